@@ -1,0 +1,60 @@
+"""Amanu: a general-purpose agent that you can leave alone."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .agent.agent import Agent
+    from .core.errors import (
+        AmanuError,
+        BusyThreadError,
+        SettingsError,
+        StoreError,
+        ToolError,
+        UnknownThreadError,
+        UsageError,
+    )
+    from .core.events import Event
+    from .core.results import Question, Result, ThreadInfo
+    from .graph.build import build_graph
+    from .tools.functions import tool
+
+__all__ = [
+    "Agent",
+    "AmanuError",
+    "BusyThreadError",
+    "Event",
+    "Question",
+    "Result",
+    "SettingsError",
+    "StoreError",
+    "ThreadInfo",
+    "ToolError",
+    "UnknownThreadError",
+    "UsageError",
+    "build_graph",
+    "tool",
+]
+
+# Lightest first, and loaded on first use: `amanu --help` must not wait for LangGraph.
+_MODULES = (
+    ".core.errors",
+    ".core.results",
+    ".core.events",
+    ".tools.functions",
+    ".graph.build",
+    ".agent.agent",
+)
+
+
+def __getattr__(name: str) -> Any:
+    if name in __all__:
+        for path in _MODULES:
+            if found := getattr(import_module(path, __name__), name, None):
+                globals()[name] = found
+                return found
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -1,0 +1,171 @@
+"""`Agent`: the graph with its storage, behind a small sync and async API."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Generator, Iterable
+from contextlib import aclosing, closing
+from typing import Any, Self
+
+from ..core.errors import UsageError
+from ..core.events import AnyEvent, Done
+from ..core.results import Result, ThreadInfo
+from ..core.settings import Settings
+from ..graph.build import Graph, Services
+from ..models.pool import expects_small
+from ..tools.registry import ToolInfo
+from .inputs import NewMessage, Resume
+from .live import Live
+from .runner import Transcript
+
+Edit = dict[str, Any] | None
+
+
+class Agent:
+    """Runs tasks, each on a thread that outlives the process. One agent serves many at once.
+
+    Every setting is a keyword. `model` is a name or any LangChain chat model. `tools` adds typed
+    functions or LangChain tools. A caller's mistake raises `AmanuError`; the failure of a model
+    or a tool does not raise, and is in the result.
+    """
+
+    def __init__(
+        self, model: Any = None, *, tools: Iterable[Any] | None = None, **settings: Any
+    ) -> None:
+        self._services = Services.create({"model": model, **settings}, tools)
+        self._live = Live(self._services)
+
+    @property
+    def settings(self) -> Settings:
+        """The settings that a new thread gets."""
+        return self._services.settings
+
+    @property
+    def graph(self) -> Graph:
+        """The compiled graph, on this agent's store."""
+        return self._live.runner().graph
+
+    @property
+    def tools(self) -> list[ToolInfo]:
+        """The tools that the model is offered."""
+        return [tool for tool in self.all_tools() if not tool.off]
+
+    def all_tools(self) -> list[ToolInfo]:
+        """Every tool, with the reason for each one that is off."""
+        return self._services.registry.describe(self.settings, small=expects_small(self.settings))
+
+    def astream(self, task: str, *, thread: str | None = None) -> AsyncGenerator[AnyEvent, None]:
+        """Start a task, on a new thread or on `thread`, and yield its events. `done` is last."""
+        return self._events(thread, NewMessage(task))
+
+    def astream_resume(
+        self,
+        thread: str,
+        answer: str | None = None,
+        *,
+        question: str | None = None,
+        edit: Edit = None,
+    ) -> AsyncGenerator[AnyEvent, None]:
+        """Answer the pending question, or with none pending carry on, and yield the events.
+
+        With `question`, the answer is used only if that is the pending question's id, so a retry
+        is safe. `edit` approves a call with some of its arguments changed.
+        """
+        return self._events(thread, Resume(answer, question, edit))
+
+    async def _events(
+        self, thread: str | None, request: NewMessage | Resume
+    ) -> AsyncGenerator[AnyEvent, None]:
+        runner = await asyncio.to_thread(self._live.runner)
+        async with aclosing(self._live.runs.stream(runner.events(thread, request))) as events:
+            async for event in events:
+                yield event
+
+    async def arun(self, task: str, *, thread: str | None = None) -> Result:
+        """`astream`, read to its result."""
+        return await _aresult(self.astream(task, thread=thread))
+
+    async def aresume(
+        self,
+        thread: str,
+        answer: str | None = None,
+        *,
+        question: str | None = None,
+        edit: Edit = None,
+    ) -> Result:
+        """`astream_resume`, read to its result."""
+        return await _aresult(self.astream_resume(thread, answer, question=question, edit=edit))
+
+    def stream(self, task: str, *, thread: str | None = None) -> Generator[AnyEvent, None, None]:
+        """`astream` for sync code. Leaving the loop early stops the task and keeps the thread."""
+        return self._live.loop().iterate(self.astream(task, thread=thread))
+
+    def stream_resume(
+        self,
+        thread: str,
+        answer: str | None = None,
+        *,
+        question: str | None = None,
+        edit: Edit = None,
+    ) -> Generator[AnyEvent, None, None]:
+        """`astream_resume` for sync code."""
+        events = self.astream_resume(thread, answer, question=question, edit=edit)
+        return self._live.loop().iterate(events)
+
+    def run(self, task: str, *, thread: str | None = None) -> Result:
+        """Run a task until it ends or has a question."""
+        return _result(self.stream(task, thread=thread))
+
+    def resume(
+        self,
+        thread: str,
+        answer: str | None = None,
+        *,
+        question: str | None = None,
+        edit: Edit = None,
+    ) -> Result:
+        """Answer the pending question, or carry on after a crash, an error or a limit."""
+        return _result(self.stream_resume(thread, answer, question=question, edit=edit))
+
+    def threads(self) -> list[ThreadInfo]:
+        """The stored threads, newest first."""
+        return self._live.loop().submit(self._live.runner().threads()).result()
+
+    def transcript(self, thread: str) -> Transcript:
+        """A stored thread: its `info`, its `messages` and the `result` of its last task so far."""
+        return self._live.loop().submit(self._live.runner().transcript(thread)).result()
+
+    def close(self) -> None:
+        """Stop what runs and release everything. Using the agent again reopens it."""
+        self._live.close()
+
+    async def aclose(self) -> None:
+        """`close` for async code."""
+        await self._live.leave_loop()
+        await asyncio.to_thread(self.close)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+
+def _result(events: Generator[AnyEvent, None, None]) -> Result:
+    with closing(events):
+        return _only([event for event in events if isinstance(event, Done)])
+
+
+async def _aresult(events: AsyncGenerator[AnyEvent, None]) -> Result:
+    async with aclosing(events):
+        return _only([event async for event in events if isinstance(event, Done)])
+
+
+def _only(done: list[Done]) -> Result:
+    if not done:
+        raise UsageError("The agent was closed during the run. The thread can be resumed.")
+    return done[0].result

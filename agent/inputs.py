@@ -1,0 +1,114 @@
+"""What a caller asks of a thread, checked, and turned into the graph's input."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from langchain_core.messages import HumanMessage
+from langgraph.types import Command, StateSnapshot
+
+from ..core.errors import ToolError, UsageError
+from ..core.results import Question
+from ..core.state import State
+from ..core.text import encodable
+from ..nodes.prepare import BLANK_TASK
+from ..tools.base import Tool
+
+MAX_MESSAGE_CHARS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A thread as its last checkpoint has it."""
+
+    thread: str
+    state: State
+    question: Question | None
+    unfinished: bool  # a node is due to run
+
+    @classmethod
+    def of(cls, thread: str, snapshot: StateSnapshot) -> "Stored":
+        pause = snapshot.interrupts[0] if snapshot.interrupts else None
+        question = Question(**pause.value, id=pause.id) if pause else None
+        # Not `next`, which leaves out a node that had finished but was not yet checkpointed.
+        return cls(thread, snapshot.values, question, bool(snapshot.tasks))  # pyright: ignore[reportArgumentType]
+
+
+def _check_text(text: Any, what: str) -> None:
+    if not isinstance(text, str):
+        raise UsageError(f"The {what} must be a string, not {type(text).__name__}.")
+    if len(text) > MAX_MESSAGE_CHARS:
+        raise UsageError(
+            f"The {what} is over {MAX_MESSAGE_CHARS:,} characters. Put it in a file and name that."
+        )
+
+
+@dataclass(frozen=True)
+class NewMessage:
+    text: str
+
+    def __post_init__(self) -> None:
+        _check_text(self.text, "task")
+        if not self.text.strip():
+            raise UsageError(BLANK_TASK)
+
+    def graph_input(self, _: Stored) -> Any:
+        return {"messages": [HumanMessage(encodable(self.text))]}
+
+
+@dataclass(frozen=True)
+class Resume:
+    answer: str | None = None
+    question: str | None = None
+    edit: dict[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        if self.answer is not None:
+            _check_text(self.answer, "answer")
+        if self.edit is None:
+            return
+        if self.answer not in (None, "yes", "y"):
+            raise UsageError("An edit approves the call, so give no other answer with it.")
+        try:
+            json.dumps({**self.edit}, allow_nan=False)
+        except (TypeError, ValueError):
+            raise UsageError("An edit is a JSON object of the call's arguments.") from None
+
+    def has_nothing_to_do(self, stored: Stored) -> bool:
+        outcome = stored.state.get("outcome")
+        finished = outcome is not None and outcome["status"] == "finished"
+        return self == Resume() and finished and not stored.unfinished
+
+    def graph_input(self, stored: Stored) -> Any:
+        pending = stored.question
+        if self.question is not None and not (pending and pending.id == self.question):
+            now = f"The pending one is {pending.id}." if pending else "None is pending."
+            raise UsageError(
+                f"Question {self.question} is not pending, so this answer was not used. {now}"
+            )
+        if self.answer is None and self.edit is None:
+            return None if stored.unfinished else {"messages": [], "carry_on": True}
+        if pending is None:
+            raise UsageError(
+                f"Thread {stored.thread!r} has no question to answer. Resume it with no answer "
+                "to carry on, or run a new task on it."
+            )
+        # By id, so that the answer can reach no other question.
+        return Command(resume={pending.id: self._value(pending)})
+
+    def check_edit(self, stored: Stored, tools: dict[str, Tool]) -> None:
+        """A slip in an edit is the caller's to fix, and must not use up the question."""
+        call = stored.question and stored.question.call
+        if self.edit is not None and call and call.name in tools:
+            try:
+                tools[call.name].validate({**call.args, **self.edit})
+            except ToolError as error:
+                raise UsageError(f"The edit does not fit {call.name}. {error}") from None
+
+    def _value(self, pending: Question) -> Any:
+        if self.edit is None:
+            return encodable(self.answer or "")
+        if pending.kind != "approval" or not pending.call:
+            raise UsageError(f"Only an approval can be edited; this question is {pending.kind!r}.")
+        action = {"name": pending.call.name, "args": {**pending.call.args, **self.edit}}
+        return {"decisions": [{"type": "edit", "edited_action": action}]}

@@ -1,0 +1,45 @@
+"""What an agent holds open. Each part opens on first need."""
+
+import threading
+
+from ..core.concurrency import BackgroundLoop, Producers
+from ..graph.build import Services
+from .runner import Runner
+
+
+class Live:
+    def __init__(self, services: Services) -> None:
+        self.runs = Producers()
+        self._services = services
+        self._lock = threading.Lock()
+        self._runner: Runner | None = None
+        self._loop: BackgroundLoop | None = None
+
+    def runner(self) -> Runner:
+        with self._lock:
+            self._runner = self._runner or Runner(self._services)
+            return self._runner
+
+    def loop(self) -> BackgroundLoop:
+        with self._lock:
+            self._loop = self._loop or BackgroundLoop()
+            return self._loop
+
+    async def leave_loop(self) -> None:
+        """End the runs and connections that belong to the running event loop."""
+        await self.runs.stop()
+        await self._services.models.disconnect()
+
+    def close(self) -> None:
+        with self._lock:
+            loop, self._loop = self._loop, None
+        try:
+            if loop:
+                loop.submit(self.leave_loop()).result()
+                loop.close()
+        finally:
+            self._services.models.close()
+            with self._lock:
+                runner, self._runner = self._runner, None
+            if runner:
+                runner.close()

@@ -1,0 +1,107 @@
+"""The commands and their options."""
+
+import argparse
+import json
+from typing import Any, NoReturn
+
+# The options that are settings, under the same names.
+SETTINGS = (
+    "model",
+    "base_url",
+    "workspace",
+    "max_steps",
+    "mode",
+    "tool_calling",
+    "config",
+    "interactive",
+)
+
+_EXIT_STATUSES = """\
+exit status: 0 finished, 1 error, 2 wrong usage or settings, 3 waiting for an answer,
+4 stopped, 130 interrupted"""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"amanu: {message}. See `{self.prog} --help`.\n")
+
+
+class _Command(_Parser):
+    """Lets options stand between positional arguments: `resume THREAD --question ID ANSWER`."""
+
+    _nested = False
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:  # pyright: ignore[reportIncompatibleMethodOverride]
+        if self._nested or "--" in args:
+            return super().parse_known_args(args, namespace)
+        self._nested = True
+        try:
+            return self.parse_known_intermixed_args(args, namespace)
+        finally:
+            self._nested = False
+
+
+def _json_object(text: str) -> dict[str, Any]:
+    try:
+        value = json.loads(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"not valid JSON ({error})") from None
+    if not isinstance(value, dict):
+        raise argparse.ArgumentTypeError('not a JSON object, such as {"command": "ls"}')
+    return value
+
+
+def _options() -> argparse.ArgumentParser:
+    options = argparse.ArgumentParser(add_help=False)
+    add = options.add_argument
+    add("--model", help="PROVIDER:NAME, a name with --base-url, or local[:FILE] (default: local)")
+    add("--base-url", metavar="URL", help="any Chat Completions endpoint")
+    add("-w", "--workspace", metavar="DIR", help="where it works (default: the current folder)")
+    add("--max-steps", type=int, metavar="N", help="model replies before it stops (default: 30)")
+    add("--mode", choices=["ask", "auto", "trust"], help="trust has no approvals (default: ask)")
+    add(
+        "--tool-calling",
+        choices=["auto", "native", "prompted"],
+        help="prompted is for a model with no tool calls of its own",
+    )
+    add("--config", metavar="FILE", help="settings (default: config.toml in AMANU_HOME)")
+    add(
+        "--interactive",
+        action=argparse.BooleanOptionalAction,
+        help="with --no-interactive it never pauses, and refuses what needs approval",
+    )
+    add("--json", action="store_true", help="print one JSON object a line")
+    add("-v", "--verbose", action="store_true", help="log each request, reply and call")
+    return options
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="amanu",
+        description="A general-purpose agent that you can leave alone.",
+        epilog=_EXIT_STATUSES,
+    )
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", parser_class=_Command)
+    options = _options()
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(
+            name, help=summary, description=summary, parents=[options], allow_abbrev=False
+        )
+
+    run = command("run", "do one task")
+    run.add_argument("task", metavar="TASK", help="what to do; - reads it from standard input")
+    run.add_argument("--thread", metavar="ID", help="start or continue this thread")
+
+    resume = command("resume", "answer a thread's question, or carry on after a stop")
+    resume.add_argument("thread", metavar="THREAD")
+    resume.add_argument("answer", metavar="ANSWER", nargs="?")
+    resume.add_argument("--question", metavar="ID", help="answer only if this is still pending")
+    resume.add_argument(
+        "--edit", type=_json_object, metavar="JSON", help="approve, with these arguments changed"
+    )
+
+    command("threads", "list the stored threads")
+    command("show", "print a thread").add_argument("thread", metavar="THREAD")
+    command("tools", "list the tools that the model is offered")
+    return parser

@@ -1,0 +1,1 @@
+"""State, events, settings and errors: the vocabulary of every other folder."""

@@ -1,0 +1,33 @@
+"""Errors, sorted by who can fix them: the caller, the model, or whoever runs the model."""
+
+
+class AmanuError(Exception):
+    """The caller's mistake. Nothing ran and nothing was lost."""
+
+
+class SettingsError(AmanuError):
+    """A setting, a settings file or a tool definition cannot be used."""
+
+
+class UsageError(AmanuError):
+    """The request makes no sense now: a blank task, or an answer to no question."""
+
+
+class UnknownThreadError(AmanuError):
+    """No thread has that id."""
+
+
+class BusyThreadError(AmanuError):
+    """Another runner holds the thread."""
+
+
+class StoreError(AmanuError):
+    """The store of threads cannot be opened. It is left untouched."""
+
+
+class ToolError(Exception):
+    """Raised by a tool to tell the model, in these exact words, why a call failed."""
+
+
+class ModelError(Exception):
+    """The model could not reply. It ends the run as a resumable result; callers never see it."""

@@ -1,0 +1,71 @@
+"""The one stream that the terminal, the Python API and servers all read."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, TypeAdapter
+
+from .results import Call, Frozen, Result
+
+
+class Event(Frozen):
+    """Something that happened in a run. `type` says what, and which other fields it has."""
+
+    thread: str
+    step: int
+
+
+class Message(Event):
+    type: Literal["message"] = "message"
+    text: str
+
+
+class Reasoning(Event):
+    type: Literal["reasoning"] = "reasoning"
+    text: str
+
+
+class ToolCall(Call, Event):
+    type: Literal["tool_call"] = "tool_call"
+
+
+class ToolResult(Call, Event):
+    type: Literal["tool_result"] = "tool_result"
+    output: str
+    duration_ms: float
+
+
+class ToolFailure(Call, Event):
+    type: Literal["tool_error"] = "tool_error"
+    error: str
+    duration_ms: float
+
+
+class Stuck(Event):
+    type: Literal["stuck"] = "stuck"
+    pattern: str
+
+
+class Notice(Event):
+    type: Literal["notice"] = "notice"
+    text: str
+
+
+class Done(Result, Event):
+    type: Literal["done"] = "done"
+
+    @classmethod
+    def of(cls, result: Result) -> "Done":
+        return cls(**dict(result), step=result.steps)
+
+    @property
+    def result(self) -> Result:
+        return Result(**{name: getattr(self, name) for name in Result.model_fields})
+
+
+AnyEvent = Message | Reasoning | ToolCall | ToolResult | ToolFailure | Stuck | Notice | Done
+_ADAPTER: TypeAdapter[AnyEvent] = TypeAdapter(Annotated[AnyEvent, Field(discriminator="type")])
+
+
+def parse_event(data: dict[str, Any]) -> AnyEvent:
+    """Rebuild an event from a `--json` line or an item of a server's `custom` stream."""
+    return _ADAPTER.validate_python(data)

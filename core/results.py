@@ -1,0 +1,70 @@
+"""What a run hands back."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Status = Literal["finished", "waiting", "stopped", "error"]
+
+
+class Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Call(Frozen):
+    """A tool call that the model asked for."""
+
+    call_id: str
+    name: str
+    args: dict[str, Any]
+
+
+class FinishedCall(Call):
+    """A call with its `output`, or with its `error`."""
+
+    output: str | None = None
+    error: str | None = None
+    duration_ms: float = 0
+
+
+class Usage(Frozen):
+    """Tokens, as the endpoint reported them."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class Question(Frozen):
+    """Something that only the person can decide. Answer it with `Agent.resume`."""
+
+    id: str = ""
+    kind: Literal["ask", "approval", "stuck", "uncertain"]
+    text: str
+    options: list[str] = []
+    call: Call | None = None
+
+
+class Result(Frozen):
+    """Where a task stands. Every field covers the whole task, across resumes."""
+
+    thread: str
+    status: Status
+    reason: str | None = None
+    answer: str = ""
+    question: Question | None = None
+    files: list[str] = []
+    steps: int = 0
+    calls: list[FinishedCall] = []
+    usage: Usage = Usage()
+
+
+class ThreadInfo(Frozen):
+    """A stored thread. `idle` means that it was cut off and can be resumed."""
+
+    thread: str
+    status: Status | Literal["running", "idle"]
+    task: str
+    workspace: str
+    updated: datetime
+    question: Question | None = None

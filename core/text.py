@@ -1,0 +1,47 @@
+"""Small helpers for text that a person or a model will read."""
+
+import difflib
+import json
+from collections.abc import Iterable
+from typing import Any
+
+
+def cut(text: str, limit: int) -> str:
+    """`text`, or its first `limit` characters and a count of the rest."""
+    if len(text) <= limit:
+        return text
+    return f"{text[:limit]}… [{len(text) - limit} more characters]"
+
+
+def one_line(text: str, limit: int = 300) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def to_json(value: Any, **options: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str, **options)
+
+
+def call_line(name: str, args: dict[str, Any], limit: int = 60) -> str:
+    """A call on one line, with each argument cut at `limit` characters."""
+    shown = ", ".join(f"{key}={one_line(to_json(value), limit)}" for key, value in args.items())
+    return f"{name}({shown})"
+
+
+def encodable(text: str) -> str:
+    """Replace lone surrogates, which odd file names bring and no request or store accepts."""
+    return text.encode("utf-8", "replace").decode()
+
+
+def size(count: float) -> str:
+    for unit in ("B", "KB", "MB"):
+        if count < 1000:
+            return f"{count:.0f} {unit}"
+        count /= 1000
+    return f"{count:.1f} GB"
+
+
+def suggest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
+    """A sentence that names the nearest known word, or nothing."""
+    nearest = difflib.get_close_matches(word, list(known), n=1, cutoff=cutoff)
+    return f" Did you mean {nearest[0]!r}?" if nearest else ""

@@ -1,0 +1,1 @@
+"""The state machine: its wiring, its routes and the entry for servers."""

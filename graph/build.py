@@ -1,0 +1,86 @@
+"""Giving the wiring its settings, tools, models and storage."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.runtime import Runtime
+from langgraph.store.base import BaseStore
+from langgraph.store.memory import InMemoryStore
+from langgraph.types import Checkpointer
+
+from ..core.config import Sources
+from ..core.settings import Settings
+from ..models.pool import Models
+from ..models.providers import has_own_endpoint
+from ..nodes.run import Run
+from ..storage.ledger import Ledger
+from ..tools.registry import Registry
+from .wiring import wire
+
+Graph = CompiledStateGraph[Any, Any, Any, Any]
+# `max_steps` is what bounds a task; LangGraph's own limit would end a long one with a traceback.
+_RECURSION_LIMIT = 10_000_000
+
+
+@dataclass(frozen=True)
+class Services:
+    """The live things that all the threads of one graph share."""
+
+    sources: Sources
+    settings: Settings
+    registry: Registry
+    models: Models = field(default_factory=Models)
+
+    @classmethod
+    def create(cls, keywords: dict[str, Any], tools: Iterable[Any] | None = None) -> "Services":
+        sources = Sources.gather(keywords, has_own_endpoint)
+        settings, registry = sources.settings(), Registry(tools or ())
+        registry.check(settings)
+        return cls(sources, settings, registry)
+
+    def compile(
+        self,
+        checkpointer: Checkpointer = None,
+        store: BaseStore | None = None,
+        settings_for: Callable[[str], Settings] | None = None,
+    ) -> Graph:
+        stand_in = InMemoryStore()
+
+        def make_run(runtime: Runtime[Any]) -> Run:
+            info = runtime.execution_info
+            assert info
+            thread = str(info.thread_id or "")
+            # `Agent` passes each thread's own settings. A client's JSON can never be of this type.
+            if isinstance(runtime.context, Settings):
+                settings = runtime.context
+            else:
+                settings = settings_for(thread) if settings_for else self.settings
+            return Run(
+                settings=settings,
+                thread=thread,
+                checkpoint=info.checkpoint_id,
+                registry=self.registry,
+                models=self.models,
+                ledger=Ledger(runtime.store or stand_in, thread),
+                write=runtime.stream_writer,
+            )
+
+        graph = wire(make_run).compile(checkpointer, store=store, name="amanu")
+        return graph.with_config(recursion_limit=_RECURSION_LIMIT)
+
+
+def build_graph(
+    *,
+    checkpointer: Checkpointer = None,
+    store: BaseStore | None = None,
+    tools: Iterable[Any] | None = None,
+    **settings: Any,
+) -> Graph:
+    """The compiled graph, for your own runner or as a node of your own graph.
+
+    It takes the same settings as `Agent`. Its nodes are async, so use `ainvoke` or `astream`.
+    Questions need a `checkpointer`; knowing which calls a crash cut off needs a lasting `store`.
+    """
+    return Services.create(settings, tools).compile(checkpointer, store)

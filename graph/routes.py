@@ -1,0 +1,40 @@
+"""Where to go next. Each route is a pure function of the state that returns an edge's name."""
+
+from ..core.history import open_calls
+from ..core.state import State
+
+
+def after_prepare(state: State) -> str:
+    if state.get("outcome"):
+        return "blank, or bad settings"
+    if state.get("decision") or state.get("question"):
+        return "a typed answer"
+    return "new task, or carry on"
+
+
+def after_think(state: State) -> str:
+    if state.get("outcome"):
+        return "plain answer, or fatal error"
+    if state.get("question"):
+        return "question, or risky call"
+    if open_calls(state.get("messages", [])):
+        return "calls"
+    return "unusable reply"
+
+
+def after_act(state: State) -> str:
+    if state.get("outcome"):
+        return "terminate"
+    if state.get("question"):
+        return "next call needs a person"
+    if open_calls(state.get("messages", [])):
+        return "more calls"
+    return "step done"
+
+
+def after_human(state: State) -> str:
+    return "malformed answer" if state.get("question") else "answered"
+
+
+def after_stuck_check(state: State) -> str:
+    return "max steps" if state.get("steps_left", 1) <= 0 else "fine, or nudged"

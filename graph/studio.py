@@ -1,0 +1,22 @@
+"""The entry for `langgraph.json`. The server brings the checkpointer and the store."""
+
+import re
+
+# Absolute, because some servers load this file by its path.
+from amanu.core.settings import Settings
+from amanu.graph.build import Services
+from amanu.storage.paths import file_name
+
+_services = Services.create({})
+_root = _services.settings.workspace
+if "workspace" not in _services.settings.model_fields_set:
+    _root /= "workspace"
+
+
+def _settings_for(thread: str) -> Settings:
+    """A folder for each thread: the server's own holds its code and its keys."""
+    name = thread if re.fullmatch(r"[\w-]{1,64}", thread) else file_name(thread)
+    return _services.settings.model_copy(update={"workspace": _root / name})
+
+
+graph = _services.compile(settings_for=_settings_for)

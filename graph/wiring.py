@@ -1,0 +1,75 @@
+"""The whole agent, on one screen."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from langgraph.graph import END, START, StateGraph
+from langgraph.runtime import Runtime
+
+from ..core.state import Input, State
+from ..nodes.act import act
+from ..nodes.finish import finish
+from ..nodes.human import human
+from ..nodes.prepare import prepare
+from ..nodes.run import Run
+from ..nodes.stuck_check import stuck_check
+from ..nodes.think import think
+from . import routes
+
+Node = Callable[[State, Run], Awaitable[State]]
+
+
+def wire(make_run: Callable[[Runtime[Any]], Run]) -> StateGraph[State, Any, Input, State]:
+    graph = StateGraph(State, input_schema=Input)
+    for node in (prepare, think, act, human, stuck_check, finish):
+        graph.add_node(node.__name__, _bind(node, make_run))
+
+    graph.add_edge(START, "prepare")
+    graph.add_conditional_edges(
+        "prepare",
+        routes.after_prepare,
+        {
+            "new task, or carry on": "think",
+            "a typed answer": "act",
+            "blank, or bad settings": "finish",
+        },
+    )
+    graph.add_conditional_edges(
+        "think",
+        routes.after_think,
+        {
+            "calls": "act",
+            "question, or risky call": "human",
+            "plain answer, or fatal error": "finish",
+            "unusable reply": "stuck_check",
+        },
+    )
+    graph.add_conditional_edges(
+        "act",
+        routes.after_act,
+        {
+            "more calls": "act",
+            "next call needs a person": "human",
+            "terminate": "finish",
+            "step done": "stuck_check",
+        },
+    )
+    graph.add_conditional_edges(
+        "human",
+        routes.after_human,
+        {"answered": "act", "malformed answer": "human"},
+    )
+    graph.add_conditional_edges(
+        "stuck_check",
+        routes.after_stuck_check,
+        {"fine, or nudged": "think", "max steps": "finish"},
+    )
+    graph.add_edge("finish", END)
+    return graph
+
+
+def _bind(node: Node, make_run: Callable[[Runtime[Any]], Run]) -> Any:
+    async def bound(state: State, runtime: Runtime[Any]) -> State:
+        return await node(state, make_run(runtime))
+
+    return bound

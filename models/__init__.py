@@ -1,0 +1,1 @@
+"""Chat models: providers, the wire, prompted tool calls and the embedded model."""

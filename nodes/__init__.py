@@ -1,0 +1,1 @@
+"""One module a node, and what the nodes share."""

@@ -1,0 +1,128 @@
+"""act: run the next call, or the next few if they only read. No other node runs tools."""
+
+import asyncio
+from collections.abc import Sequence
+
+from langchain_core.messages import AnyMessage, ToolMessage
+
+from ..core.history import last_reply, open_calls
+from ..core.results import Call, Question
+from ..core.state import Decision, Outcome, State
+from ..core.text import call_line
+from ..storage.ledger import Attempt
+from ..tools.terminate import terminate
+from .execute import announce, execute, report
+from .gate import Verdict, judge, next_question
+from .run import Run
+
+MAX_SIDE_BY_SIDE = 16
+
+
+async def act(state: State, run: Run) -> State:
+    history, step = state.get("messages", []), state.get("step", 0)
+    calls, decision = open_calls(history), state.get("decision")
+    if not calls:
+        return {"question": None, "decision": None}
+    # Judged again here: the disk may have changed since `think` looked.
+    batch = await asyncio.to_thread(_next_batch, calls, history, run, decision)
+    first, earlier = batch[0], await run.ledger.read()
+
+    # A result from another checkpoint is that of a fork, which runs its calls afresh.
+    if earlier.checkpoint == run.checkpoint and (kept := _recover(first, earlier, run, step)):
+        results = [kept]
+    elif question := _uncertainty(first, earlier, decision, run) or first.question:
+        return {"question": question.model_dump(), "decision": None}
+    elif first.has_effects:
+        results = [await _run_recorded(first, run, step)]
+    else:
+        results = await _run_side_by_side(batch, run, step)
+
+    update: State = {"messages": [*results]}
+    if decision or state.get("question"):
+        update |= {"question": None, "decision": None}
+    if first.tool is terminate:
+        for call in calls[1:]:
+            refused = Verdict(call, refusal="It did not run: the task had already ended.")
+            update["messages"].append(await execute(refused, run, step))
+        update["outcome"] = _ending(first, history)
+    elif question := await next_question([*history, *results], run):
+        update["question"] = question
+    return update
+
+
+def _next_batch(
+    calls: list[Call], history: Sequence[AnyMessage], run: Run, decision: Decision | None
+) -> list[Verdict]:
+    batch: list[Verdict] = []
+    for call in calls[:MAX_SIDE_BY_SIDE]:
+        verdict = judge(call, history, run, decision)
+        if verdict.has_effects or verdict.question or verdict.tool is terminate:
+            return batch or [verdict]
+        batch.append(verdict)
+    return batch
+
+
+def _recover(verdict: Verdict, earlier: Attempt, run: Run, step: int) -> ToolMessage | None:
+    """The result of a call that finished just before a crash."""
+    if kept := earlier.results.get(verdict.call.call_id):
+        announce(verdict.call, run, step)
+        report(verdict.call, kept, run, step)
+    return kept
+
+
+def _uncertainty(
+    verdict: Verdict, earlier: Attempt, decision: Decision | None, run: Run
+) -> Question | None:
+    call = verdict.call
+    if call.call_id not in earlier.results or earlier.results[call.call_id]:
+        return None
+    # The tool, not the verdict: the call's own effect may be why it would now be refused.
+    if call.name in run.tools and run.tools[call.name].risk == "read":
+        return None
+    # A decision counts if it was made after that attempt, and so in a later checkpoint.
+    if decision and decision["type"] != "approve" and earlier.checkpoint != run.checkpoint:
+        return None
+    text = (
+        "This call was cut off, and may or may not have taken effect. Retry it or skip it?\n"
+        + call_line(call.name, call.args, 2000)
+    )
+    return Question(kind="uncertain", text=text, options=["retry", "skip"], call=call)
+
+
+async def _run_recorded(verdict: Verdict, run: Run, step: int) -> ToolMessage:
+    await run.ledger.write(Attempt(run.checkpoint, {verdict.call.call_id: None}))
+    message = await execute(verdict, run, step)
+    # Shielded: the result has been announced, so a Ctrl-C must no longer lose it.
+    await _despite_cancel(run, Attempt(run.checkpoint, {verdict.call.call_id: message}))
+    return message
+
+
+async def _run_side_by_side(batch: list[Verdict], run: Run, step: int) -> list[ToolMessage]:
+    results: dict[str, ToolMessage | None] = {verdict.call.call_id: None for verdict in batch}
+
+    async def one(verdict: Verdict) -> ToolMessage:
+        message = results[verdict.call.call_id] = await execute(verdict, run, step)
+        return message
+
+    try:
+        return await asyncio.gather(*map(one, batch))
+    except asyncio.CancelledError:
+        await _despite_cancel(run, Attempt(run.checkpoint, results))  # keep what had finished
+        raise
+
+
+async def _despite_cancel(run: Run, attempt: Attempt) -> None:
+    writing = asyncio.ensure_future(run.ledger.write(attempt))
+    try:
+        await asyncio.shield(writing)
+    except asyncio.CancelledError:
+        await writing
+        raise
+
+
+def _ending(verdict: Verdict, history: Sequence[AnyMessage]) -> Outcome:
+    reply = last_reply(history)
+    answer = verdict.args["answer"].strip() or (reply.text.strip() if reply else "")
+    if verdict.args["status"] == "failure":
+        return {"status": "stopped", "reason": "gave_up", "answer": answer}
+    return {"status": "finished", "reason": None, "answer": answer}

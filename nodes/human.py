@@ -1,0 +1,32 @@
+"""human: the only node that pauses. It runs again from its first line on resume."""
+
+import asyncio
+
+from langgraph.errors import GraphInterrupt
+from langgraph.types import interrupt
+
+from ..core.events import Done
+from ..core.history import result_of
+from ..core.results import Question
+from ..core.state import State
+from .answers import interrupt_value, read_answer, unattended_answer
+from .run import Run
+
+
+async def human(state: State, run: Run) -> State:
+    question = Question.model_validate(state.get("question"))
+    if not run.settings.interactive:
+        return {"question": None, "decision": unattended_answer(question)}
+    try:
+        answer = interrupt(interrupt_value(question))
+    except GraphInterrupt as pause:
+        # Sent from here so that it goes out only on a real pause, and with the interrupt's id.
+        asked = question.model_copy(update={"id": pause.args[0][0].id})
+        run.send(Done.of(await asyncio.to_thread(result_of, run.thread, state, asked)))
+        raise
+    decision = read_answer(question, answer)
+    if decision is None:
+        # Asked again through an edge: raising here would make the bad answer stick.
+        run.notify(state.get("step", 0), "That answer has no form that fits. Asking again.")
+        return {}
+    return {"question": None, "decision": decision}

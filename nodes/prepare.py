@@ -1,0 +1,120 @@
+"""prepare: take a new message, and leave the history in a state that any endpoint accepts."""
+
+import asyncio
+
+from langchain_core.messages import AnyMessage, HumanMessage, RemoveMessage, ToolMessage
+
+from ..core.errors import AmanuError
+from ..core.history import facts, kind, note, open_calls, tool_message
+from ..core.results import Question
+from ..core.state import State, failed
+from ..models.pool import check_model
+from . import prompts
+from .answers import typed_answer
+from .run import Run
+
+BLANK_TASK = "The task is blank. Say what you want done."
+_UNKNOWN = (
+    "The run was interrupted here, so the outcome of this call is unknown. "
+    "Check before you repeat it."
+)
+_NOT_STARTED = "The run was interrupted before this call started. It did not run."
+
+
+async def prepare(state: State, run: Run) -> State:
+    history, arrived = _split(state)
+    # New messages are taken out and put back, because missing results must go before them.
+    update: State = {
+        "messages": [RemoveMessage(id=m.id or "") for m in arrived],  # pyright: ignore[reportAssignmentType]
+        "carry_on": False,
+        "outcome": None,
+        "decision": None,
+    }
+    said = [m for m in arrived if isinstance(m, HumanMessage) and not _is_blank(m)]
+    if not said and not (state.get("carry_on") and state.get("task")):
+        return {**update, "outcome": failed(BLANK_TASK)}
+    try:
+        await asyncio.to_thread(_set_up, run)
+    except (AmanuError, OSError) as error:
+        update["outcome"] = failed(str(error))
+
+    if pending := state.get("question"):
+        if said and not update["outcome"]:
+            text = "\n".join(message.text for message in said)
+            update |= {"question": None, "decision": typed_answer(Question(**pending), text)}
+        return update
+
+    closing = await _close_open_calls(history, run)
+    if said:
+        return _new_task(update, closing, said, run)
+    if (state.get("outcome") or {}).get("status") != "error" and history[-1].type == "ai":
+        closing.append(note(prompts.CARRY_ON))
+    update["messages"] += closing
+    return {**update, "allowance_from": state.get("step", 0), "unusable": 0}
+
+
+def _split(state: State) -> tuple[list[AnyMessage], list[AnyMessage]]:
+    """The history as it was, and what came with this input."""
+    messages = state.get("messages", [])
+    start = len(messages)
+    while start and _is_input(messages[start - 1], state):
+        start -= 1
+    return messages[:start], messages[start:]
+
+
+def _is_input(message: AnyMessage, state: State) -> bool:
+    if isinstance(message, ToolMessage):
+        # Some chat clients make up a "success" for each call that is still open.
+        return "task" in state and not facts(message)
+    return (
+        isinstance(message, HumanMessage) and not kind(message) and message.id != state.get("task")
+    )
+
+
+def _is_blank(message: HumanMessage) -> bool:
+    only_text = all(block["type"] == "text" for block in message.content_blocks)
+    return only_text and not message.text.strip()
+
+
+def _set_up(run: Run) -> None:
+    check_model(run.settings)
+    run.settings.workspace.mkdir(parents=True, exist_ok=True)
+
+
+async def _close_open_calls(history: list[AnyMessage], run: Run) -> list[AnyMessage]:
+    calls = open_calls(history)
+    if not calls:
+        return []
+    started = (await run.ledger.read()).results
+    return [
+        started.get(call.call_id)
+        or tool_message(
+            call,
+            _UNKNOWN if call.call_id in started or call is calls[0] else _NOT_STARTED,
+            error=True,
+        )
+        for call in calls
+    ]
+
+
+def _new_task(
+    update: State, closing: list[AnyMessage], said: list[HumanMessage], run: Run
+) -> State:
+    if closing:
+        said = [message.model_copy(update={"id": f"{message.id}+"}) for message in said]
+        messages = [*update.get("messages", []), *closing, *said]
+    else:
+        kept = {message.id for message in said}
+        messages = [each for each in update.get("messages", []) if each.id not in kept]
+    if run.settings.mode == "auto":
+        run.notify(0, "There is no sandbox, so mode auto asks wherever mode ask does.")
+    return {
+        **update,
+        "messages": messages,
+        "task": said[-1].id or "",
+        "step": 0,
+        "allowance_from": 0,
+        "usage": {},
+        "unusable": 0,
+        "nudge": "",
+    }

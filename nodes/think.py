@@ -1,0 +1,60 @@
+"""think: ask the model what to do next, and sort out what kind of reply it gave."""
+
+from langchain_core.messages import AIMessage
+
+from ..core.errors import ModelError
+from ..core.history import note
+from ..core.state import State, failed
+from ..models.replies import is_written_call
+from . import prompts
+from .gate import next_question
+from .request import request_reply, usage_with
+from .run import Run
+
+MAX_EMPTY_REPLIES = 3
+
+
+async def think(state: State, run: Run) -> State:
+    history = state.get("messages", [])
+    step = state.get("step", 0) + 1
+    remark = "\n\n".join(filter(None, [state.get("nudge"), run.settings.next_step_prompt]))
+    try:
+        reply = await request_reply(
+            run, history, step=step, tool_choice=run.settings.tool_choice, remark=remark
+        )
+    except ModelError as error:
+        return {"outcome": failed(str(error))}
+
+    update: State = {"step": step, "usage": usage_with(state, reply)}
+    if state.get("nudge"):
+        update["nudge"] = ""
+    if not reply.tool_calls:
+        return {**update, **_without_calls(reply, state.get("unusable", 0), step, run)}
+    if state.get("unusable"):
+        update["unusable"] = 0
+    if question := await next_question([*history, reply], run):
+        update["question"] = question
+    return {**update, "messages": [reply]}
+
+
+def _without_calls(reply: AIMessage, unusable: int, step: int, run: Run) -> State:
+    """An answer, a correction, or an error when correcting has not helped."""
+    text = reply.text.strip()
+    choice = run.settings.tool_choice
+    if not text:
+        if unusable + 1 >= MAX_EMPTY_REPLIES:
+            return {"outcome": failed(f"The model gave no usable reply in {unusable + 1} tries.")}
+        run.notify(step, "The reply was empty. Asking again.")
+        # Not stored: endpoints refuse a history with an empty assistant message.
+        return {"unusable": unusable + 1, "nudge": prompts.EMPTY_REPLY}
+    if choice == "required" and unusable:
+        return {"outcome": failed("The model called no tool, though tool_choice is 'required'.")}
+    if choice == "required" or (
+        choice == "auto" and not unusable and is_written_call(text, run.tools)
+    ):
+        run.notify(step, "The reply held no real tool call. Asking again.")
+        correction = prompts.CALL_REQUIRED if choice == "required" else prompts.WRITTEN_CALL
+        return {"messages": [reply, note(correction)], "unusable": unusable + 1}
+    if reply.response_metadata.get("finish_reason") == "length":
+        run.notify(step, "The answer was cut off at the output limit (the setting max_tokens).")
+    return {"messages": [reply], "outcome": {"status": "finished", "reason": None, "answer": text}}

@@ -1,0 +1,1 @@
+"""What a call may touch, and when a person must agree first."""

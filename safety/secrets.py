@@ -1,0 +1,32 @@
+"""Keeping keys out of child processes and out of everything that is shown, sent or stored."""
+
+import os
+from dataclasses import dataclass, field
+
+from ..core.settings import Settings
+
+# Shorter values are placeholders such as "ollama" or "EMPTY", and hiding them would garble text.
+_SHORTEST = 8
+
+
+@dataclass(frozen=True)
+class Secrets:
+    values: tuple[str, ...] = field(repr=False)
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Secrets":
+        keys = [settings.api_key, *settings.provider_keys.values()]
+        values = {key.get_secret_value().strip() for key in keys if key}
+        return cls(tuple(sorted((v for v in values if len(v) >= _SHORTEST), key=len, reverse=True)))
+
+    def redact(self, text: str) -> str:
+        for value in self.values:
+            text = text.replace(value, "[hidden]")
+        return text
+
+    def child_environment(self) -> dict[str, str]:
+        return {
+            name: value
+            for name, value in os.environ.items()
+            if not name.endswith("_API_KEY") and self.redact(value) == value
+        }

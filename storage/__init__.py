@@ -1,0 +1,1 @@
+"""What outlives the process: threads, started calls, long outputs."""

@@ -1,0 +1,33 @@
+"""The list of threads, with what each one remembers between processes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from langgraph.store.base import BaseStore
+
+from ..core.results import ThreadInfo
+
+_NAMESPACE = ("amanu", "threads")
+_ALL = 2**31 - 1
+
+
+class ThreadRecord(ThreadInfo):
+    options: dict[str, dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class ThreadIndex:
+    store: BaseStore
+
+    async def get(self, thread: str) -> ThreadRecord | None:
+        item = await self.store.aget(_NAMESPACE, thread)
+        return ThreadRecord(**item.value) if item else None
+
+    async def put(self, record: ThreadRecord) -> None:
+        await self.store.aput(_NAMESPACE, record.thread, record.model_dump(mode="json"))
+
+    async def all(self) -> list[ThreadRecord]:
+        """Newest first."""
+        items = await self.store.asearch(_NAMESPACE, limit=_ALL)
+        records = [ThreadRecord(**item.value) for item in items]
+        return sorted(records, key=lambda record: record.updated, reverse=True)

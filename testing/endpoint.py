@@ -1,0 +1,120 @@
+"""The HTTP server that plays a script."""
+
+import json
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any, Self
+
+from .replies import Failure, Reply, as_reply, chunks, completion
+from .strict import objections
+
+Request = dict[str, Any]
+
+
+class ScriptedEndpoint:
+    """Serves a script on loopback, and refuses what hosted APIs refuse.
+
+    The script is a list with one step a request, or a function from a request to a step. A step
+    is a string, a call, a list of calls, a `Reply`, a `Failure`, or such a function.
+    `requests` holds every request's body, and `refusals` why any were refused.
+    """
+
+    def __init__(
+        self, script: Iterable[Any] | Callable[[Request], Any] = (), *, api_key: str | None = None
+    ) -> None:
+        self.requests: list[Request] = []
+        self.refusals: list[str] = []
+        self.api_key = api_key
+        self._always = script if callable(script) else None
+        self._steps = deque(() if callable(script) else script)
+        self._closed = threading.Event()
+        self._server = _Server(("127.0.0.1", 0), _Handler)
+        self._server.endpoint = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+
+    def add(self, *steps: Any) -> None:
+        """Append steps to the script."""
+        self._steps.extend(steps)
+
+    def answer(self, request: Request, authorization: str | None) -> Reply | Failure:
+        self.requests.append(request)
+        if self.api_key and authorization != f"Bearer {self.api_key}":
+            return Failure(401, "Incorrect API key provided.")
+        problems = list(objections(request))
+        if not problems and not self._steps and not self._always:
+            problems = ["the script has no more steps"]
+        if problems:
+            self.refusals += problems
+            return Failure(400, "; ".join(problems))
+        step = self._steps.popleft() if self._steps else self._always
+        reply = as_reply(step(request) if callable(step) else step)
+        self._closed.wait(getattr(reply, "delay", 0))
+        return reply
+
+    def close(self) -> None:
+        self._closed.set()
+        self._server.shutdown()
+        self._server.server_close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 256
+    endpoint: ScriptedEndpoint
+
+
+class _Handler(BaseHTTPRequestHandler):
+    disable_nagle_algorithm = True
+
+    def do_POST(self) -> None:
+        assert isinstance(self.server, _Server)
+        with suppress(ConnectionError):  # the client may have been cancelled or killed
+            length = int(self.headers.get("Content-Length", 0))
+            body = self.rfile.read(length)
+            if len(body) < length:
+                return
+            if not self.path.partition("?")[0].endswith("/v1/chat/completions"):
+                return self._fail(Failure(404, f"No such path: {self.path}"))
+            request = json.loads(body)
+            reply = self.server.endpoint.answer(request, self.headers.get("Authorization"))
+            if isinstance(reply, Failure):
+                self._fail(reply)
+            elif request.get("stream"):
+                self._stream(reply, request)
+            else:
+                self._send_json(200, completion(reply, request), {})
+
+    def _fail(self, failure: Failure) -> None:
+        body = (
+            {"error": {"message": failure.body}} if isinstance(failure.body, str) else failure.body
+        )
+        self._send_json(failure.status, body, failure.headers)
+
+    def _start(self, status: int, headers: Mapping[str, str]) -> None:
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+
+    def _send_json(self, status: int, body: Any, headers: Mapping[str, str]) -> None:
+        self._start(status, {"Content-Type": "application/json", **headers})
+        self.wfile.write(json.dumps(body).encode())
+
+    def _stream(self, reply: Reply, request: Request) -> None:
+        self._start(200, {"Content-Type": "text/event-stream"})
+        for chunk in chunks(reply, request):
+            self.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
+        if not reply.cut:
+            self.wfile.write(b"data: [DONE]\n\n")
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass

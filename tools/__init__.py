@@ -1,0 +1,1 @@
+"""One module a tool, and the registry that offers them."""

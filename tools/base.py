@@ -1,0 +1,54 @@
+"""What every tool is, whoever wrote it."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..core.settings import Settings
+from ..safety.policy import Risk
+from ..safety.secrets import Secrets
+from ..safety.workspace import Workspace
+from ..storage.outputs import Outputs
+
+Args = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class ToolContext:
+    """What a built-in tool may use. A function receives it by naming this type first."""
+
+    settings: Settings
+    workspace: Workspace
+    outputs: Outputs
+    secrets: Secrets
+    reply: str = ""  # the person's answer, when the call was a question
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What a call would do, worked out before it runs."""
+
+    text: str  # for the person who is asked to approve
+    writes: Path | None = None  # the one file that it would write; then that file sets the risk
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    parameters: dict[str, Any]  # a JSON schema
+    # Checks the model's arguments and returns those to run with, or raises `ToolError`.
+    validate: Callable[[Args], Args]
+    run: Callable[[ToolContext, Args], Awaitable[Any]]
+    risk: Risk
+    source: str
+    # May raise `ToolError`, so that nobody is asked to approve a call that cannot work.
+    preview: Callable[[ToolContext, Args], Preview] | None = None
+    timeout: float | None = None  # in seconds; the default is the setting `tool_timeout`
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        """The tool as Chat Completions describes one."""
+        described = {"name": self.name, "description": self.description}
+        return {"type": "function", "function": {**described, "parameters": self.parameters}}

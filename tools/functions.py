@@ -1,0 +1,163 @@
+"""Turning typed functions and LangChain tools into tools."""
+
+import inspect
+import math
+import re
+from collections.abc import Callable
+from functools import partial, wraps
+from typing import Annotated, Any, TypeVar, get_args, get_type_hints, overload
+
+from langchain_core.messages import ToolMessage
+from langchain_core.tools import BaseTool
+from langchain_core.utils.function_calling import convert_to_openai_function
+from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, create_model
+
+from ..core.concurrency import in_daemon_thread
+from ..core.errors import SettingsError, ToolError
+from ..safety.policy import Risk
+from .base import Args, Preview, Tool, ToolContext
+from .schemas import check_model, check_schema, tidy
+
+F = TypeVar("F", bound=Callable[..., Any] | BaseTool)
+
+_MARK = "amanu_tool"
+_LEGAL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
+NO_TIMEOUT = math.inf
+
+
+@overload
+def tool(function: F, /, *, risk: Risk = "write", timeout: float | None = None) -> F: ...
+@overload
+def tool(*, risk: Risk = "write", timeout: float | None = None) -> Callable[[F], F]: ...
+def tool(function: Any = None, /, *, risk: Risk = "write", timeout: float | None = None) -> Any:
+    """Mark a function or a LangChain tool before giving it to `Agent(tools=...)`.
+
+    `risk="read"` promises no side effects: calls may run side by side, and again after a crash.
+    `risk="ask"` has a person approve each call. `timeout` replaces the setting `tool_timeout`.
+    """
+    if risk not in get_args(Risk):
+        raise SettingsError(f"A tool's risk is 'read', 'write' or 'ask', not {risk!r}.")
+    if function is None:
+        return partial(tool, risk=risk, timeout=timeout)
+    options = {"risk": risk, "timeout": timeout}
+    if isinstance(function, BaseTool):
+        metadata = {**(function.metadata or {}), _MARK: options}
+        return function.model_copy(update={"metadata": metadata})
+    marked = _copy(function)
+    setattr(marked, _MARK, options)
+    return marked
+
+
+def _copy(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A wrapper to hold the mark: methods take no attributes, and the original may be shared."""
+
+    async def call_async(*args: Any, **kwargs: Any) -> Any:
+        return await function(*args, **kwargs)
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return function(*args, **kwargs)
+
+    return wraps(function)(call_async if inspect.iscoroutinefunction(function) else call)
+
+
+def builtin(
+    risk: Risk,
+    *,
+    preview: Callable[[ToolContext, Args], Preview] | None = None,
+    timeout: float | None = None,
+) -> Callable[[Callable[..., Any]], Tool]:
+    """Define a built-in tool. The docstring is its description."""
+    return partial(_from_function, source="built-in", risk=risk, preview=preview, timeout=timeout)
+
+
+def user_tool(given: Any) -> Tool:
+    if isinstance(given, BaseTool):
+        made = _from_langchain(given, **(given.metadata or {}).get(_MARK, {}))
+    elif callable(given) and hasattr(given, "__name__"):
+        made = _from_function(given, source="user", **getattr(given, _MARK, {}))
+    else:
+        raise SettingsError(f"A tool is a named function or a LangChain tool, not {given!r}.")
+    if not _LEGAL_NAME.fullmatch(made.name):
+        raise SettingsError(
+            f"Rename the tool {made.name!r}: models accept 1 to 64 of a-z, A-Z, 0-9, _ and -."
+        )
+    return made
+
+
+def _from_function(function: Callable[..., Any], *, risk: Risk = "write", **options: Any) -> Tool:
+    name = function.__name__
+    try:
+        model, context_name = _arguments_model(function)
+        schema = tidy(model.model_json_schema())
+    except (PydanticUserError, NameError, TypeError, ValueError) as error:
+        cause = str(error).splitlines()[0]
+        raise SettingsError(f"The tool {name!r} needs arguments of JSON types: {cause}") from None
+
+    optional = {
+        key
+        for key, kind in schema["properties"].items()
+        if key not in schema.get("required", ()) and {"type": "null"} not in kind.get("anyOf", ())
+    }
+
+    def validate(args: Args) -> Args:
+        # Models send null for "not given".
+        given = {k: v for k, v in args.items() if v is not None or k not in optional}
+        checked = check_model(model, schema, given)
+        return {f.alias or key: getattr(checked, key) for key, f in model.model_fields.items()}
+
+    async def run(context: ToolContext, args: Args) -> Any:
+        call = partial(function, **args, **({context_name: context} if context_name else {}))
+        value = call() if inspect.iscoroutinefunction(function) else await in_daemon_thread(call)
+        return await value if inspect.isawaitable(value) else value
+
+    description = re.sub(r"(?<=\S)\n(?=\S)", " ", inspect.getdoc(function) or name)
+    return Tool(name, description, schema, validate, run, risk, **options)
+
+
+def _arguments_model(function: Callable[..., Any]) -> tuple[type[BaseModel], str | None]:
+    hints = get_type_hints(function, include_extras=True)
+    fields: dict[str, Any] = {}
+    context_name = None
+    for name, parameter in inspect.signature(function).parameters.items():
+        if parameter.kind is parameter.POSITIONAL_ONLY:
+            raise TypeError(f"{name} cannot be passed by name")
+        hint = hints.get(name, Any)
+        if hint is ToolContext:
+            context_name = name
+        elif parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            default = ... if parameter.default is parameter.empty else parameter.default
+            texts = [m for m in getattr(hint, "__metadata__", ()) if isinstance(m, str)]
+            # Aliased, because pydantic keeps names such as `json` and `schema` for itself.
+            field = Field(alias=name, description=texts[0]) if texts else Field(alias=name)
+            fields[f"arg_{name}"] = (Annotated[hint, field], default)
+    config = ConfigDict(extra="forbid")
+    return create_model("Arguments", __config__=config, **fields), context_name
+
+
+def _from_langchain(given: BaseTool, risk: Risk = "write", timeout: float | None = None) -> Tool:
+    described = convert_to_openai_function(given)
+    schema = tidy({"type": "object", **described.get("parameters", {})})
+
+    def validate(args: Args) -> Args:
+        model = given.tool_call_schema
+        if given.args_schema and isinstance(model, type) and issubclass(model, BaseModel):
+            check_model(model, schema, args)
+        else:
+            check_schema(described.get("parameters", {}), args)
+        return args
+
+    async def run(_: ToolContext, args: Args) -> Any:
+        call = {"type": "tool_call", "id": "call", "name": given.name, "args": args}
+        # `ainvoke` would put a sync tool in the shared pool, where a hang blocks exit.
+        if getattr(given, "coroutine", ...) is None:
+            value = await in_daemon_thread(partial(given.invoke, call))
+        else:
+            value = await given.ainvoke(call)
+        if not isinstance(value, ToolMessage):
+            return value
+        if value.status == "error":
+            raise ToolError(value.text)
+        return str(value.text) or value.content
+
+    description = described.get("description", "")
+    return Tool(given.name, description, schema, validate, run, risk, "user", timeout=timeout)

@@ -1,0 +1,29 @@
+"""write_file: create or replace a text file."""
+
+from ..core.errors import ToolError
+from ..core.text import size
+from .base import Args, Preview, ToolContext
+from .files import decode_text, diff, read_bytes, write_atomically
+from .functions import builtin
+
+
+def _preview(context: ToolContext, args: Args) -> Preview:
+    path = context.workspace.resolve(args["path"])
+    name = context.workspace.name(path)
+    if args["path"].endswith(("/", "\\")) or (path.exists() and not path.is_file()):
+        raise ToolError(f"{args['path']!r} is a folder or a device. Give the path of a file.")
+    if not path.exists():
+        return Preview(f"Create {name}?\n{diff('', args['content'])}", path)
+    try:
+        change = diff(decode_text(read_bytes(path, name), name).text, args["content"])
+    except ToolError:
+        change = f"Its {size(path.stat().st_size)} cannot be shown as text."
+    return Preview(f"Overwrite {name}?\n{change}", path)
+
+
+@builtin("write", preview=_preview)
+def write_file(context: ToolContext, path: str, content: str) -> str:
+    """Create or replace a text file."""
+    data = content.encode()
+    write_atomically(context.workspace.resolve(path), data)
+    return f"Wrote {size(len(data))} to {path}."
