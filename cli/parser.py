@@ -51,8 +51,8 @@ def _json_object(text: str) -> dict[str, Any]:
     return value
 
 
-def _options() -> argparse.ArgumentParser:
-    options = argparse.ArgumentParser(add_help=False)
+def _options() -> _Command:
+    options = _Command(add_help=False)
     add = options.add_argument
     add("--model", help="PROVIDER:NAME, a name with --base-url, or local[:FILE] (default: local)")
     add("--base-url", metavar="URL", help="any Chat Completions endpoint")

@@ -116,7 +116,7 @@ def _storable(layer: Layer) -> Layer:
         for name, value in layer.items()
         if name not in _NOT_REMEMBERED and isinstance(value, str | int | float | list | Path)
     }
-    url = urlsplit(kept.get("base_url", ""))
+    url = urlsplit(layer.get("base_url") or "")
     if url.username or url.password or url.query:
         del kept["base_url"]
     return kept

@@ -2,10 +2,9 @@
 
 import re
 
-# Absolute, because some servers load this file by its path.
-from amanu.core.settings import Settings
-from amanu.graph.build import Services
-from amanu.storage.paths import file_name
+from ..core.settings import Settings
+from .build import Services
+from ..storage.paths import file_name
 
 _services = Services.create({})
 _root = _services.settings.workspace

@@ -69,7 +69,9 @@ class PromptedTools(BaseChatModel):
             raw += piece.text
             text = _answer_so_far(raw) or ""
             if len(text) > len(sent) or piece.additional_kwargs:
-                chunk = AIMessageChunk(text[len(sent) :], additional_kwargs=piece.additional_kwargs)
+                chunk = AIMessageChunk(
+                    content=text[len(sent) :], additional_kwargs=piece.additional_kwargs
+                )
                 yield ChatGenerationChunk(message=chunk)
                 sent = text
         whole = assemble(pieces)
@@ -104,7 +106,8 @@ def _answer_so_far(raw: str) -> str | None:
 def _translate(raw: str, sent: str, reply: Any) -> AIMessageChunk:
     """The last chunk: a call, or as much of the answer as has not been `sent`."""
     bare = _FENCE.sub("", raw).strip()
-    text, calls = "", []
+    text = ""
+    calls: list[Any] = []
     if call := _CALL.match(bare):
         # Only the outer brace is taken off, so cut-off arguments stay invalid.
         args = call[2].removesuffix("}") if call[2].endswith("}") else call[2] + "…"
@@ -114,7 +117,7 @@ def _translate(raw: str, sent: str, reply: Any) -> AIMessageChunk:
         text = (raw if answer is None else answer)[len(sent) :]
     finish = reply.response_metadata.get("finish_reason", "stop")
     return AIMessageChunk(
-        text,
+        content=text,
         tool_call_chunks=calls,
         usage_metadata=reply.usage_metadata,
         response_metadata={"finish_reason": finish},

@@ -1,6 +1,8 @@
 """prepare: take a new message, and leave the history in a state that any endpoint accepts."""
 
 import asyncio
+from collections.abc import Iterable
+from typing import Any
 
 from langchain_core.messages import AnyMessage, HumanMessage, RemoveMessage, ToolMessage
 
@@ -23,34 +25,36 @@ _NOT_STARTED = "The run was interrupted before this call started. It did not run
 
 async def prepare(state: State, run: Run) -> State:
     history, arrived = _split(state)
-    # New messages are taken out and put back, because missing results must go before them.
-    update: State = {
-        "messages": [RemoveMessage(id=m.id or "") for m in arrived],  # pyright: ignore[reportAssignmentType]
-        "carry_on": False,
-        "outcome": None,
-        "decision": None,
-    }
     said = [m for m in arrived if isinstance(m, HumanMessage) and not _is_blank(m)]
+    update: State = {"carry_on": False, "outcome": None, "decision": None}
     if not said and not (state.get("carry_on") and state.get("task")):
-        return {**update, "outcome": failed(BLANK_TASK)}
+        return {**update, "messages": _removed(arrived), "outcome": failed(BLANK_TASK)}
     try:
         await asyncio.to_thread(_set_up, run)
     except (AmanuError, OSError) as error:
-        update["outcome"] = failed(str(error))
+        return {**update, "messages": _removed(arrived), "outcome": failed(str(error))}
 
     if pending := state.get("question"):
-        if said and not update["outcome"]:
+        if said:
             text = "\n".join(message.text for message in said)
             update |= {"question": None, "decision": typed_answer(Question(**pending), text)}
-        return update
+        return {**update, "messages": _removed(arrived)}
 
     closing = await _close_open_calls(history, run)
     if said:
-        return _new_task(update, closing, said, run)
-    if (state.get("outcome") or {}).get("status") != "error" and history[-1].type == "ai":
+        return {**update, **_new_task(arrived, said, closing, run)}
+    if history[-1].type == "ai" and not kind(history[-1]):
         closing.append(note(prompts.CARRY_ON))
-    update["messages"] += closing
-    return {**update, "allowance_from": state.get("step", 0), "unusable": 0}
+    return {
+        **update,
+        "messages": [*_removed(arrived), *closing],
+        "allowance_from": state.get("step", 0),
+        "unusable": 0,
+    }
+
+
+def _removed(messages: Iterable[AnyMessage]) -> list[Any]:
+    return [RemoveMessage(id=message.id or "") for message in messages]
 
 
 def _split(state: State) -> tuple[list[AnyMessage], list[AnyMessage]]:
@@ -98,18 +102,17 @@ async def _close_open_calls(history: list[AnyMessage], run: Run) -> list[AnyMess
 
 
 def _new_task(
-    update: State, closing: list[AnyMessage], said: list[HumanMessage], run: Run
+    arrived: list[AnyMessage], said: list[HumanMessage], closing: list[AnyMessage], run: Run
 ) -> State:
     if closing:
+        # Taken out and put back, because the missing results must go before them.
         said = [message.model_copy(update={"id": f"{message.id}+"}) for message in said]
-        messages = [*update.get("messages", []), *closing, *said]
+        messages = [*_removed(arrived), *closing, *said]
     else:
-        kept = {message.id for message in said}
-        messages = [each for each in update.get("messages", []) if each.id not in kept]
+        messages = _removed(message for message in arrived if message not in said)
     if run.settings.mode == "auto":
         run.notify(0, "There is no sandbox, so mode auto asks wherever mode ask does.")
     return {
-        **update,
         "messages": messages,
         "task": said[-1].id or "",
         "step": 0,
