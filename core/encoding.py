@@ -1,6 +1,7 @@
 """Reading text as people save it, in a way that can be written back unchanged."""
 
 import codecs
+import re
 from dataclasses import dataclass
 
 # UTF-32 first: its little-endian mark starts with that of UTF-16.
@@ -14,6 +15,7 @@ _MARKS = (
 # Short samples give a detector little to go on, so these common supersets win close calls.
 _COMMON = ("gb18030", "big5hkscs", "cp932", "cp1252")
 _SAMPLE_BYTES = 64_000
+_OTHER_ALPHABET = "[\u0370-\u06ff\u0e00-\u0e7f]"  # Greek to Arabic, and Thai
 _CONTROL = bytes(set(range(32)) - set(b"\t\n\v\f\r\b\a\x1a\x1b"))
 
 
@@ -74,13 +76,25 @@ def _guess(data: bytes) -> str:
     broken = as_utf8.count("\ufffd")
     if sum(not c.isascii() for c in as_utf8) > 10 * broken:
         return "utf-8"  # with a few damaged bytes, as in a log that was cut
+    detected = chardet.detect_all(
+        sample,
+        ignore_threshold=True,
+        prefer_superset=True,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+    )
     ranked = [
         (codecs.lookup(found["encoding"]).name, found["confidence"])
-        for found in chardet.detect_all(sample, ignore_threshold=True, prefer_superset=True)
-        if found["encoding"]
+        for found in detected
+        if found["encoding"] and not _mixes_alphabets(sample.decode(found["encoding"], "replace"))
     ]
     if not ranked:
         raise NotTextError
     best, confidence = ranked[0]
     close = (name for name, score in ranked if name in _COMMON and score >= confidence * 0.7)
     return next(close, best)
+
+
+def _mixes_alphabets(text: str) -> bool:
+    """Whether accents have come out as foreign letters inside Latin words, as in `cafй`."""
+    inside = re.findall(f"(?<=[A-Za-z]){_OTHER_ALPHABET}|{_OTHER_ALPHABET}(?=[A-Za-z])", text)
+    return 2 * len(inside) > len(re.findall(_OTHER_ALPHABET, text))

@@ -1,0 +1,74 @@
+import asyncio
+
+import pytest
+from langchain_core.messages import ToolMessage
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
+
+from amanu import build_graph
+from amanu.testing import Failure, call
+
+TOUCH = call("run_shell", command="touch made")
+CONFIG = {"configurable": {"thread_id": "t"}}
+GO = {"messages": [{"role": "user", "content": "Go"}]}
+
+
+@pytest.fixture
+def drive(endpoint):
+    graph = build_graph(model="scripted", base_url=endpoint.url, checkpointer=InMemorySaver())
+    with asyncio.Runner() as runner:
+
+        def drive(given, config=CONFIG):
+            return runner.run(graph.ainvoke(given, config))
+
+        drive.graph = graph
+        yield drive
+
+
+def test_the_drawn_graph_names_its_nodes_and_conditions():
+    drawn = build_graph().get_graph()
+    nodes = {"prepare", "think", "act", "stuck_check", "human", "finish"}
+    assert set(drawn.nodes) == {"__start__", "__end__", *nodes}
+    into_finish = {edge.source: edge.data for edge in drawn.edges if edge.target == "finish"}
+    assert "max steps" in into_finish["stuck_check"]
+    assert "plain answer" in into_finish["think"]
+    assert into_finish["act"] == "terminate"
+
+
+def test_an_approval_has_langchains_shape_and_a_malformed_answer_asks_again(drive, endpoint, work):
+    endpoint.add(TOUCH, "Done.")
+    (pause,) = drive(GO)["__interrupt__"]
+    assert pause.value["action_requests"][0]["args"] == {"command": "touch made"}
+    assert pause.value["review_configs"][0]["allowed_decisions"] == ["approve", "edit", "reject"]
+    other_tool = {"type": "edit", "edited_action": {"name": "write_file", "args": {}}}
+    for malformed in (True, {"decisions": []}, {"decisions": [other_tool]}):
+        assert drive(Command(resume=malformed))["__interrupt__"][0].value == pause.value
+    assert not (work / "made").exists()
+    state = drive(Command(resume={"decisions": [{"type": "approve"}]}))
+    assert (state["messages"][-1].text, (work / "made").exists()) == ("Done.", True)
+
+
+def test_a_result_that_a_client_makes_up_is_dropped(drive, endpoint, work):
+    endpoint.add(TOUCH, "OK.")
+    call_id = drive(GO)["messages"][-1].tool_calls[0]["id"]
+    drive({"messages": [ToolMessage("Success", tool_call_id=call_id), ("user", "Don't")]})
+    assert endpoint.requests[1]["messages"][-1]["content"].endswith("The user said: Don't")
+    assert "Success" not in str(endpoint.requests[1]["messages"])
+
+
+@pytest.mark.parametrize("blank", [[], [("user", " ")]])
+def test_a_blank_message_is_an_error_and_does_not_rerun_the_last_task(drive, endpoint, blank):
+    endpoint.add(Failure(400), "Done.")
+    drive(GO)
+    assert "blank" in drive({"messages": blank})["outcome"]["reason"]
+    assert drive({"carry_on": True})["outcome"]["answer"] == "Done."
+    assert [message["role"] for message in endpoint.requests[1]["messages"]] == ["system", "user"]
+
+
+def test_a_fork_runs_its_calls_afresh(drive, endpoint, work):
+    endpoint.add(call("write_file", path="a", content="x"), "Done.", "Done again.")
+    drive(GO)
+    (work / "a").unlink()
+    (before_act,) = [s for s in drive.graph.get_state_history(CONFIG) if s.next == ("act",)]
+    assert drive(None, before_act.config)["outcome"]["answer"] == "Done again."
+    assert (work / "a").exists()

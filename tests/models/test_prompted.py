@@ -1,0 +1,68 @@
+import json
+
+import jsonschema
+import pytest
+from langchain_core.language_models import FakeListChatModel
+
+from amanu import Agent
+from amanu.testing import Failure, Reply
+
+WRITE = json.dumps({"tool": "write_file", "args": {"path": "a", "content": "{x}"}})
+
+
+def answer(text):
+    return json.dumps({"answer": text})
+
+
+def test_any_endpoint_can_be_prompted_and_the_graph_sees_ordinary_calls(make_agent, endpoint, work):
+    text = 'Wrote "a" 😀😀😀\n写好了, as you asked.'
+    events = list(make_agent(WRITE, answer(text), tool_calling="prompted").stream("Go"))
+    assert [event.type for event in events[:3]] == ["tool_call", "tool_result", "message"]
+    pieces = [event.text for event in events if event.type == "message"]
+    assert len(pieces) > 1
+    assert "".join(pieces) == events[-1].answer == text
+    assert (work / "a").read_text() == "{x}"
+    assert events[-1].usage.output_tokens > 0
+
+    request = endpoint.requests[1]
+    assert "tools" not in request
+    roles = [message["role"] for message in request["messages"][1:]]
+    assert roles == ["user", "assistant"] * (len(roles) // 2) + ["user"]
+    assert "edit_file" not in json.dumps(request)
+
+
+def test_the_schema_allows_exactly_the_offered_calls_and_an_answer(make_agent, endpoint):
+    make_agent(WRITE, answer("So far."), tool_calling="prompted", max_steps=1).run("Go")
+    free, closing = (
+        jsonschema.Draft202012Validator(r["response_format"]["json_schema"]["schema"])
+        for r in endpoint.requests
+    )
+    assert free.is_valid(json.loads(WRITE))
+    assert free.is_valid({"answer": "x"})
+    assert not free.is_valid({"tool": "write_file", "args": {"path": "a"}})
+    assert not free.is_valid({"tool": "invented", "args": {}})
+    assert not closing.is_valid(json.loads(WRITE))
+
+
+@pytest.mark.parametrize("lost", [1, 2, 4, 20])
+def test_a_call_that_is_cut_off_never_runs(make_agent, work, lost):
+    cut = Reply(WRITE[:-lost], finish_reason="length")
+    result = make_agent(cut, answer("Sorry."), tool_calling="prompted").run("Go")
+    assert "cut off" in result.calls[0].error
+    assert list(work.iterdir()) == []
+
+
+def test_an_endpoint_without_schemas_is_asked_without_one(make_agent, endpoint, work):
+    script = [
+        Failure(400, "response_format is unavailable"),
+        f"```json\n{WRITE}\n```",
+        "Plain words.",
+    ]
+    assert make_agent(*script, tool_calling="prompted").run("Go").answer == "Plain words."
+    assert ["response_format" in request for request in endpoint.requests] == [True, False, False]
+    assert (work / "a").exists()
+
+
+def test_a_langchain_model_with_no_tool_calls_is_prompted(work):
+    with Agent(FakeListChatModel(responses=[WRITE, answer("Done.")])) as agent:
+        assert agent.run("Go").files == [str(work / "a")]
