@@ -11,15 +11,18 @@ from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResu
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.utils.function_calling import convert_to_openai_function
 
-from .prompted_format import ANSWER, conversation, reply_schema
+from .prompted_format import ANSWER, NEED, conversation, reply_schema
 from .replies import assemble, new_call_id
 
 # The inner model's raw JSON is not for callbacks or message streams: they get the wrapper's reply.
 _QUIET: RunnableConfig = {"callbacks": []}
 _FENCE = re.compile(r"\A\s*```\w*\s*|\s*```\s*\Z")
-_CALL = re.compile(r'\{\s*"tool"\s*:\s*"([^"]*)"\s*(?:,\s*"args"\s*:\s*)?(.*)', re.DOTALL)
+_OPENING = rf'\s*\{{\s*(?:"{NEED}"\s*:\s*"(?P<need>(?:[^"\\]|\\.)*)"\s*,\s*)?'
+_CALL = re.compile(
+    _OPENING + r'"tool"\s*:\s*"(?P<name>[^"]*)"\s*(?:,\s*"args"\s*:\s*)?(?P<rest>.*)', re.DOTALL
+)
 _ANSWER_SO_FAR = re.compile(
-    rf'\s*\{{\s*"{ANSWER}"\s*:\s*"((?:[^"\\]|\\[^u]|\\u(?![dD][89abAB])[0-9a-fA-F]{{4}}'
+    _OPENING + rf'"{ANSWER}"\s*:\s*"(?P<text>(?:[^"\\]|\\[^u]|\\u(?![dD][89abAB])[0-9a-fA-F]{{4}}'
     r"|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[0-9a-fA-F]{4})*)"
 )
 
@@ -98,7 +101,7 @@ def _answer_so_far(raw: str) -> str | None:
     """The text of an answer that is still arriving, up to its last whole character."""
     found = _ANSWER_SO_FAR.match(raw)
     try:
-        return json.loads(f'"{found[1]}"', strict=False) if found else None
+        return json.loads(f'"{found["text"]}"', strict=False) if found else None
     except ValueError:
         return None
 
@@ -108,17 +111,20 @@ def _translate(raw: str, sent: str, reply: Any) -> AIMessageChunk:
     bare = _FENCE.sub("", raw).strip()
     text = ""
     calls: list[Any] = []
+    opening = re.match(_OPENING, bare)
     if call := _CALL.match(bare):
         # Only the outer brace is taken off, so cut-off arguments stay invalid.
-        args = call[2].removesuffix("}") if call[2].endswith("}") else call[2] + "…"
-        calls = [{"name": call[1], "args": args, "id": new_call_id(), "index": 0}]
-    else:
-        answer = _answer_so_far(bare)
-        text = (raw if answer is None else answer)[len(sent) :]
+        args = call["rest"].removesuffix("}") if call["rest"].endswith("}") else call["rest"] + "…"
+        calls = [{"name": call["name"], "args": args, "id": new_call_id(), "index": 0}]
+    elif (answer := _answer_so_far(bare)) is not None:
+        text = answer[len(sent) :]
+    elif not re.match(rf'\{{\s*"{NEED}"', bare):  # that would be neither, and counts as empty
+        text = raw
     finish = reply.response_metadata.get("finish_reason", "stop")
     return AIMessageChunk(
         content=text,
         tool_call_chunks=calls,
+        additional_kwargs={NEED: opening["need"]} if opening and opening["need"] else {},
         usage_metadata=reply.usage_metadata,
         response_metadata={"finish_reason": finish},
     )

@@ -25,8 +25,8 @@ _APPROVALS = (
 _NO_APPROVALS = "No approvals are in force, so ask before you destroy or send anything."
 _NOBODY = "Nobody can answer questions. Choose sensibly, and say what you assumed."
 
-_SHORT = "You are {name}, an agent who does the user's task with tools. Use the user's language."
-_SHORT_ASK = " If the task needs a fact that you were not given, ask for it with ask_human."
+# No name: asked to write the user's, a small model writes its own. Examples teach it to ask.
+_SHORT = "You do the user's task with tools. Use the user's language."
 
 EMPTY_REPLY = "Your reply was empty. Call a tool, or give your answer."
 WRITTEN_CALL = (
@@ -44,16 +44,15 @@ CARRY_ON = "You have more steps now. Carry on with the task."
 def system_prompt(settings: Settings, *, small: bool, can_ask: bool) -> str:
     if settings.system_prompt is not None:
         return settings.system_prompt
-    can_ask = can_ask and settings.interactive
     if small:
-        return _SHORT.format(name=settings.name) + (_SHORT_ASK if can_ask else "")
+        return _SHORT
     approvals = _NO_APPROVALS if settings.mode == "trust" else _APPROVALS
     return _DEFAULT.format(
         name=settings.name,
         workspace=settings.workspace,
         shell="cmd" if sys.platform == "win32" else "bash",
         today=date.today(),
-        asking=_ASK.format(approvals=approvals) if can_ask else _NOBODY,
+        asking=_ASK.format(approvals=approvals) if can_ask and settings.interactive else _NOBODY,
     )
 
 

@@ -7,11 +7,13 @@ from langchain_core.language_models import FakeListChatModel
 from amanu import Agent
 from amanu.testing import Failure, Reply
 
-WRITE = json.dumps({"tool": "write_file", "args": {"path": "a", "content": "{x}"}})
+WRITE = json.dumps(
+    {"need": "a file", "tool": "write_file", "args": {"path": "a", "content": "{x}"}}
+)
 
 
 def answer(text):
-    return json.dumps({"answer": text})
+    return json.dumps({"need": "nothing", "answer": text})
 
 
 def test_any_endpoint_can_be_prompted_and_the_graph_sees_ordinary_calls(make_agent, endpoint, work):
@@ -28,6 +30,7 @@ def test_any_endpoint_can_be_prompted_and_the_graph_sees_ordinary_calls(make_age
     assert "tools" not in request
     roles = [message["role"] for message in request["messages"][1:]]
     assert roles == ["user", "assistant"] * (len(roles) // 2) + ["user"]
+    assert request["messages"][-2]["content"] == WRITE
     assert "edit_file" not in json.dumps(request)
 
 
@@ -38,9 +41,9 @@ def test_the_schema_allows_exactly_the_offered_calls_and_an_answer(make_agent, e
         for r in endpoint.requests
     )
     assert free.is_valid(json.loads(WRITE))
-    assert free.is_valid({"answer": "x"})
-    assert not free.is_valid({"tool": "write_file", "args": {"path": "a"}})
-    assert not free.is_valid({"tool": "invented", "args": {}})
+    assert free.is_valid({"need": "", "answer": "x"})
+    assert not free.is_valid({"need": "", "tool": "write_file", "args": {"path": "a"}})
+    assert not free.is_valid({"need": "", "tool": "invented", "args": {}})
     assert not closing.is_valid(json.loads(WRITE))
 
 
