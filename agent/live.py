@@ -38,6 +38,7 @@ class Live:
                 loop.submit(self.leave_loop()).result()
                 loop.close()
         finally:
+            self._services.resources.close()
             self._services.models.close()
             with self._lock:
                 runner, self._runner = self._runner, None

@@ -29,5 +29,9 @@ class ToolError(Exception):
     """Raised by a tool to tell the model, in these exact words, why a call failed."""
 
 
+class UncertainError(ToolError):
+    """The call may or may not have taken effect, so only a person may have it repeated."""
+
+
 class ModelError(Exception):
     """The model could not reply. It ends the run as a resumable result; callers never see it."""

@@ -1,29 +1,17 @@
 """Every setting, with its default and its meaning."""
 
-import os
 from pathlib import Path
-from typing import Annotated, Any, Literal
-from urllib.parse import urlsplit
+from typing import Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, field_validator
+from pydantic import Field, SecretStr, field_validator
+
+from .tables.base import Location, Table, WebUrl, Words
+from .tables.browser import Browser
+from .tables.messages import Email, Sms
+from .tables.python import Python
+from .tables.search import Search
 
 Mode = Literal["ask", "auto", "trust"]
-# `realpath` never raises, unlike `Path.resolve` on a symlink loop.
-Location = Annotated[Path, AfterValidator(lambda p: Path(os.path.realpath(os.path.expanduser(p))))]  # noqa: PTH111
-
-
-def _web_url(url: str) -> str:
-    parts = urlsplit(url.strip())
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-        raise ValueError("must be a URL that starts with http:// or https://")
-    return url.strip()
-
-
-WebUrl = Annotated[str, AfterValidator(_web_url)]
-
-
-class Table(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
 class Settings(Table):
@@ -35,6 +23,7 @@ class Settings(Table):
     temperature: float | None = Field(None, ge=0)
     max_tokens: int | None = Field(None, gt=0)
     context_window: int | None = Field(None, ge=512)
+    vision: bool | None = None  # whether the model sees images; None: judge by its name
     request_timeout: float = Field(300, gt=0)
 
     name: str = "Amanu"
@@ -45,10 +34,18 @@ class Settings(Table):
 
     mode: Mode = "ask"
     interactive: bool = True
-    builtin_tools: list[str] | None = None
+    builtin_tools: Words | None = None
     tool_timeout: float = Field(600, gt=0)
     max_output_chars: int = Field(8000, ge=100)
     log_truncate_chars: int = Field(500, gt=0)
+
+    allow_hosts: Words = []
+    max_download_mb: float = Field(200, gt=0)
+    browser: Browser = Browser()
+    email: Email = Email()
+    python: Python = Python()
+    search: Search = Search()
+    sms: Sms = Sms()
 
     workspace: Location = Field(Path(), validate_default=True)
     home: Location = Field(Path("~/.amanu"), validate_default=True)
@@ -65,11 +62,6 @@ class Settings(Table):
         if model is not None and not hasattr(model, "astream"):
             raise ValueError("must be a model's name or a LangChain chat model")
         return model
-
-    @field_validator("builtin_tools", mode="before")
-    @classmethod
-    def _comma_separated(cls, value: Any) -> Any:
-        return value.replace(",", " ").split() if isinstance(value, str) else value
 
     @property
     def config_file(self) -> Path:

@@ -17,6 +17,7 @@ from ..models.providers import has_own_endpoint
 from ..nodes.run import Run
 from ..storage.ledger import Ledger
 from ..tools.registry import Registry
+from ..tools.resources import Resources
 from .wiring import wire
 
 Graph = CompiledStateGraph[Any, Any, Any, Any]
@@ -32,6 +33,7 @@ class Services:
     settings: Settings
     registry: Registry
     models: Models = field(default_factory=Models)
+    resources: Resources = field(default_factory=Resources)
 
     @classmethod
     def create(cls, keywords: dict[str, Any], tools: Iterable[Any] | None = None) -> "Services":
@@ -63,6 +65,7 @@ class Services:
                 checkpoint=info.checkpoint_id,
                 registry=self.registry,
                 models=self.models,
+                resources=self.resources,
                 ledger=Ledger(runtime.store or stand_in, thread),
                 write=runtime.stream_writer,
             )

@@ -3,8 +3,8 @@
 import re
 
 from ..core.settings import Settings
-from .build import Services
 from ..storage.paths import file_name
+from .build import Services
 
 _services = Services.create({})
 _root = _services.settings.workspace

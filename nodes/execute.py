@@ -3,64 +3,93 @@
 import asyncio
 import time
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from langchain_core.messages import ToolMessage
 from pydantic_core import to_jsonable_python
 
-from ..core.errors import ToolError
+from ..core.errors import ToolError, UncertainError
 from ..core.events import ToolCall, ToolFailure, ToolResult
 from ..core.history import facts, tool_message
 from ..core.results import Call
 from ..core.text import encodable, to_json
 from ..safety.changes import scan, stamp
+from ..tools.base import Output
 from ..tools.functions import NO_TIMEOUT
+from ..tools.images import for_model
 from .gate import Verdict, describe_failure
 from .run import Run
 
 _MAX_FILES_A_CALL = 1000
+_UNSEEN = "[You cannot see the image. If this model does see, the user can set vision = true.]"
 
 
 async def execute(verdict: Verdict, run: Run, step: int) -> ToolMessage:
-    call = verdict.call
-    announce(call, run, step)
+    announce(verdict.call, run, step)
     before = await asyncio.to_thread(_stamps, verdict, run) if verdict.has_effects else None
     started = time.perf_counter()
     try:
-        text, error = _as_text(await _invoke(verdict, run)), False
-    except (Exception, SystemExit) as failure:  # noqa: BLE001
-        text, error = describe_failure(failure), True
+        value, failure = await _invoke(verdict, run, step), None
+    except (Exception, SystemExit) as error:  # noqa: BLE001
+        value, failure = describe_failure(error), error
     duration_ms = round((time.perf_counter() - started) * 1000, 3)
-    if verdict.edited:
-        text = f"[The user changed the arguments to {to_json(call.args)}]\n{text}"
 
     def observe() -> ToolMessage:
-        clean = run.context.secrets.redact(encodable(text))
-        after = (_stamps(verdict, run) if before is not None else None) or {}
-        files = sorted(path for path, now in after.items() if now != (before or {}).get(path))
+        text, images = _for_model(value, verdict, run)
         return tool_message(
-            call,
-            run.context.outputs.shorten(call.call_id, clean, run.settings.max_output_chars),
-            error=error,
+            verdict.call,
+            text,
+            error=failure is not None,
             duration_ms=duration_ms,
-            args=call.args if verdict.edited else None,
-            files=[path for path in files if path == encodable(path)][:_MAX_FILES_A_CALL],
-            owns=[files[0], after[files[0]]] if verdict.owned and files else None,
+            args=verdict.call.args if verdict.edited else None,
+            images=images,
+            uncertain=isinstance(failure, UncertainError),
+            **_changes(before, verdict, run),
         )
 
     message = await asyncio.to_thread(observe)
-    report(call, message, run, step)
+    report(verdict.call, message, run, step)
     return message
 
 
-async def _invoke(verdict: Verdict, run: Run) -> Any:
+def _for_model(value: Any, verdict: Verdict, run: Run) -> tuple[str, list[str]]:
+    """The result's text, redacted and shortened, and the names of its stored images."""
+    output = value if isinstance(value, Output) else Output(_as_text(value))
+    context, lines, images = run.context, [output.text], []
+    if verdict.edited:
+        lines.insert(0, f"[The user changed the arguments to {to_json(verdict.call.args)}]")
+    if output.images and not context.sees_images:
+        lines.append(_UNSEEN)
+    for data in output.images if context.sees_images else ():
+        try:
+            images.append(context.outputs.keep_image(*for_model(data)))
+        except (ToolError, OSError) as error:
+            lines.append(f"[An image cannot be shown. {error}]")
+    text = context.secrets.redact(encodable("\n".join(lines)))
+    return context.outputs.shorten(
+        verdict.call.call_id, text, run.settings.max_output_chars
+    ), images
+
+
+def _changes(before: dict[str, str] | None, verdict: Verdict, run: Run) -> dict[str, Any]:
+    if before is None:
+        return {}
+    after = _stamps(verdict, run) or {}
+    files = sorted(p for p, now in after.items() if now != before.get(p) and p == encodable(p))
+    owns = [files[0], after[files[0]]] if verdict.owned and files else None
+    return {"files": files[:_MAX_FILES_A_CALL], "owns": owns}
+
+
+async def _invoke(verdict: Verdict, run: Run, step: int) -> Any:
     if verdict.tool is None:
         raise ToolError(verdict.refusal)
     seconds = verdict.tool.timeout or run.settings.tool_timeout
+    context = replace(run.context, reply=verdict.reply, notify=partial(run.notify, step))
     limit = asyncio.timeout(None if seconds == NO_TIMEOUT else seconds)
     try:
         async with limit:
-            return await verdict.tool.run(replace(run.context, reply=verdict.reply), verdict.args)
+            return await verdict.tool.run(context, verdict.args)
     except TimeoutError:
         if not limit.expired():
             raise

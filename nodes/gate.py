@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from langchain_core.messages import AnyMessage
+from langchain_core.messages import AnyMessage, ToolMessage
 
 from ..core.errors import ToolError
 from ..core.history import facts, last_reply, open_calls
@@ -32,10 +32,7 @@ class Verdict:
     edited: bool = False
     writes: Path | None = None
     owned: bool = False  # nothing in `writes` is the person's
-
-    @property
-    def has_effects(self) -> bool:
-        return self.tool is not None and self.tool.risk != "read"
+    has_effects: bool = False
 
 
 def judge(
@@ -75,15 +72,39 @@ def _inspect(call: Call, history: Sequence[AnyMessage], run: Run) -> Verdict:
         f"Call {call.name}?\n{to_json(call.args, indent=2)}"
     )
     owned = preview.writes is not None and _is_owned(preview.writes, history)
-    risk = tool.risk
+    risk = preview.risk or tool.risk
     if preview.writes and (not owned or run.context.workspace.is_guarded(preview.writes)):
         risk = "ask"
     question = None
     if tool is ask_human:
         question = Question(kind="ask", text=preview.text, options=args["options"] or [], call=call)
+    elif risk != "read" and _was_left_uncertain(call, history):
+        text = f"An earlier try may have taken effect. Retry or skip it?\n{preview.text}"
+        question = Question(kind="uncertain", text=text, options=["retry", "skip"], call=call)
     elif needs_approval(run.settings.mode, risk):
         question = Question(kind="approval", text=preview.text, options=["yes", "no"], call=call)
-    return Verdict(call, tool, args, question=question, writes=preview.writes, owned=owned)
+    return Verdict(
+        call,
+        tool,
+        args,
+        question=question,
+        writes=preview.writes,
+        owned=owned,
+        has_effects=risk != "read",
+    )
+
+
+def _was_left_uncertain(call: Call, history: Sequence[AnyMessage]) -> bool:
+    """Whether this tool's latest attempt ended in doubt. A model may reword its retry."""
+    for message in reversed(history):
+        if message.name == call.name and facts(message).get("uncertain"):
+            return True
+        if isinstance(message, ToolMessage) and (message.name, message.status) == (
+            call.name,
+            "success",
+        ):
+            break
+    return False
 
 
 def _is_owned(path: Path, history: Sequence[AnyMessage]) -> bool:

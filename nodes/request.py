@@ -1,5 +1,6 @@
 """One request to the model, streamed as events. `think` and `finish` both make them."""
 
+import asyncio
 from collections.abc import Sequence
 
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, SystemMessage
@@ -11,6 +12,7 @@ from ..core.state import State
 from ..core.text import encodable, to_json
 from ..models.failures import explain
 from ..models.replies import assemble
+from ..models.vision import with_images
 from .prompts import system_prompt
 from .run import Run
 
@@ -20,7 +22,9 @@ async def request_reply(
 ) -> AIMessage:
     """The model's reply, or `ModelError`. `remark` ends this request and is not stored."""
     model = await run.models.get(run.settings, lambda text: run.notify(step, text))
-    tools = run.registry.offered(run.settings, small=model.small)
+    tools = await asyncio.to_thread(run.registry.offered, run.settings, small=model.small)
+    if run.context.sees_images:
+        history = await asyncio.to_thread(with_images, history, run.context.outputs.folder)
     prompt = system_prompt(run.settings, small=model.small, can_ask="ask_human" in tools)
     messages = [
         *([SystemMessage(prompt)] if prompt else []),

@@ -8,14 +8,16 @@ from typing import Any
 
 from ..core.events import Event, Notice
 from ..core.settings import Settings
-from ..core.text import cut
+from ..core.text import cut, encodable
 from ..models.pool import Models
+from ..models.vision import sees_images
 from ..safety.secrets import Secrets
 from ..safety.workspace import Workspace
 from ..storage.ledger import Ledger
 from ..storage.outputs import Outputs
 from ..tools.base import Tool, ToolContext
 from ..tools.registry import Registry
+from ..tools.resources import Resources
 
 logger = logging.getLogger("amanu")
 
@@ -27,6 +29,7 @@ class Run:
     checkpoint: str  # the one that this node started from
     registry: Registry
     models: Models
+    resources: Resources
     ledger: Ledger
     write: Callable[[dict[str, Any]], None]
 
@@ -36,9 +39,15 @@ class Run:
 
     @cached_property
     def context(self) -> ToolContext:
-        outputs = Outputs(self.settings.home, self.thread)
         return ToolContext(
-            self.settings, Workspace.of(self.settings), outputs, Secrets.of(self.settings)
+            settings=self.settings,
+            workspace=Workspace.of(self.settings),
+            outputs=Outputs(self.settings.home, self.thread),
+            secrets=Secrets.of(self.settings),
+            thread=self.thread,
+            store=self.ledger.store,
+            resources=self.resources,
+            sees_images=sees_images(self.settings),
         )
 
     def emit(self, kind: type[Event], step: int, **fields: Any) -> None:
@@ -48,7 +57,7 @@ class Run:
         self.write(event.model_dump(mode="json"))
 
     def notify(self, step: int, text: str) -> None:
-        self.emit(Notice, step, text=text)
+        self.emit(Notice, step, text=self.context.secrets.redact(encodable(text)))
 
     def log(self, label: str, text: Callable[[], str]) -> None:
         if logger.isEnabledFor(logging.DEBUG):

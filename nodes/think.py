@@ -1,5 +1,7 @@
 """think: ask the model what to do next, and sort out what kind of reply it gave."""
 
+import asyncio
+
 from langchain_core.messages import AIMessage
 
 from ..core.errors import ModelError
@@ -28,9 +30,10 @@ async def think(state: State, run: Run) -> State:
     update: State = {"step": step, "usage": usage_with(state, reply)}
     if state.get("nudge"):
         update["nudge"] = ""
+    unusable = state.get("unusable", 0)
     if not reply.tool_calls:
-        return {**update, **_without_calls(reply, state.get("unusable", 0), step, run)}
-    if state.get("unusable"):
+        return {**update, **await asyncio.to_thread(_without_calls, reply, unusable, step, run)}
+    if unusable:
         update["unusable"] = 0
     if question := await next_question([*history, reply], run):
         update["question"] = question

@@ -1,9 +1,13 @@
 """Keeping keys out of child processes and out of everything that is shown, sent or stored."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from pydantic import SecretStr
+
 from ..core.settings import Settings
+from ..core.tables.base import Table
 
 # Shorter values are placeholders such as "ollama" or "EMPTY", and hiding them would garble text.
 _SHORTEST = 8
@@ -15,8 +19,8 @@ class Secrets:
 
     @classmethod
     def of(cls, settings: Settings) -> "Secrets":
-        keys = [settings.api_key, *settings.provider_keys.values()]
-        values = {key.get_secret_value().strip() for key in keys if key}
+        keys = [*_secrets_in(settings), *settings.provider_keys.values()]
+        values = {key.get_secret_value().strip() for key in keys}
         return cls(tuple(sorted((v for v in values if len(v) >= _SHORTEST), key=len, reverse=True)))
 
     def redact(self, text: str) -> str:
@@ -30,3 +34,11 @@ class Secrets:
             for name, value in os.environ.items()
             if not name.endswith("_API_KEY") and self.redact(value) == value
         }
+
+
+def _secrets_in(table: Table) -> Iterator[SecretStr]:
+    for _, value in table:
+        if isinstance(value, SecretStr):
+            yield value
+        elif isinstance(value, Table):
+            yield from _secrets_in(value)

@@ -1,5 +1,6 @@
 """Long outputs live in files, so that neither the model's window nor the store fills up."""
 
+import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,18 +14,30 @@ class Outputs:
     home: Path
     thread: str
 
+    @property
+    def folder(self) -> Path:
+        return self.home / "outputs" / file_name(self.thread)
+
     def path(self, call_id: str) -> Path:
-        return self.home / "outputs" / file_name(self.thread) / file_name(call_id)
+        return self.folder / file_name(call_id)
+
+    def _write(self, path: Path, data: bytes) -> None:
+        self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.write_bytes(data)
+
+    def keep_image(self, data: bytes, suffix: str) -> str:
+        """Its name in `folder`. Named by content, so the same image makes the same result."""
+        name = f"{hashlib.sha256(data).hexdigest()[:32]}.{suffix}"
+        self._write(self.folder / name, data)
+        return name
 
     def shorten(self, call_id: str, text: str, limit: int) -> str:
         """`text`, or its head and tail in `limit` characters and the way to read the rest."""
         if len(text) <= limit:
             return text
-        path = self.path(call_id)
         try:
-            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            path.write_bytes(text.encode())
+            self._write(self.path(call_id), text.encode())
             whole = f'read_file "{SCHEME}{call_id}" has all {len(text)} characters'
         except OSError as error:
             whole = f"the rest could not be saved: {error.strerror}"

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -153,3 +154,15 @@ def is_gone():
             return True
 
     return gone
+
+
+@pytest.fixture
+def program():
+    """The path of a system program. Without it a user's run skips the test, and CI fails."""
+
+    def find(*names):
+        if found := next(filter(None, map(shutil.which, names)), None):
+            return found
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")
+
+    return find

@@ -1,15 +1,18 @@
 """What every tool is, whoever wrote it."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from langgraph.store.base import BaseStore
 
 from ..core.settings import Settings
 from ..safety.policy import Risk
 from ..safety.secrets import Secrets
 from ..safety.workspace import Workspace
 from ..storage.outputs import Outputs
+from .resources import Resources
 
 Args = dict[str, Any]
 
@@ -22,7 +25,20 @@ class ToolContext:
     workspace: Workspace
     outputs: Outputs
     secrets: Secrets
+    thread: str
+    store: BaseStore  # for what must outlive the process; use its async methods
+    resources: Resources
+    sees_images: bool
+    notify: Callable[[str], None] = lambda _: None  # progress for the person, from any thread
     reply: str = ""  # the person's answer, when the call was a question
+
+
+@dataclass(frozen=True)
+class Output:
+    """A result that is more than text."""
+
+    text: str
+    images: Sequence[bytes] = ()  # in any common format; only a model that sees is sent them
 
 
 @dataclass(frozen=True)
@@ -31,6 +47,7 @@ class Preview:
 
     text: str  # for the person who is asked to approve
     writes: Path | None = None  # the one file that it would write; then that file sets the risk
+    risk: Risk | None = None  # replaces the tool's own, for this call
 
 
 @dataclass(frozen=True)
@@ -46,6 +63,8 @@ class Tool:
     # May raise `ToolError`, so that nobody is asked to approve a call that cannot work.
     preview: Callable[[ToolContext, Args], Preview] | None = None
     timeout: float | None = None  # in seconds; the default is the setting `tool_timeout`
+    # What is missing for it to work, and how to add it; None when it is set up. Must be quick.
+    unavailable: Callable[[Settings], str | None] | None = None
 
     @property
     def schema(self) -> dict[str, Any]:

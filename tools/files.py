@@ -5,11 +5,15 @@ import os
 import re
 import secrets
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from ..core.encoding import Decoded, NotTextError, decode
 from ..core.errors import ToolError
 from ..core.text import size
+from ..safety.workspace import Workspace
 
 MAX_FILE_BYTES = 50_000_000
 LINE_END = re.compile(r"\r\n|\n|\r")
@@ -48,8 +52,21 @@ def split_lines(text: str) -> list[str]:
     return lines[:-1] if lines[-1] == "" else lines
 
 
+def file_to_write(workspace: Workspace, path: str) -> Path:
+    real = workspace.resolve(path)
+    if path.endswith(("/", "\\")) or (real.exists() and not real.is_file()):
+        raise ToolError(f"{path!r} is a folder or a device. Give the path of a file.")
+    return real
+
+
 def write_atomically(path: Path, data: bytes) -> None:
-    """Whatever happens, `path` holds all of its old bytes or all of the new."""
+    with replacing(path) as file:
+        file.write(data)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file to fill. Whatever happens, `path` holds all of its old bytes or all of the new."""
     path.parent.mkdir(parents=True, exist_ok=True)
     mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else None
     if mode is not None and not os.access(path, os.W_OK):
@@ -60,7 +77,7 @@ def write_atomically(path: Path, data: bytes) -> None:
         with temporary.open("xb") as file:
             if mode is not None:
                 temporary.chmod(mode)
-            file.write(data)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         temporary.replace(path)

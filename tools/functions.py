@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, create_mod
 
 from ..core.concurrency import in_daemon_thread
 from ..core.errors import SettingsError, ToolError
+from ..core.settings import Settings
 from ..safety.policy import Risk
 from .base import Args, Preview, Tool, ToolContext
 from .schemas import check_model, check_schema, tidy
@@ -65,9 +66,11 @@ def builtin(
     *,
     preview: Callable[[ToolContext, Args], Preview] | None = None,
     timeout: float | None = None,
+    unavailable: Callable[[Settings], str | None] | None = None,
 ) -> Callable[[Callable[..., Any]], Tool]:
     """Define a built-in tool. The docstring is its description."""
-    return partial(_from_function, source="built-in", risk=risk, preview=preview, timeout=timeout)
+    options = {"preview": preview, "timeout": timeout, "unavailable": unavailable}
+    return partial(_from_function, source="built-in", risk=risk, **options)
 
 
 def user_tool(given: Any) -> Tool:

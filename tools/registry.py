@@ -7,6 +7,7 @@ from ..core.errors import SettingsError
 from ..core.results import Frozen
 from ..core.settings import Settings
 from ..core.text import suggest
+from . import browser, messages, pdf, web
 from .ask_human import ask_human
 from .base import Tool
 from .edit_file import edit_file
@@ -17,7 +18,19 @@ from .run_shell import run_shell
 from .terminate import terminate
 from .write_file import write_file
 
-BUILTINS = [read_file, list_files, write_file, edit_file, run_shell, ask_human, terminate]
+BUILTINS = [
+    read_file,
+    list_files,
+    write_file,
+    edit_file,
+    run_shell,
+    *web.TOOLS,
+    *browser.TOOLS,
+    *pdf.TOOLS,
+    *messages.TOOLS,
+    ask_human,
+    terminate,
+]
 # Each further tool makes a small model choose worse.
 _FOR_SMALL_MODELS = {"read_file", "list_files", "write_file", "run_shell", "ask_human"}
 
@@ -68,8 +81,11 @@ class Registry:
 def _why_off(builtin: Tool, settings: Settings, small: bool) -> str | None:
     if builtin is terminate and settings.tool_choice == "required":
         return None  # the only way left to finish
-    if settings.builtin_tools is not None:
-        return None if builtin.name in settings.builtin_tools else "not in builtin_tools"
-    if small and builtin.name not in _FOR_SMALL_MODELS:
+    chosen = settings.builtin_tools
+    if chosen is not None and builtin.name not in chosen:
+        return "not in builtin_tools"
+    if builtin.unavailable and (missing := builtin.unavailable(settings)):
+        return missing
+    if small and chosen is None and builtin.name not in _FOR_SMALL_MODELS:
         return "prompted mode offers few tools; builtin_tools chooses them"
     return None

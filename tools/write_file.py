@@ -3,15 +3,13 @@
 from ..core.errors import ToolError
 from ..core.text import size
 from .base import Args, Preview, ToolContext
-from .files import decode_text, diff, read_bytes, write_atomically
+from .files import decode_text, diff, file_to_write, read_bytes, write_atomically
 from .functions import builtin
 
 
 def _preview(context: ToolContext, args: Args) -> Preview:
-    path = context.workspace.resolve(args["path"])
+    path = file_to_write(context.workspace, args["path"])
     name = context.workspace.name(path)
-    if args["path"].endswith(("/", "\\")) or (path.exists() and not path.is_file()):
-        raise ToolError(f"{args['path']!r} is a folder or a device. Give the path of a file.")
     if not path.exists():
         return Preview(f"Create {name}?\n{diff('', args['content'])}", path)
     try:

@@ -1,0 +1,33 @@
+"""What all settings are made of."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
+
+# `realpath` never raises, unlike `Path.resolve` on a symlink loop.
+Location = Annotated[Path, AfterValidator(lambda p: Path(os.path.realpath(os.path.expanduser(p))))]  # noqa: PTH111
+
+
+def _web_url(url: str) -> str:
+    parts = urlsplit(url.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("must be a URL that starts with http:// or https://")
+    return url.strip()
+
+
+WebUrl = Annotated[str, AfterValidator(_web_url)]
+
+
+def _split(value: Any) -> Any:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+# A list, or one string with commas, as an environment variable has it.
+Words = Annotated[list[str], BeforeValidator(_split)]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)

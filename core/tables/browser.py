@@ -1,0 +1,7 @@
+"""[browser]"""
+
+from .base import Table
+
+
+class Browser(Table):
+    pass

@@ -1,0 +1,7 @@
+"""[search]"""
+
+from .base import Table
+
+
+class Search(Table):
+    pass

@@ -1,0 +1,5 @@
+"""Driving a real browser."""
+
+from ..base import Tool
+
+TOOLS: list[Tool] = []

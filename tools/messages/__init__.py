@@ -1,0 +1,5 @@
+"""Email and SMS."""
+
+from ..base import Tool
+
+TOOLS: list[Tool] = []

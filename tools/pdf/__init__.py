@@ -1,0 +1,5 @@
+"""Making PDF documents."""
+
+from ..base import Tool
+
+TOOLS: list[Tool] = []

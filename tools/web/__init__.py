@@ -1,0 +1,5 @@
+"""Searching, reading and downloading from the web."""
+
+from ..base import Tool
+
+TOOLS: list[Tool] = []
