@@ -7,14 +7,13 @@ from ..core.errors import SettingsError
 from ..core.results import Frozen
 from ..core.settings import Settings
 from ..core.text import suggest
-from . import browser, messages, pdf, web
+from . import browser, messages, pdf, python, run_shell, web
 from .ask_human import ask_human
 from .base import Tool
 from .edit_file import edit_file
 from .functions import user_tool
 from .list_files import list_files
 from .read_file import read_file
-from .run_shell import run_shell
 from .terminate import terminate
 from .write_file import write_file
 
@@ -23,7 +22,8 @@ BUILTINS = [
     list_files,
     write_file,
     edit_file,
-    run_shell,
+    *run_shell.TOOLS,
+    *python.TOOLS,
     *web.TOOLS,
     *browser.TOOLS,
     *pdf.TOOLS,

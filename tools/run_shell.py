@@ -83,3 +83,6 @@ def _start(context: ToolContext, command: str) -> Process:
         return Process(argv, context.workspace.root, environment)
     except OSError as error:
         raise ToolError(f"The shell could not start: {error}") from None
+
+
+TOOLS = [run_shell]

@@ -1,0 +1,5 @@
+"""Running Python in a worker that keeps its variables."""
+
+from ..base import Tool
+
+TOOLS: list[Tool] = []
