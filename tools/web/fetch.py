@@ -1,0 +1,172 @@
+"""One HTTP exchange: every hop checked, and the body bounded in size and time."""
+
+import asyncio
+import ssl
+import zlib
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from functools import cache
+from typing import Any
+
+import httpx
+
+from ...core.errors import ToolError
+from ...core.text import one_line, size
+from .routes import find_route, web_url
+
+CONNECT_SECONDS = 10
+SILENCE_SECONDS = 30
+MAX_REDIRECTS = 10
+_PIECE_BYTES = 1 << 20
+_HEADERS = {"User-Agent": "Mozilla/5.0 (compatible; Amanu)", "Accept-Encoding": "gzip"}
+
+
+class TooLargeError(ToolError):
+    pass
+
+
+@cache
+def tls_context() -> ssl.SSLContext:
+    """Reads certificates and loads httpx's backend, so call it off the event loop."""
+    context = httpx.create_ssl_context()
+    httpx.AsyncHTTPTransport(verify=context)
+    return context
+
+
+class _CheckedTransport(httpx.AsyncBaseTransport):
+    def __init__(self, allow_hosts: Sequence[str], tls: ssl.SSLContext) -> None:
+        self._allow_hosts, self._tls = allow_hosts, tls
+        self._opened = AsyncExitStack()
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        route = await find_route(web_url(str(request.url)), self._allow_hosts)
+        try:
+            # One a hop: a pool would reuse a connection that was verified for another name.
+            transport = httpx.AsyncHTTPTransport(verify=self._tls, proxy=route.proxy)
+        except (ImportError, ValueError, httpx.InvalidURL) as error:
+            raise ToolError(f"The proxy in the environment cannot be used. {error}") from None
+        await self._opened.enter_async_context(transport)
+        if route.proxy:
+            try:
+                return await transport.handle_async_request(request)
+            except (httpx.ConnectError, httpx.ProxyError) as error:
+                raise httpx.ProxyError(f"{error}, through the proxy in the environment") from None
+        *others, last = route.addresses
+        for address in others:
+            try:
+                return await transport.handle_async_request(_pinned(request, str(address)))
+            except (httpx.ConnectError, httpx.ConnectTimeout):
+                continue
+        return await transport.handle_async_request(_pinned(request, str(last)))
+
+    async def aclose(self) -> None:
+        await self._opened.aclose()
+
+
+def _pinned(request: httpx.Request, address: str) -> httpx.Request:
+    """The request, sent to `address`. The Host header and the certificate go by the name."""
+    return httpx.Request(
+        request.method,
+        request.url.copy_with(host=address),
+        headers=request.headers,
+        stream=request.stream,
+        extensions={**request.extensions, "sni_hostname": request.url.raw_host.decode("ascii")},
+    )
+
+
+@asynccontextmanager
+async def fetch(
+    url: httpx.URL,
+    allow_hosts: Sequence[str],
+    *,
+    seconds: float | None,
+    method: str = "GET",
+    **options: Any,
+) -> AsyncIterator[httpx.Response]:
+    """The response after redirects, not yet read. `seconds` covers reading it too."""
+    client = httpx.AsyncClient(
+        transport=_CheckedTransport(allow_hosts, await asyncio.to_thread(tls_context)),
+        headers=_HEADERS,
+        timeout=httpx.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
+        trust_env=False,
+    )
+    request = client.build_request(method, url, **options)
+    try:
+        async with client, asyncio.timeout(seconds):
+            # By hand, because httpx would read each redirect's body whatever its size.
+            for _ in range(MAX_REDIRECTS + 1):
+                async with aclosing(await client.send(request, stream=True)) as response:
+                    if response.next_request is None:
+                        yield response
+                        return
+                    request = response.next_request
+            raise ToolError(f"{url} redirects more than {MAX_REDIRECTS} times. Try another URL.")
+    except (TimeoutError, httpx.TimeoutException):
+        raise ToolError(f"{request.url.host} timed out. Try later, or another source.") from None
+    except (httpx.HTTPError, httpx.InvalidURL, ssl.SSLError, zlib.error) as error:
+        cause = one_line(str(error)).rstrip(".") or "the connection broke"
+        raise ToolError(
+            f"Cannot fetch from {request.url.host}: {cause}. Try later, or another source."
+        ) from None
+
+
+def require_success(response: httpx.Response) -> None:
+    if not response.is_success:
+        turned_away = response.status_code in (401, 403, 429)
+        advice = "The site may want a login or a browser" if turned_away else "Check the URL"
+        raise ToolError(
+            f"{response.url} answered HTTP {response.status_code} {response.reason_phrase}. "
+            f"{advice}, or try another source."
+        )
+
+
+def declared_size(response: httpx.Response) -> int | None:
+    length = response.headers.get("content-length", "")
+    return int(length) if length.isdecimal() else None
+
+
+async def pieces(
+    response: httpx.Response, limit: float, *, raw: bool = False
+) -> AsyncIterator[bytes]:
+    """The body, of at most `limit` bytes both as sent and decompressed."""
+    too_large = TooLargeError(f"{response.url} is larger than the limit of {size(limit)}.")
+    if (declared_size(response) or 0) > limit:
+        raise too_large
+    coding = "" if raw else response.headers.get("content-encoding", "").strip().lower()
+    if "," in coding or coding in ("br", "zstd", "compress"):
+        raise ToolError(f"{response.url} is compressed as {coding!r}, which was not asked for.")
+    inflater = _Inflater() if coding in ("gzip", "x-gzip", "deflate") else None
+    total = 0
+    async for received in response.aiter_raw():
+        for piece in inflater.feed(received) if inflater else [received]:
+            total += len(piece)
+            if total > limit:
+                raise too_large
+            yield piece
+        if response.num_bytes_downloaded > limit:
+            raise too_large
+    if inflater and inflater.unfinished:
+        raise zlib.error("the compressed body is cut off")
+
+
+async def read(response: httpx.Response, limit: float) -> bytes:
+    return b"".join([piece async for piece in pieces(response, limit)])
+
+
+class _Inflater:
+    """Decompresses in bounded pieces. httpx expands all that it has received at once."""
+
+    def __init__(self) -> None:
+        self._stream = zlib.decompressobj(zlib.MAX_WBITS | 32)  # a gzip or a zlib header
+        self.unfinished = False
+
+    def feed(self, data: bytes) -> Iterator[bytes]:
+        full = False
+        while data or full:
+            piece = self._stream.decompress(data, _PIECE_BYTES)
+            self.unfinished = not self._stream.eof
+            data, full = self._stream.unconsumed_tail, len(piece) == _PIECE_BYTES
+            if self._stream.eof:  # another gzip member may follow
+                data, full = self._stream.unused_data, False
+                self._stream = zlib.decompressobj(zlib.MAX_WBITS | 32)
+            yield piece
