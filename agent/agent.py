@@ -11,7 +11,9 @@ from ..core.results import Result, ThreadInfo
 from ..core.settings import Settings
 from ..graph.build import Graph, Services
 from ..models.pool import expects_small
+from ..tools.mcp.servers import ServerInfo
 from ..tools.registry import ToolInfo
+from .doctor import Check, examine
 from .inputs import NewMessage, Resume
 from .live import Live
 from .runner import Transcript
@@ -51,6 +53,26 @@ class Agent:
     def all_tools(self) -> list[ToolInfo]:
         """Every tool, with the reason for each one that is off."""
         return self._services.registry.describe(self.settings, small=expects_small(self.settings))
+
+    def mcp_servers(self) -> list[ServerInfo]:
+        """Each MCP server with its state and tools. Starts those that have not been started."""
+        return self._services.registry.servers(self.settings)
+
+    def connect_mcp(self, name: str, config: dict[str, Any]) -> ServerInfo:
+        """Add or replace a server, from the next step on. `config` is an entry of an MCP file.
+
+        It waits for the start. A server that fails does not raise: its `state` is `down`.
+        """
+        self._services.registry.mcp.connect(name, config)
+        return next(server for server in self.mcp_servers() if server.name == name)
+
+    def disconnect_mcp(self, name: str | None = None) -> None:
+        """Stop one server, or all of them. Its tools are gone from the next step on."""
+        self._services.registry.mcp.disconnect(name, self.settings)
+
+    def doctor(self) -> list[Check]:
+        """Try the model with one request, start the MCP servers, and say what is not set up."""
+        return self._live.loop().submit(examine(self._services)).result()
 
     def astream(self, task: str, *, thread: str | None = None) -> AsyncGenerator[AnyEvent, None]:
         """Start a task, on a new thread or on `thread`, and yield its events. `done` is last."""

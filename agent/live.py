@@ -39,6 +39,7 @@ class Live:
                 loop.close()
         finally:
             self._services.resources.close()
+            self._services.registry.mcp.close()
             self._services.models.close()
             with self._lock:
                 runner, self._runner = self._runner, None

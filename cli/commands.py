@@ -107,9 +107,22 @@ def show(args: Namespace) -> int:
 
 
 def tools(args: Namespace) -> int:
-    found = _agent(args).all_tools()
-    _print([each.model_dump_json() for each in found] if args.json else listings.tools(found))
+    with _agent(args) as agent:
+        found, servers = agent.all_tools(), agent.mcp_servers()
+    if not args.json:
+        _print(listings.tools(found, servers))
+        return 0
+    _print([each.model_dump_json() for each in found])
+    for server in (each for each in servers if each.reason):
+        print(printable(f"MCP server {server.name!r} is down: {server.reason}"), file=sys.stderr)
     return 0
+
+
+def doctor(args: Namespace) -> int:
+    with _agent(args) as agent:
+        checks = agent.doctor()
+    _print([each.model_dump_json() for each in checks] if args.json else listings.checks(checks))
+    return int(any(check.state == "failed" for check in checks))
 
 
 def _print(lines: list[str]) -> None:
@@ -118,5 +131,5 @@ def _print(lines: list[str]) -> None:
 
 
 COMMANDS: dict[str, Callable[[Namespace], int]] = {
-    command.__name__: command for command in (run, resume, threads, show, tools)
+    command.__name__: command for command in (run, resume, threads, show, tools, doctor)
 }

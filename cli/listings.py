@@ -5,10 +5,12 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, ToolMessage, convert_to_openai_messages
 
+from ..agent.doctor import Check
 from ..agent.runner import Transcript
 from ..core.history import kind
 from ..core.results import ThreadInfo
 from ..core.text import call_line, cut, one_line
+from ..tools.mcp.servers import ServerInfo
 from ..tools.registry import ToolInfo
 from .questions import describe
 from .terminal import printable, resume_command
@@ -49,12 +51,22 @@ def as_data(found: Transcript) -> dict[str, Any]:
     }
 
 
-def tools(found: list[ToolInfo]) -> list[str]:
-    width = max(len(each.name) for each in found)
+def tools(found: list[ToolInfo], servers: list[ServerInfo]) -> list[str]:
+    width = min(max(len(each.name) for each in found), 32)
+    states = {each.source: "" for each in found}
+    for server in servers:
+        states[f"mcp:{server.name}"] = f" {server.state}" + (
+            f": {server.reason}" if server.reason else ""
+        )
     lines = []
-    for source in dict.fromkeys(each.source for each in found):
-        lines.append(f"{source}:")
+    for source, state in states.items():
+        lines.append(f"{source}:{state}")
         for each in (tool for tool in found if tool.source == source):
-            about = f"off: {each.off}" if each.off else one_line(each.description, 78)
-            lines.append(printable(f"  {each.name:<{width}}  {about}"))
-    return lines
+            about = f"off: {each.off}" if each.off else one_line(each.description, 96 - width)
+            lines.append(f"  {each.name:<{width}}  {about}")
+    return [printable(line) for line in lines]
+
+
+def checks(found: list[Check]) -> list[str]:
+    marks = {"ok": "✓", "off": "-", "failed": "✗"}
+    return [printable(f"{marks[each.state]} {each.subject}: {each.detail}") for each in found]

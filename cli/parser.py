@@ -13,6 +13,7 @@ SETTINGS = (
     "mode",
     "tool_calling",
     "config",
+    "mcp_config",
     "interactive",
 )
 
@@ -65,6 +66,7 @@ def _options() -> _Command:
         help="prompted is for a model with no tool calls of its own",
     )
     add("--config", metavar="FILE", help="settings (default: config.toml in AMANU_HOME)")
+    add("--mcp-config", metavar="FILE", help="MCP servers (default: mcp.json in AMANU_HOME)")
     add(
         "--interactive",
         action=argparse.BooleanOptionalAction,
@@ -104,4 +106,5 @@ def build_parser() -> argparse.ArgumentParser:
     command("threads", "list the stored threads")
     command("show", "print a thread").add_argument("thread", metavar="THREAD")
     command("tools", "list the tools that the model is offered")
+    command("doctor", "check the model, the MCP servers and the tools")
     return parser

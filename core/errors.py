@@ -30,7 +30,15 @@ class ToolError(Exception):
 
 
 class UncertainError(ToolError):
-    """The call may or may not have taken effect, so only a person may have it repeated."""
+    """The call may or may not have taken effect, so only a person may have it repeated.
+
+    The doubt covers the tool's next call whatever its arguments, since a model may reword a
+    message. With `exact`, it covers only the very same call.
+    """
+
+    def __init__(self, message: str, *, exact: bool = False) -> None:
+        super().__init__(message)
+        self.exact = exact
 
 
 class ModelError(Exception):

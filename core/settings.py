@@ -50,6 +50,7 @@ class Settings(Table):
     workspace: Location = Field(Path(), validate_default=True)
     home: Location = Field(Path("~/.amanu"), validate_default=True)
     config: Location | None = None
+    mcp_config: Location | dict[str, Any] | None = Field(None, repr=False)  # a file, or its content
 
     # Not a user's setting: the providers' keys, by variable, from the environment and `./.env`.
     provider_keys: dict[str, SecretStr] = {}
@@ -66,3 +67,7 @@ class Settings(Table):
     @property
     def config_file(self) -> Path:
         return self.config or self.home / "config.toml"
+
+    @property
+    def mcp_file(self) -> Path:
+        return self.mcp_config if isinstance(self.mcp_config, Path) else self.home / "mcp.json"

@@ -1,7 +1,6 @@
 """Any Chat Completions endpoint. The only module that touches ChatOpenAI's private hooks."""
 
 from typing import Any
-from urllib.parse import urlsplit
 
 import openai
 from langchain_core.language_models import LanguageModelInput
@@ -10,9 +9,8 @@ from langchain_openai import ChatOpenAI
 from pydantic import SecretStr
 
 from ..core.settings import Settings
+from ..core.urls import may_use_proxy
 from .providers import Endpoint
-
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class Chat(ChatOpenAI):
@@ -51,8 +49,7 @@ def connect(endpoint: Endpoint, settings: Settings, **body: Any) -> Chat:
         body[endpoint.limit_field] = settings.max_tokens
     if settings.temperature is not None:
         body["temperature"] = settings.temperature
-    # A proxy from the environment cannot reach this machine's loopback.
-    proxied = urlsplit(endpoint.url).hostname not in _LOOPBACK
+    proxied = may_use_proxy(endpoint.url)
     return Chat(
         model=endpoint.model,
         base_url=endpoint.url,
@@ -66,6 +63,7 @@ def connect(endpoint: Endpoint, settings: Settings, **body: Any) -> Chat:
         require_finish_signal=True,
         extra_body=body or None,
         openai_proxy=None,
+        http_socket_options=(),
         # Our own clients: the default ones are shared between event loops and cannot be closed.
         http_client=openai.DefaultHttpxClient(trust_env=proxied),
         http_async_client=openai.DefaultAsyncHttpxClient(trust_env=proxied),

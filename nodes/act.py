@@ -23,6 +23,7 @@ async def act(state: State, run: Run) -> State:
     calls, decision = open_calls(history), state.get("decision")
     if not calls:
         return {"question": None, "decision": None}
+    await run.refresh_tools(step)
     # Judged again here: the disk may have changed since `think` looked.
     batch = await asyncio.to_thread(_next_batch, calls, history, run, decision)
     first, earlier = batch[0], await run.ledger.read()

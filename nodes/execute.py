@@ -44,7 +44,7 @@ async def execute(verdict: Verdict, run: Run, step: int) -> ToolMessage:
             duration_ms=duration_ms,
             args=verdict.call.args if verdict.edited else None,
             images=images,
-            uncertain=isinstance(failure, UncertainError),
+            uncertain=_doubt(failure, verdict),
             **_changes(before, verdict, run),
         )
 
@@ -63,13 +63,19 @@ def _for_model(value: Any, verdict: Verdict, run: Run) -> tuple[str, list[str]]:
         lines.append(_UNSEEN)
     for data in output.images if context.sees_images else ():
         try:
-            images.append(context.outputs.keep_image(*for_model(data)))
+            images.append(context.outputs.keep(*for_model(data)))
         except (ToolError, OSError) as error:
             lines.append(f"[An image cannot be shown. {error}]")
     text = context.secrets.redact(encodable("\n".join(lines)))
     return context.outputs.shorten(
         verdict.call.call_id, text, run.settings.max_output_chars
     ), images
+
+
+def _doubt(failure: BaseException | None, verdict: Verdict) -> dict[str, Any] | None:
+    if not isinstance(failure, UncertainError):
+        return None
+    return {"args": verdict.call.args if failure.exact else None}
 
 
 def _changes(before: dict[str, str] | None, verdict: Verdict, run: Run) -> dict[str, Any]:

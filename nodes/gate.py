@@ -95,15 +95,13 @@ def _inspect(call: Call, history: Sequence[AnyMessage], run: Run) -> Verdict:
 
 
 def _was_left_uncertain(call: Call, history: Sequence[AnyMessage]) -> bool:
-    """Whether this tool's latest attempt ended in doubt. A model may reword its retry."""
+    """Whether the call repeats one that ended in doubt since its tool last worked."""
     for message in reversed(history):
-        if message.name == call.name and facts(message).get("uncertain"):
-            return True
-        if isinstance(message, ToolMessage) and (message.name, message.status) == (
-            call.name,
-            "success",
-        ):
-            break
+        if isinstance(message, ToolMessage) and message.name == call.name:
+            if message.status == "success":
+                break
+            if (doubt := facts(message).get("uncertain")) and doubt["args"] in (None, call.args):
+                return True
     return False
 
 

@@ -22,6 +22,7 @@ async def request_reply(
 ) -> AIMessage:
     """The model's reply, or `ModelError`. `remark` ends this request and is not stored."""
     model = await run.models.get(run.settings, lambda text: run.notify(step, text))
+    await run.refresh_tools(step)
     tools = await asyncio.to_thread(run.registry.offered, run.settings, small=model.small)
     if run.context.sees_images:
         history = await asyncio.to_thread(with_images, history, run.context.outputs.folder)

@@ -50,6 +50,11 @@ class Run:
             sees_images=sees_images(self.settings),
         )
 
+    async def refresh_tools(self, step: int) -> None:
+        """Call it before `tools`, in a node that may be the first of its process."""
+        for text in await self.registry.refresh(self.settings, self.thread):
+            self.notify(step, text)
+
     def emit(self, kind: type[Event], step: int, **fields: Any) -> None:
         self.send(kind(thread=self.thread, step=step, **fields))
 

@@ -1,7 +1,7 @@
 """Keeping keys out of child processes and out of everything that is shown, sent or stored."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from pydantic import SecretStr
@@ -20,8 +20,12 @@ class Secrets:
     @classmethod
     def of(cls, settings: Settings) -> "Secrets":
         keys = [*_secrets_in(settings), *settings.provider_keys.values()]
-        values = {key.get_secret_value().strip() for key in keys}
-        return cls(tuple(sorted((v for v in values if len(v) >= _SHORTEST), key=len, reverse=True)))
+        return cls.hiding(key.get_secret_value() for key in keys)
+
+    @classmethod
+    def hiding(cls, values: Iterable[str]) -> "Secrets":
+        long_enough = {value.strip() for value in values if len(value.strip()) >= _SHORTEST}
+        return cls(tuple(sorted(long_enough, key=len, reverse=True)))
 
     def redact(self, text: str) -> str:
         for value in self.values:

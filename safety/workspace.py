@@ -19,7 +19,7 @@ class Workspace:
 
     @classmethod
     def of(cls, settings: Settings) -> "Workspace":
-        return cls(settings.workspace, settings.home, (settings.config_file,))
+        return cls(settings.workspace, settings.home, (settings.config_file, settings.mcp_file))
 
     def resolve(self, path: str) -> Path:
         """Where `path` really leads, links followed. Raises unless that is inside."""

@@ -26,8 +26,8 @@ class Outputs:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         path.write_bytes(data)
 
-    def keep_image(self, data: bytes, suffix: str) -> str:
-        """Its name in `folder`. Named by content, so the same image makes the same result."""
+    def keep(self, data: bytes, suffix: str) -> str:
+        """Its name in `folder`. Named by content, so the same data makes the same result."""
         name = f"{hashlib.sha256(data).hexdigest()[:32]}.{suffix}"
         self._write(self.folder / name, data)
         return name

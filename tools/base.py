@@ -2,12 +2,14 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from langgraph.store.base import BaseStore
 
 from ..core.settings import Settings
+from ..core.text import to_json
 from ..safety.policy import Risk
 from ..safety.secrets import Secrets
 from ..safety.workspace import Workspace
@@ -65,6 +67,11 @@ class Tool:
     timeout: float | None = None  # in seconds; the default is the setting `tool_timeout`
     # What is missing for it to work, and how to add it; None when it is set up. Must be quick.
     unavailable: Callable[[Settings], str | None] | None = None
+
+    @cached_property
+    def size(self) -> int:
+        """How many characters it adds to each request."""
+        return len(to_json(self.schema))
 
     @property
     def schema(self) -> dict[str, Any]:

@@ -1,5 +1,6 @@
-"""The one list of tools: built-in ones and the user's own."""
+"""The one list of tools: built-in ones, the user's own, and those of MCP servers."""
 
+import asyncio
 from collections.abc import Iterable
 from typing import Any
 
@@ -13,6 +14,8 @@ from .base import Tool
 from .edit_file import edit_file
 from .functions import user_tool
 from .list_files import list_files
+from .mcp.offers import Offer
+from .mcp.servers import ServerInfo, Servers
 from .read_file import read_file
 from .terminate import terminate
 from .write_file import write_file
@@ -33,6 +36,9 @@ BUILTINS = [
 ]
 # Each further tool makes a small model choose worse.
 _FOR_SMALL_MODELS = {"read_file", "list_files", "write_file", "run_shell", "ask_human"}
+MAX_TOOLS = 128  # OpenAI's limit
+_TOO_MANY = f"a request takes {MAX_TOOLS} tools at most; include or exclude chooses them"
+_USUAL_WINDOW = 32_000
 
 
 class ToolInfo(Frozen):
@@ -48,12 +54,15 @@ class Registry:
     def __init__(self, user_tools: Iterable[Any] = ()) -> None:
         if callable(user_tools) or isinstance(user_tools, str):
             raise SettingsError("`tools` is a list of functions or LangChain tools.")
+        self.mcp = Servers()
+        self._told: set[tuple[str, str]] = set()
         self._user: dict[str, Tool] = {}
         for each in map(user_tool, user_tools):
             if self._user.setdefault(each.name, each) is not each:
                 raise SettingsError(f"Two tools are named {each.name!r}. Rename one.")
 
     def check(self, settings: Settings) -> None:
+        self.mcp.configured(settings)
         names = [each.name for each in BUILTINS]
         for name in settings.builtin_tools or ():
             if name not in names:
@@ -65,17 +74,89 @@ class Registry:
                     "Rename yours, or leave that one out of `builtin_tools`."
                 )
 
+    async def refresh(self, settings: Settings, thread: str) -> list[str]:
+        """Bring the MCP tools up to date. Returns what this thread has not yet been told."""
+        await asyncio.wrap_future(await asyncio.to_thread(self.mcp.sync, settings))
+        if not self.mcp.configured(settings):
+            return []
+        return await asyncio.to_thread(self._news, settings, thread)
+
+    def _news(self, settings: Settings, thread: str) -> list[str]:
+        own, offers = self._sources(settings)
+        standing = [f"{s.label} is down: {s.failure}" for s in offers if s.failure]
+        standing += [complaint for offer in offers.values() for complaint in offer.complaints]
+        standing += _crowding(own, list(offers.values()), settings)
+        news = [text for text in standing if (thread, text) not in self._told]
+        self._told.update((thread, text) for text in news)
+        for server in offers:
+            while server.news:
+                news.append(server.news.popleft())
+        return news
+
+    def _sources(
+        self, settings: Settings, small: bool = False
+    ) -> tuple[list[Tool], dict[Any, Offer]]:
+        own = [*(t for t in BUILTINS if not _why_off(t, settings, small)), *self._user.values()]
+        return own, self.mcp.offers(settings, {*(t.name for t in BUILTINS), *self._user})
+
     def offered(self, settings: Settings, *, small: bool = False) -> dict[str, Tool]:
-        builtins = {t.name: t for t in BUILTINS if not _why_off(t, settings, small)}
-        return builtins | self._user
+        own, offers = self._sources(settings, small)
+        return {tool.name: tool for tool in own + _fitting(own, list(offers.values()))}
 
     def describe(self, settings: Settings, *, small: bool) -> list[ToolInfo]:
-        reasons = [(each, _why_off(each, settings, small)) for each in BUILTINS]
-        reasons += [(each, None) for each in self._user.values()]
-        return [
-            ToolInfo(name=each.name, source=each.source, description=each.description, off=off)
-            for each, off in reasons
-        ]
+        """Every tool. It waits for the MCP servers to start."""
+        self.mcp.sync(settings).result()
+        offered = self.offered(settings, small=small)
+        found = [_info(each, _why_off(each, settings, small)) for each in BUILTINS]
+        found += [_info(each, None) for each in self._user.values()]
+        for server, offer in self._sources(settings)[1].items():
+            found += [_info(t, None if t.name in offered else _TOO_MANY) for t in offer.tools]
+            found += [
+                ToolInfo(name=name, source=f"mcp:{server.name}", description="", off=reason)
+                for name, reason in offer.off.items()
+            ]
+        return found
+
+    def servers(self, settings: Settings) -> list[ServerInfo]:
+        """Every MCP server. It waits for them to start."""
+        self.mcp.sync(settings).result()
+        found = {
+            name: ServerInfo(name=name, state="disabled") for name in self.mcp.configured(settings)
+        }
+        for server, offer in self._sources(settings)[1].items():
+            found[server.name] = ServerInfo(
+                name=server.name,
+                state="down" if server.failure else "connected",
+                reason=server.failure,
+                tools=[tool.name for tool in offer.tools],
+            )
+        return list(found.values())
+
+
+def _info(tool: Tool, off: str | None) -> ToolInfo:
+    return ToolInfo(name=tool.name, source=tool.source, description=tool.description, off=off)
+
+
+def _fitting(own: list[Tool], offers: list[Offer]) -> list[Tool]:
+    """The servers' tools, with the largest servers cut until the whole fits one request."""
+    share = max((len(offer.tools) for offer in offers), default=0)
+    while share and len(own) + sum(min(len(o.tools), share) for o in offers) > MAX_TOOLS:
+        share -= 1
+    return [tool for offer in offers for tool in offer.tools[:share]]
+
+
+def _crowding(own: list[Tool], offers: list[Offer], settings: Settings) -> list[str]:
+    fitting = _fitting(own, offers)
+    left_out = sum(len(offer.tools) for offer in offers) - len(fitting)
+    tokens = sum(tool.size for tool in fitting) // 4
+    if not left_out and tokens < (settings.context_window or _USUAL_WINDOW) / 2:
+        return []
+    counts = ", ".join(f"{o.tools[0].source} has {len(o.tools)}" for o in offers if o.tools)
+    cut = f", and {left_out} are left out to keep to {MAX_TOOLS}" if left_out else ""
+    return [
+        f"MCP tools take about {tokens} tokens of every request{cut} ({counts}). "
+        'Give these servers an "include" or "exclude" list.'
+    ]
 
 
 def _why_off(builtin: Tool, settings: Settings, small: bool) -> str | None:

@@ -68,6 +68,13 @@ def cached(candidate: Candidate) -> Path | None:
     return Path(shared) if shared and isinstance(shared, str) else None
 
 
+def on_disk(choice: str) -> Path | None:
+    """The file that `choice` would use with no download."""
+    if choice and (file := Path(choice).expanduser()).is_file():
+        return file
+    return next(filter(None, map(cached, candidates(choice))), None)
+
+
 def expects_native(choice: str) -> bool:
     if not _installed() or Path(choice).expanduser().is_file():
         return True

@@ -22,7 +22,7 @@ from huggingface_hub.utils import build_hf_headers  # pyright: ignore[reportPriv
 from ...core.errors import ModelError
 from ...core.text import one_line, size
 from . import convert
-from .catalog import Candidate, cached, candidates, folder
+from .catalog import Candidate, cached, candidates, folder, on_disk
 
 Say = Callable[[str], None]
 _TRIES_WITHOUT_PROGRESS = 4
@@ -34,13 +34,10 @@ class UnavailableError(Exception):
 
 
 def obtain(choice: str, say: Say) -> Path:
-    if choice and (file := Path(choice).expanduser()).is_file():
-        return file
-    options = candidates(choice)
-    if found := next(filter(None, map(cached, options)), None):
+    if found := on_disk(choice):
         return found
     refusals = []
-    for candidate in options:
+    for candidate in candidates(choice):
         try:
             return _fetch_once(candidate, say)
         except UnavailableError as error:

@@ -1,0 +1,114 @@
+"""A server's tools, as tools like any other."""
+
+import asyncio
+import hashlib
+import re
+from collections.abc import Callable, Collection, Coroutine
+from concurrent.futures import Future
+from contextlib import suppress
+from contextvars import copy_context
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from ...core.errors import ToolError
+from ...core.text import cut, suggest
+from ..base import Args, Output, Tool, ToolContext
+from ..functions import NO_TIMEOUT
+from ..schemas import check_schema
+from .results import to_output
+from .schemas import HopelessError, normalise
+
+if TYPE_CHECKING:
+    from .server import Server
+
+Submit = Callable[[Coroutine[Any, Any, Any]], Future[Any]]
+_MAX_NAME = 64
+_MAX_DESCRIPTION = 4000
+
+
+@dataclass
+class Offer:
+    tools: list[Tool] = field(default_factory=list)
+    off: dict[str, str] = field(default_factory=dict)  # why, by the tool's name
+    complaints: list[str] = field(default_factory=list)
+
+
+def legal_name(server: str, tool: str, taken: Collection[str] = ()) -> str:
+    """`server__tool`. If that had to change, a digest keeps it apart and the same on each run."""
+    wanted = f"{server}__{tool}"
+    name = re.sub(r"[^a-zA-Z0-9_-]", "_", wanted)
+    if name == wanted and len(name) <= _MAX_NAME and name not in taken:
+        return name
+    digest = hashlib.sha256(repr((server, tool)).encode()).hexdigest()[:6]
+    short = re.sub(r"[^a-zA-Z0-9_-]", "_", f"{server[:24]}__{tool}")
+    return f"{short[: _MAX_NAME - 7]}_{digest}"
+
+
+def offer_of(server: "Server", submit: Submit, taken: Collection[str]) -> Offer:
+    offer = Offer()
+    listed = {
+        t["name"]: t for t in server.tools if isinstance(t, dict) and isinstance(t.get("name"), str)
+    }
+    for own_name, described in listed.items():
+        name = legal_name(server.name, own_name, taken)
+        if not server.config.offers(own_name, name):
+            offer.off[name] = "left out by include or exclude"
+            continue
+        try:
+            offer.tools.append(_tool(server, submit, name, described))
+        except HopelessError as error:
+            offer.off[name] = str(error)
+            offer.complaints.append(f"{server.label}: {own_name} is left out, because {error}.")
+    known = {*listed, *(legal_name(server.name, name) for name in listed)}
+    for entry in [*(server.config.include or ()), *server.config.exclude] if listed else ():
+        if entry not in known and not set(entry) & set("*?["):
+            offer.complaints.append(
+                f"{server.label} has no tool {entry!r}.{suggest(entry, listed)}"
+            )
+    return offer
+
+
+def _tool(server: "Server", submit: Submit, name: str, described: dict[str, Any]) -> Tool:
+    own_schema = described.get("inputSchema") or {}
+    parameters = normalise(own_schema)
+
+    def validate(args: Args) -> Args:
+        return _checked(args, own_schema, parameters.get("required", ()))
+
+    async def run(context: ToolContext, args: Args) -> Output:
+        loop, variables = asyncio.get_running_loop(), copy_context()
+
+        def say(text: str) -> None:
+            with suppress(RuntimeError):  # the caller's loop has closed
+                loop.call_soon_threadsafe(context.notify, text, context=variables)
+
+        called = submit(server.call(described["name"], args, say))
+        result, remarks = await asyncio.wrap_future(called)
+        output = await asyncio.to_thread(to_output, result, context.outputs)
+        text = server.secrets.redact("\n".join([*remarks, output.text]))
+        if result["isError"]:
+            raise ToolError(text)
+        return replace(output, text=text)
+
+    hints = described.get("annotations")
+    reads = server.config.trusted and isinstance(hints, dict) and hints.get("readOnlyHint") is True
+    description = cut(str(described.get("description") or described["name"]), _MAX_DESCRIPTION)
+    risk, source = "read" if reads else "ask", f"mcp:{server.name}"
+    return Tool(name, description, parameters, validate, run, risk, source, timeout=NO_TIMEOUT)
+
+
+def _checked(args: Args, schema: dict[str, Any], required: Collection[str]) -> Args:
+    def check(given: Args) -> Args:
+        try:
+            check_schema(schema, given)
+        except ToolError:
+            raise
+        except Exception:  # noqa: BLE001
+            pass  # the schema itself is faulty, so the server will have to judge
+        return given
+
+    try:
+        return check(args)
+    except ToolError:
+        # Models send null for "not given".
+        return check({k: v for k, v in args.items() if v is not None or k in required})

@@ -1,0 +1,57 @@
+"""A server's result, as text for the model and files on the disk."""
+
+import base64
+import mimetypes
+from typing import Any
+
+from ...core.text import size, to_json
+from ...storage.outputs import Outputs
+from ..base import Output
+
+
+def to_output(result: dict[str, Any], outputs: Outputs) -> Output:
+    lines, images = [], []
+    blocks = result["content"] or []
+    for block in blocks:
+        resource = block.get("resource") or {}
+        if "text" in block:
+            lines.append(str(block["text"]))
+        elif "text" in resource:
+            lines.append(f"[Resource {resource.get('uri')}]\n{resource['text']}")
+        elif encoded := block.get("data") or resource.get("blob"):
+            kind = block.get("mimeType") or resource.get("mimeType") or "application/octet-stream"
+            line, data = _save(encoded, kind, outputs)
+            lines.append(line)
+            images += [data] if data and kind.startswith("image/") else []
+        elif block.get("type") == "resource_link":
+            about = " ".join(str(block[key]) for key in ("name", "description") if block.get(key))
+            lines.append(f"[Link: {block.get('uri')}] {about}")
+        else:
+            lines.append(to_json(block))
+    if result["structuredContent"] is not None and not _repeats(
+        result["structuredContent"], blocks
+    ):
+        lines.append(to_json(result["structuredContent"]))
+    return Output("\n".join(lines) or "(no output)", images)
+
+
+def _save(encoded: str, kind: str, outputs: Outputs) -> tuple[str, bytes]:
+    try:
+        data = base64.b64decode(encoded)
+    except ValueError:
+        return f"[The server sent damaged {kind} data.]", b""
+    suffix = mimetypes.guess_extension(kind.replace("audio/wav", "audio/x-wav")) or ".bin"
+    path = outputs.folder / outputs.keep(data, suffix[1:])
+    return f"[{kind}, {size(len(data))}, saved for the user as {path}]", data
+
+
+def _repeats(structured: Any, blocks: list[dict[str, Any]]) -> bool:
+    """Whether the text already says all of it, as the protocol asks servers to arrange."""
+    text = "\n".join(str(block.get("text", "")) for block in blocks)
+
+    def said(value: Any) -> bool:
+        if isinstance(value, dict | list):
+            return all(map(said, value.values() if isinstance(value, dict) else value))
+        return str(value) in text or to_json(value) in text
+
+    return bool(text.strip()) and said(structured)

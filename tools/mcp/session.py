@@ -1,0 +1,177 @@
+"""Opening a session. The only module that knows langchain-mcp-adapters and the SDK's transports.
+
+The adapters' own tool wrappers are not used: they drop arguments named `config` or `runtime`,
+and raise on audio.
+"""
+
+import logging
+import os
+import signal
+import sys
+import tempfile
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import IO, Any, Protocol
+
+import anyio
+import httpx
+from langchain_mcp_adapters.sessions import create_session
+from mcp import ClientSession, McpError, StdioServerParameters, stdio_client, types
+from pydantic import BaseModel
+
+from ...core.urls import may_use_proxy
+from .config import ServerConfig
+
+# The SDK logs a traceback for each stray line that a server prints.
+logging.getLogger("mcp").addHandler(logging.NullHandler())
+_MAX_PAGES = 100
+_IDLE_SECONDS = 365 * 86400  # a held session may be silent for as long as it likes
+
+
+class Listener(Protocol):
+    def logged(self, text: str) -> None: ...
+    def asked(self, text: str) -> None: ...
+    def tools_changed(self) -> None: ...
+
+
+class NotSentError(Exception):
+    """The connection was already gone, so the server never saw the request."""
+
+
+class ClosedError(Exception):
+    """The connection went while the request was out."""
+
+
+class _Page(BaseModel):
+    """Loose, so that one malformed tool does not cost a server all of its others."""
+
+    tools: list[Any] = []
+    nextCursor: str | None = None
+
+
+class _Result(BaseModel):
+    content: list[dict[str, Any]] | None = None
+    structuredContent: Any = None
+    isError: bool | None = None
+
+
+class Session:
+    def __init__(self, client: ClientSession) -> None:
+        self._client = client
+
+    async def _request(self, request: Any, result: type[Any], **options: Any) -> Any:
+        try:
+            return await self._client.send_request(types.ClientRequest(request), result, **options)
+        except (anyio.ClosedResourceError, anyio.BrokenResourceError):
+            raise NotSentError from None
+        except McpError as error:
+            if error.error.message == "Session terminated":
+                raise NotSentError from None
+            if error.error.message == "Connection closed":
+                raise ClosedError from None
+            raise
+
+    async def list_tools(self) -> list[Any]:
+        capabilities = self._client.get_server_capabilities()
+        tools, params = [], None
+        for _ in range(_MAX_PAGES):
+            try:
+                page = await self._request(types.ListToolsRequest(params=params), _Page)
+            except McpError:
+                if capabilities and capabilities.tools is None:
+                    break  # it has only prompts or resources
+                raise
+            tools += page.tools
+            if not page.nextCursor:
+                break
+            params = types.PaginatedRequestParams(cursor=page.nextCursor)
+        return tools
+
+    async def call(self, name: str, args: dict[str, Any], say: Callable[[str], None]) -> dict:
+        async def progress(progress: float, total: float | None, message: str | None) -> None:
+            say(f"{progress:g}{f'/{total:g}' if total else ''} {message or ''}".strip())
+
+        request = types.CallToolRequest(
+            params=types.CallToolRequestParams(name=name, arguments=args)
+        )
+        return dict(await self._request(request, _Result, progress_callback=progress))
+
+    async def ping(self) -> None:
+        with suppress(McpError):  # a refusal is a sign of life too
+            await self._request(types.PingRequest(), types.EmptyResult)
+
+
+@asynccontextmanager
+async def open_session(
+    config: ServerConfig, transport: str, listener: Listener, errors: IO[Any]
+) -> AsyncIterator[Session]:
+    """Enter and leave it in one task. `errors` is a real file, for a child's standard error."""
+    if transport == "stdio":
+        opened = _child_session(config, _callbacks(listener), errors)
+    else:
+        connection: Any = {
+            "transport": transport,
+            "url": config.url,
+            "headers": config.headers,
+            "timeout": config.start_timeout,
+            "sse_read_timeout": _IDLE_SECONDS,
+            "httpx_client_factory": partial(
+                httpx.AsyncClient, trust_env=may_use_proxy(config.url or "")
+            ),
+            "session_kwargs": _callbacks(listener),
+        }
+        opened = create_session(connection)
+    async with opened as client:
+        await client.initialize()
+        yield Session(client)
+
+
+@asynccontextmanager
+async def _child_session(
+    config: ServerConfig, callbacks: dict[str, Any], errors: Any
+) -> AsyncIterator[ClientSession]:
+    """Not through the adapters, which would give the child our own standard error."""
+    with tempfile.TemporaryDirectory() as folder:
+        command, pid_file = [config.command or "", *config.args], Path(folder, "pid")
+        if sys.platform != "win32":
+            # The SDK hides the child's id, and leaves the child's own children running.
+            command = ["/bin/sh", "-c", 'echo $$ > "$0"; exec "$@"', str(pid_file), *command]
+        parameters = StdioServerParameters(
+            command=command[0],
+            args=command[1:],
+            env={name: value or "" for name, value in config.env.items()},
+            cwd=config.cwd,
+            encoding_error_handler="replace",
+        )
+        try:
+            async with (
+                stdio_client(parameters, errlog=errors) as streams,
+                ClientSession(*streams, **callbacks) as client,
+            ):
+                yield client
+        finally:
+            _kill_group(pid_file)
+
+
+def _kill_group(pid_file: Path) -> None:
+    with suppress(OSError, ValueError):
+        group = int(pid_file.read_text())
+        os.killpg(group, signal.SIGKILL)
+
+
+def _callbacks(listener: Listener) -> dict[str, Any]:
+    async def log(params: types.LoggingMessageNotificationParams) -> None:
+        if params.level != "debug":
+            listener.logged(f"{params.level}: {params.data}")
+
+    async def elicit(context: Any, params: types.ElicitRequestParams) -> types.ElicitResult:
+        listener.asked(f"{params.message} {getattr(params, 'url', '')}".strip())
+        return types.ElicitResult(action="decline")
+
+    async def receive(message: Any) -> None:
+        if isinstance(getattr(message, "root", None), types.ToolListChangedNotification):
+            listener.tools_changed()
+
+    return {"logging_callback": log, "elicitation_callback": elicit, "message_handler": receive}
