@@ -1,5 +1,6 @@
 """Email and SMS."""
 
-from ..base import Tool
+from .send_email import send_email
+from .sms import check_sms_code, send_sms, send_sms_code
 
-TOOLS: list[Tool] = []
+TOOLS = [send_email, send_sms, send_sms_code, check_sms_code]

@@ -1,5 +1,5 @@
 """Running Python in a worker that keeps its variables."""
 
-from ..base import Tool
+from .run_python import run_python
 
-TOOLS: list[Tool] = []
+TOOLS = [run_python]

@@ -1,0 +1,116 @@
+"""What each SMS provider wants in a request, and what its replies mean. No network here."""
+
+import base64
+import hashlib
+import hmac
+import json
+import re
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import quote, urlencode, urlsplit
+
+from pydantic import SecretStr
+
+from ...core.tables.messages import Sms
+
+
+@dataclass(frozen=True)
+class Request:
+    url: str
+    headers: dict[str, str]
+    body: bytes = b""
+
+
+@dataclass(frozen=True)
+class Answer:
+    accepted: bool | None  # None: the reply does not say
+    detail: str
+
+
+@dataclass(frozen=True)
+class Provider:
+    needs: tuple[str, ...]  # settings; a template is needed only by the tools that use it
+    request: Callable[[Sms, str, str, bool], Request]  # to, the text or the code, is it a code
+    read: Callable[[dict[str, Any]], Answer]
+
+
+def credential(settings: Sms) -> str:
+    secret = settings.auth_token if settings.provider == "twilio" else settings.access_key_secret
+    return (secret or SecretStr("")).get_secret_value().strip()
+
+
+def _twilio_request(settings: Sms, to: str, value: str, is_code: bool) -> Request:
+    sender = settings.sender or ""
+    if re.fullmatch(r"\d{9,15}", sender):
+        sender = f"+{sender}"  # TOML reads an unquoted +1555… as a number; short codes are shorter
+    origin = "MessagingServiceSid" if re.fullmatch(r"MG[0-9a-fA-F]{32}", sender) else "From"
+    text = settings.code_text.replace("{code}", value) if is_code else value
+    login = base64.b64encode(f"{settings.account_sid}:{credential(settings)}".encode()).decode()
+    base = (settings.base_url or "https://api.twilio.com").rstrip("/").removesuffix("/2010-04-01")
+    return Request(
+        f"{base}/2010-04-01/Accounts/{quote(settings.account_sid or '', safe='')}/Messages.json",
+        {"authorization": f"Basic {login}", "content-type": "application/x-www-form-urlencoded"},
+        urlencode({"To": to, origin: sender, "Body": text}).encode(),
+    )
+
+
+def _twilio_answer(reply: dict[str, Any]) -> Answer:
+    if reply.get("status") in ("failed", "undelivered"):
+        return Answer(False, f"{reply.get('error_code')}: {reply.get('error_message')}")
+    if reply.get("sid"):
+        return Answer(True, f"id {reply['sid']}")
+    return Answer(None, f"{reply.get('code', '')} {reply.get('message', '')}")
+
+
+def _aliyun_request(settings: Sms, to: str, value: str, is_code: bool) -> Request:
+    variable = settings.code_variable if is_code else settings.text_variable
+    parameters = {
+        "PhoneNumbers": to.removeprefix("+86").removeprefix("+"),
+        "SignName": settings.sign_name or "",
+        "TemplateCode": (settings.code_template if is_code else settings.text_template) or "",
+        "TemplateParam": json.dumps({variable: value}, ensure_ascii=False),
+    }
+    url = (settings.base_url or "https://dysmsapi.aliyuncs.com").rstrip("/") + "/"
+    headers = {
+        "host": urlsplit(url).netloc,
+        "x-acs-action": "SendSms",
+        "x-acs-version": "2017-05-25",
+        "x-acs-date": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        "x-acs-signature-nonce": secrets.token_hex(16),
+    }
+    return sign_aliyun(url, parameters, headers, settings.access_key_id or "", credential(settings))
+
+
+def sign_aliyun(
+    url: str, parameters: dict[str, str], headers: dict[str, str], key_id: str, secret: str
+) -> Request:
+    """A POST with no body, under Alibaba Cloud's signature V3."""
+    algorithm, no_body = "ACS3-HMAC-SHA256", hashlib.sha256().hexdigest()
+    query = urlencode(sorted(parameters.items()), quote_via=quote)
+    signed = dict(sorted({**headers, "x-acs-content-sha256": no_body}.items()))
+    lines = "".join(f"{name}:{value}\n" for name, value in signed.items())
+    names = ";".join(signed)
+    canonical = "\n".join(["POST", urlsplit(url).path, query, lines, names, no_body])
+    to_sign = f"{algorithm}\n{hashlib.sha256(canonical.encode()).hexdigest()}"
+    signature = hmac.new(secret.encode(), to_sign.encode(), "sha256").hexdigest()
+    proof = f"{algorithm} Credential={key_id},SignedHeaders={names},Signature={signature}"
+    return Request(f"{url}?{query}", {**signed, "authorization": proof})
+
+
+def _aliyun_answer(reply: dict[str, Any]) -> Answer:
+    # A refusal comes with HTTP 200 too.
+    if reply.get("Code") == "OK":
+        return Answer(True, f"id {reply.get('BizId')}")
+    detail = f"{reply.get('Code', '')} {reply.get('Message', '')}"
+    return Answer(False if reply.get("Code") else None, detail)
+
+
+PROVIDERS = {
+    "twilio": Provider(("account_sid", "auth_token", "sender"), _twilio_request, _twilio_answer),
+    "aliyun": Provider(
+        ("access_key_id", "access_key_secret", "sign_name"), _aliyun_request, _aliyun_answer
+    ),
+}

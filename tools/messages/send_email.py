@@ -1,0 +1,56 @@
+"""send_email: one message through the user's SMTP server."""
+
+import asyncio
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
+from ...core.settings import Settings
+from ..base import Args, Preview, ToolContext
+from ..functions import NO_TIMEOUT, builtin
+from .mail import compose, sender_of
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+# Models often give one item bare.
+_Items = Annotated[list[str], BeforeValidator(_as_list)]
+
+
+def _unavailable(settings: Settings) -> str | None:
+    email = settings.email
+    if not email.host:
+        return "set email.host and email.sender"
+    if not sender_of(email):
+        return "set email.sender to an email address"
+    if email.username and not email.password:
+        return "set email.password, or leave out email.username"
+    return None
+
+
+def _preview(context: ToolContext, args: Args) -> Preview:
+    mail = compose(context.settings.email, context.workspace, **args)
+    return Preview(f"Send this email?\n{mail.describe()}")
+
+
+# Each step has its own time limit, because only the step knows whether the mail may have left.
+@builtin("ask", preview=_preview, timeout=NO_TIMEOUT, unavailable=_unavailable)
+async def send_email(
+    context: ToolContext, to: _Items, subject: str, body: str, attachments: _Items | None = None
+) -> str:
+    """Send a plain-text email. Attachments are workspace paths."""
+    settings = context.settings.email
+    mail = await asyncio.to_thread(
+        compose, settings, context.workspace, to, subject, body, attachments
+    )
+    message = await asyncio.to_thread(mail.as_bytes)
+    from . import smtp
+
+    addresses = [each.address for each in mail.to]
+    refused = await smtp.deliver(settings, mail.sender.address, addresses, message)
+    taken = ", ".join(address for address in addresses if address not in refused)
+    attached = f", with {', '.join(mail.attachments)}" if mail.attachments else ""
+    rest = f" NOT sent to: {smtp.listed(refused)}." if refused else ""
+    return f"Sent to {taken}{attached}.{rest}"

@@ -1,0 +1,87 @@
+"""run_python: code in a worker that keeps its variables."""
+
+import asyncio
+from contextlib import suppress
+from functools import partial
+
+from ...core.errors import ToolError
+from ...core.settings import Settings
+from ..base import Args, Output, Preview, ToolContext
+from ..files import read_bytes
+from ..functions import NO_TIMEOUT, builtin
+from ..process import until_stopped
+from ..run_shell import Seconds
+from .plots import MAX_PLOTS
+from .session import Outcome, Session, find_interpreter
+
+MAX_CODE_CHARS = 1_000_000
+MAX_IMAGES = 4
+_NAMESPACE = ("amanu", "python")
+_RESTARTED = "[Python was restarted, so the variables and imports of earlier calls are lost.]"
+_LOST = "All variables and imports are lost."
+
+
+def _unavailable(settings: Settings) -> str | None:
+    if settings.python.interpreter and not find_interpreter(settings):
+        return f"python.interpreter names {settings.python.interpreter!r}, which is not a program"
+    return None
+
+
+def _preview(_: ToolContext, args: Args) -> Preview:
+    if not args["code"].strip():
+        raise ToolError("The code is blank, so nothing ran.")
+    if len(args["code"]) > MAX_CODE_CHARS:
+        raise ToolError(f"The code is over {MAX_CODE_CHARS:,} characters. Put the data in a file.")
+    return Preview(f"Run this Python code?\n{args['code']}")
+
+
+@builtin("ask", preview=_preview, timeout=NO_TIMEOUT, unavailable=_unavailable)
+async def run_python(context: ToolContext, code: str, timeout: Seconds = 60) -> Output:
+    """Run Python in the workspace. Variables persist; plots are saved as files."""
+    # In the store, because only that can tell a later process that there were variables.
+    had_variables = await context.store.aget(_NAMESPACE, context.thread) is not None
+    if not had_variables:
+        await context.store.aput(_NAMESPACE, context.thread, {"started": True}, index=False)
+    session = context.resources.get(context.thread, Session, Session)
+    outcome, is_new = await until_stopped(partial(session.run, context, code, timeout))
+    if outcome.exit_code is not None:
+        await context.store.adelete(_NAMESPACE, context.thread)  # this result tells of the loss
+
+    notes, images = await asyncio.to_thread(_plots, context, outcome)
+    problem = _problem(outcome, timeout, context.settings)
+    restarted = _RESTARTED if is_new and had_variables else ""
+    text = "\n".join(filter(None, [restarted, outcome.output.rstrip("\n"), *notes, problem]))
+    if problem or outcome.failure:
+        raise ToolError(text)
+    return Output(text or "(no output)", images)
+
+
+def _problem(outcome: Outcome, timeout: float, settings: Settings) -> str:
+    if outcome.timed_out and outcome.exit_code is None:
+        return f"Timed out after {timeout:g} s and was interrupted. The variables are kept."
+    if outcome.timed_out:
+        return f"Timed out after {timeout:g} s and had to be killed. {_LOST}"
+    if outcome.exit_code is not None:
+        return f"Python ended with exit code {outcome.exit_code}. {_LOST}"
+    if outcome.failure and outcome.failure.endswith("MemoryError"):
+        return (
+            f"Python may use {settings.python.memory_mb} MB (the setting python.memory_mb). "
+            "Delete large variables, or work on the data in parts."
+        )
+    return ""
+
+
+def _plots(context: ToolContext, outcome: Outcome) -> tuple[list[str], list[bytes]]:
+    notes, images = [], []
+    for given in outcome.plots:
+        # The code may have saved it outside the workspace, or removed it again.
+        with suppress(ToolError, OSError):
+            path = context.workspace.resolve(given)
+            name = context.workspace.name(path)
+            if path.is_file():
+                notes.append(f"[Plot saved as {name}]")
+            if path.suffix.lower() in (".png", ".jpg", ".jpeg") and len(images) < MAX_IMAGES:
+                images.append(read_bytes(path, name))
+    if outcome.unsaved:
+        notes.append(f"[{outcome.unsaved} more were not saved: the limit is {MAX_PLOTS} a call.]")
+    return notes, images
