@@ -13,7 +13,7 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
 # Short samples give a detector little to go on, so these common supersets win close calls.
-_COMMON = ("gb18030", "big5hkscs", "cp932", "cp1252")
+COMMON = ("gb18030", "big5hkscs", "cp932", "cp1252")
 _SAMPLE_BYTES = 64_000
 _OTHER_ALPHABET = "[\u0370-\u06ff\u0e00-\u0e7f]"  # Greek to Arabic, and Thai
 _CONTROL = bytes(set(range(32)) - set(b"\t\n\v\f\r\b\a\x1a\x1b"))
@@ -90,7 +90,7 @@ def _guess(data: bytes) -> str:
     if not ranked:
         raise NotTextError
     best, confidence = ranked[0]
-    close = (name for name, score in ranked if name in _COMMON and score >= confidence * 0.7)
+    close = (name for name, score in ranked if name in COMMON and score >= confidence * 0.7)
     return next(close, best)
 
 

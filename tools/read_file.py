@@ -6,7 +6,10 @@ from pydantic import Field
 
 from ..core.errors import ToolError
 from ..storage.outputs import SCHEME
-from .base import ToolContext
+from .base import Output, ToolContext
+from .documents.kinds import document_text, is_document, is_image
+from .documents.pdf import NoTextError
+from .documents.pictures import image, scanned_pages
 from .files import decode_text, read_bytes
 from .functions import builtin
 from .paging import page
@@ -20,22 +23,41 @@ def read_file(
     limit: Annotated[int | None, Field(ge=1), "lines"] = None,
     column: Annotated[int | None, Field(ge=1)] = None,
     encoding: str | None = None,
-) -> str:
-    """Read a file as numbered lines."""
+) -> str | Output:
+    """Read text, PDF, docx, xlsx or pptx as numbered lines, or an image."""
+    offset = max(offset, 1)
     if path.startswith(SCHEME):
-        file, encoding = context.outputs.path(path.removeprefix(SCHEME)), "utf-8"
-        if not file.exists():
-            raise ToolError(f"This thread has no saved {path}.")
-        data = file.read_bytes()
+        text, remark = _saved_output(context, path), ""
+    elif is_image(data := read_bytes(context.workspace.resolve(path), path)):
+        return image(data, path)
     else:
-        data = read_bytes(context.workspace.resolve(path), path)
-    decoded = decode_text(data, path, encoding)
-    if not decoded.text:
+        try:
+            text, remark = _text(data, path, encoding)
+        except NoTextError:
+            if not context.sees_images:
+                raise
+            return scanned_pages(data, path, offset, limit)
+    if not text:
         return "(the file is empty)"
+    # Redacted first: a key that a page break cut in two would no longer be recognised.
+    text = context.secrets.redact(text)
+    room = context.settings.max_output_chars - len(remark)
+    return page(text, offset, limit, column or 1, room) + remark
+
+
+def _saved_output(context: ToolContext, path: str) -> str:
+    file = context.outputs.path(path.removeprefix(SCHEME))
+    if not file.exists():
+        raise ToolError(f"This thread has no saved {path}.")
+    return file.read_bytes().decode("utf-8", "replace")
+
+
+def _text(data: bytes, path: str, encoding: str | None) -> tuple[str, str]:
+    """The text, and what the model should know about how it was read."""
+    if is_document(data):
+        return document_text(data, path), ""
+    decoded = decode_text(data, path, encoding)
     remark = ""
     if decoded.guessed:
         remark = f"\n[Read as {decoded.encoding}, a guess. If it looks wrong, pass `encoding`.]"
-    # Redacted first: a key that a page break cut in two would no longer be recognised.
-    text = context.secrets.redact(decoded.text)
-    room = context.settings.max_output_chars - len(remark)
-    return page(text, max(offset, 1), limit, column or 1, room) + remark
+    return decoded.text, remark

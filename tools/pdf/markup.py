@@ -1,0 +1,139 @@
+"""Markdown or HTML, as models write them, read into one HTML tree."""
+
+import re
+import unicodedata
+from html import escape
+
+import lxml.html
+from lxml.html import HtmlElement, defs
+from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, html_block, reference
+from markdown_it.rules_core import StateCore
+from markdown_it.rules_inline import StateInline, emphasis
+
+_TAG = re.compile(r"<(/?)([A-Za-z][^\s<>/]*)")
+_HTML = {*defs.tags, "main", "picture", "svg", "template"}
+_NEED_NO_END = {*defs.empty_tags, *"html head body p li dt dd tr td th thead tbody".split()}  # noqa: SIM905
+# Amid Markdown prose, any other tag is more likely talked about than meant.
+_IN_PROSE = re.compile(
+    "a|b|br|code|del|em|font|i|img|ins|kbd|li|mark|ol|p|s|small|span|strong|sub|sup|u|ul"
+)
+_MARKDOWN_LINE = re.compile(r"^(#{1,6} |```|[-*] |\d+\. |\|)|\*\*\S", re.MULTILINE)
+_PYTHON_NAME = re.compile(r"__(?:init|main|name)__|__[a-z]{1,30}__(?=\.\w|\()")
+
+
+def parse(content: str) -> HtmlElement:
+    content = _unfenced(content.strip("\n"))
+    if _is_html(content.strip()):
+        html = _escape_false_tags(content, _ends(content))
+    else:
+        html = _markdown().render(content, {"ends": _ends(content)})
+    parser = lxml.html.HTMLParser(
+        encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True
+    )
+    # libxml2 drops what follows `</html>`, and refuses a document with no element.
+    html = re.sub(r"(?i)</(body|html)>", "", html) + "<p></p>"
+    return lxml.html.document_fromstring(html.encode(), parser)
+
+
+def _unfenced(content: str) -> str:
+    """Small models wrap the whole document in a code fence."""
+    whole = re.fullmatch(r"(?s)```(?:markdown|md)\n(.*)\n```\s*", content)
+    return whole[1] if whole else content
+
+
+def _is_html(content: str) -> bool:
+    if re.match(r"(?i)<(!doctype html|html|head|body)[\s>]", content):
+        return True
+    first = _TAG.match(content)
+    if not first or first[2].lower() not in _HTML or not content.endswith(">"):
+        return False
+    outside_code = re.split(r"(?i)</?(?:pre|style)\b", content)[::2]
+    return not any(map(_MARKDOWN_LINE.search, outside_code))
+
+
+def _ends(text: str) -> set[str]:
+    return {name for slash, name in _TAG.findall(text) if slash}
+
+
+def _is_tag(name: str, ends: set[str]) -> bool:
+    """False for the `<String>` of `List<String>`, and for the `<B>` of `Box<B>`."""
+    if name.lower() not in _HTML:
+        return False
+    return name in ends or name in _NEED_NO_END or name in ("BR", "HR", "IMG", "LI")
+
+
+def _escape_false_tags(html: str, ends: set[str]) -> str:
+    return _TAG.sub(lambda tag: tag[0] if _is_tag(tag[2], ends) else escape(tag[0]), html)
+
+
+def _markdown() -> MarkdownIt:
+    options = {"breaks": True, "tasklists": True, "alerts": True, "maxNesting": 100}
+    parser = MarkdownIt("commonmark", options).enable(["table", "strikethrough"])
+    parser.inline.ruler.at("emphasis", _emphasis)
+    parser.block.ruler.at("reference", _reference)
+    parser.block.ruler.at("html_block", _html, {"alt": ["paragraph", "reference", "blockquote"]})
+    parser.core.ruler.push("false_tags", _false_tags)
+    return parser
+
+
+def _line(state: StateBlock, number: int) -> str:
+    return state.src[state.bMarks[number] + state.tShift[number] : state.eMarks[number]]
+
+
+def _html(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    line = _line(state, start)
+    tag = _TAG.match(line)
+    meant = _is_tag(tag[2], state.env["ends"]) if tag else line.startswith("<!--")
+    return meant and html_block(state, start, end, silent)
+
+
+def _reference(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """A footnote, or `[1]: 参考资料`, would vanish as the definition of a link."""
+    is_link = re.match(r"\[[^^][^\]]*\]:\s*<?(\w+:|#|[!-~]+\.\w)", _line(state, start), re.ASCII)
+    return bool(is_link) and reference(state, start, end, silent)
+
+
+def _false_tags(state: StateCore) -> None:
+    for block in state.tokens:
+        if block.type == "html_block":
+            block.content = _escape_false_tags(block.content, state.env["ends"])
+        tags = [token for token in block.children or () if token.type == "html_inline"]
+        ends = _ends("".join(token.content for token in tags))
+        for token in tags:
+            tag = _TAG.match(token.content)
+            name = tag[2] if tag else ""
+            meant = _IN_PROSE.fullmatch(name.lower()) and (
+                name in ends or name in ("br", "BR", "img")
+            )
+            if not meant and not token.content.startswith("<!--"):
+                token.type = "text"
+
+
+def _emphasis(state: StateInline, silent: bool) -> bool:
+    """CommonMark's rule, mended for text without spaces, products and Python's names."""
+    start, known = state.pos, len(state.delimiters)
+    if not silent and (name := _PYTHON_NAME.match(state.src, start, state.posMax)):
+        state.pending += name[0]
+        state.pos = name.end()
+        return True
+    if not emphasis.tokenize(state, silent):
+        return False
+    before, after = state.src[start - 1 : start] or " ", state.src[state.pos : state.pos + 1] or " "
+    for mark in state.delimiters[known:] if state.src[start] == "*" else ():
+        if any(unicodedata.east_asian_width(side) in "WF" for side in (before, after)):
+            mark.open = mark.open or (not after.isspace() and not _ends_a_phrase(after))
+            mark.close = mark.close or (not before.isspace() and not _starts_a_phrase(before))
+        elif mark.length == 1 and before.isalnum() and after.isalnum():
+            mark.open = mark.close = False
+        elif mark.length == 2 and before == ":":
+            mark.close = True
+    return True
+
+
+def _starts_a_phrase(character: str) -> bool:
+    return unicodedata.category(character) in ("Ps", "Pi")
+
+
+def _ends_a_phrase(character: str) -> bool:
+    return unicodedata.category(character) in ("Pe", "Pf") or character in "，。、；：！？"
