@@ -1,7 +1,9 @@
 """[browser]"""
 
-from .base import Table
+from .base import Location, Table
 
 
 class Browser(Table):
-    pass
+    executable: str | None = None  # a path or a name on PATH; None: look for a Chromium
+    profile: Location | None = None  # a folder that keeps logins; None: nothing is kept
+    headless: bool = True

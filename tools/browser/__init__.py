@@ -1,5 +1,6 @@
 """Driving a real browser."""
 
 from ..base import Tool
+from .browse import browse
 
-TOOLS: list[Tool] = []
+TOOLS: list[Tool] = [browse]
