@@ -143,7 +143,9 @@ def launch(
     variables: Mapping[str, str] | None = None,
 ) -> Process:
     """The one place where shell commands and Python workers start. Output goes to `sink`."""
-    environment = {**context.secrets.child_environment(), **_UNATTENDED, **(variables or {})}
+    inherited = context.secrets.child_environment()
+    inherited.pop("AMANU_EMAIL__PASSWORD", None)  # may be too short to be known by its value
+    environment = {**inherited, **_UNATTENDED, **(variables or {})}
     try:
         return Process(command, context.workspace.root, environment, sink, talks)
     except OSError:
