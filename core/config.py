@@ -157,13 +157,21 @@ def _read_toml(path: Path, *, required: bool) -> Layer:
     if not required and not path.exists():
         return {}
     try:
-        layer = tomllib.loads(read_settings_file(path))
+        layer = _parse_toml(read_settings_file(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise SettingsError(f"{path} is not valid TOML: {error}.") from None
     if misplaced := layer.keys() & {"home", "config"}:
         name = misplaced.pop()
         raise SettingsError(f"{path} cannot set {name!r}. Use {PREFIX}{name.upper()}.")
     return _checked(layer, str(path))
+
+
+def _parse_toml(text: str) -> Layer:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError:
+        # Text that is pasted from a web page, or typed in Chinese, brings other spaces.
+        return tomllib.loads(text.replace("\xa0", " ").replace("\u3000", " "))
 
 
 def _read_dotenv(path: Path) -> dict[str, str]:

@@ -27,7 +27,8 @@ _SYNONYMS = {
     "disabledTools": "exclude",
 }
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
-_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+# Spaces that come with text pasted from a web page go the same way as comments.
+_COMMENT = re.compile(rf"({_STRING})|[\xa0\u3000]|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*[}}\]])")
 
 
@@ -122,8 +123,9 @@ def read_servers(path: Path) -> dict[str, ServerConfig]:
     def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         merged: dict[str, Any] = {}
         for key, value in pairs:
-            if merged.setdefault(key, value) != value:
+            if key in merged and merged[key] != value:
                 raise SettingsError(f"{path} gives the key {key!r} twice, with different values.")
+            merged[key] = value
         return merged
 
     text = _TRAILING_COMMA.sub(blank, _COMMENT.sub(blank, read_settings_file(path)))

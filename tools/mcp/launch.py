@@ -40,7 +40,7 @@ def resolved(config: ServerConfig, settings: Settings) -> ServerConfig:
         return _VARIABLE.sub(lambda found: _value(found, variables), text)
 
     if config.url and config.transport != "stdio" and (config.transport or not config.command):
-        url = fill(config.url)
+        url = fill(config.url).strip()
         if urlsplit(url).scheme not in ("http", "https"):
             raise SettingsError("its 'url' must start with http:// or https://")
         headers = {name: fill(value).strip() for name, value in config.headers.items()}
@@ -54,7 +54,7 @@ def resolved(config: ServerConfig, settings: Settings) -> ServerConfig:
     cwd = Path(fill(config.cwd or ".")).expanduser().absolute()
     if not cwd.is_dir():
         raise SettingsError(f"its 'cwd' {cwd} is not a folder")
-    command, *args = _command(fill(config.command or ""), cwd, env.get("PATH"))
+    command, *args = _command(fill(config.command or "").strip(), cwd, env.get("PATH"))
     args += [fill(arg) for arg in config.args]
     return config.model_copy(update={"command": command, "args": args, "env": env, "cwd": str(cwd)})
 
