@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 # UTF-32 first: its little-endian mark starts with that of UTF-16.
@@ -44,7 +45,7 @@ def decode(data: bytes, encoding: str | None = None) -> Decoded:
         return Decoded(data.decode(encoding, "replace"), encoding)
     sample = data[:_SAMPLE_BYTES]
     if b"\0" in sample:
-        return _unmarked_utf16(data)
+        return _with_nuls(data)
     if len(sample) - len(sample.translate(None, _CONTROL)) > max(len(sample) // 20, 4):
         raise NotTextError
     try:
@@ -54,16 +55,37 @@ def decode(data: bytes, encoding: str | None = None) -> Decoded:
         return Decoded(data.decode(name, "replace"), name, guessed=True)
 
 
-def _unmarked_utf16(data: bytes) -> Decoded:
-    even, odd = data[0:_SAMPLE_BYTES:2].count(0), data[1:_SAMPLE_BYTES:2].count(0)
-    name = "utf-16-le" if odd > even else "utf-16-be"
-    try:
-        text = data.decode(name)
-    except UnicodeDecodeError:
-        raise NotTextError from None
-    lopsided = max(even, odd) > 3 * min(even, odd)
-    if not lopsided or not "".join(text[:_SAMPLE_BYTES].split()).isprintable():
+def _with_nuls(data: bytes) -> Decoded:
+    """UTF-16 without a mark, or text that an export or a crash has padded."""
+    sample = data[:_SAMPLE_BYTES]
+    rest = sample.replace(b"\0", b"")
+    gaps = len(re.findall(b"\0+", sample))
+    is_padded = 10 * gaps < len(rest) and rest == rest.translate(None, _CONTROL)
+    # UTF-8 first, since almost any bytes pass for UTF-16, as Chinese.
+    if is_padded:
+        with suppress(UnicodeDecodeError):
+            return Decoded(data.decode(), "utf-8")
+    if decoded := _unmarked_utf16(data):
+        return decoded
+    if not is_padded:
         raise NotTextError
+    name = _guess(data.replace(b"\0", b""))
+    return Decoded(data.decode(name, "replace"), name, guessed=True)
+
+
+def _unmarked_utf16(data: bytes) -> Decoded | None:
+    """The byte order that gives lines, or else much ASCII, and nothing unprintable."""
+    readings: list[tuple[int, int, str, str]] = []
+    for name in ("utf-16-le", "utf-16-be"):
+        with suppress(UnicodeDecodeError):
+            text = data.decode(name)
+            sample = text[:_SAMPLE_BYTES]
+            ends, plain = len(re.findall("[\r\n]", sample)), len(re.findall("[ -~]", sample))
+            if (ends or 4 * plain >= len(sample)) and "".join(sample.split()).isprintable():
+                readings.append((ends, plain, name, text))
+    if not readings:
+        return None
+    *_, name, text = max(readings)
     return Decoded(text, name, guessed=True)
 
 

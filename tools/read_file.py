@@ -60,4 +60,4 @@ def _text(data: bytes, path: str, encoding: str | None) -> tuple[str, str]:
     remark = ""
     if decoded.guessed:
         remark = f"\n[Read as {decoded.encoding}, a guess. If it looks wrong, pass `encoding`.]"
-    return decoded.text, remark
+    return decoded.text.replace("\0", "␀"), remark

@@ -14,7 +14,7 @@ MAX_UNPACKED_BYTES = 200_000_000
 MAX_PARTS = 10_000
 
 _IMAGE = re.compile(
-    rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a..[^\x20-\x7e]|RIFF....WEBP|II\*\0|MM\0\*"
+    rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a.{0,6}[\0-\x08]|RIFF....WEBP|II\*\0|MM\0\*"
     rb"|BM....\0\0\0\0....[\x0c-\x7c]\0\0\0|....ftypavif",
     re.DOTALL,
 )

@@ -1,6 +1,7 @@
 """Markdown or HTML, as models write them, read into one HTML tree."""
 
 import re
+import textwrap
 import unicodedata
 from html import escape
 
@@ -19,15 +20,17 @@ _IN_PROSE = re.compile(
     "a|b|br|code|del|em|font|i|img|ins|kbd|li|mark|ol|p|s|small|span|strong|sub|sup|u|ul"
 )
 _MARKDOWN_LINE = re.compile(r"^(#{1,6} |```|[-*] |\d+\. |\|)|\*\*\S", re.MULTILINE)
+_BAR = re.compile(r"(?<!\\)\|")
 _PYTHON_NAME = re.compile(r"__(?:init|main|name)__|__[a-z]{1,30}__(?=\.\w|\()")
 
 
 def parse(content: str) -> HtmlElement:
-    content = _unfenced(content.strip("\n"))
+    content = _unfenced(textwrap.dedent(content).strip("\n"))
     if _is_html(content.strip()):
         html = _escape_false_tags(content, _ends(content))
     else:
-        html = _markdown().render(content, {"ends": _ends(content)})
+        markdown, ends = _markdown(), _ends(content)
+        html = markdown.render(_with_whole_rows(content, markdown, ends), {"ends": ends})
     parser = lxml.html.HTMLParser(
         encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True
     )
@@ -40,6 +43,23 @@ def _unfenced(content: str) -> str:
     """Small models wrap the whole document in a code fence."""
     whole = re.fullmatch(r"(?s)```(?:markdown|md)\n(.*)\n```\s*", content)
     return whole[1] if whole else content
+
+
+def _with_whole_rows(content: str, markdown: MarkdownIt, ends: set[str]) -> str:
+    """Escapes the bars that would cut a table's row short: Markdown drops its extra cells."""
+    lines, blocks, columns = content.split("\n"), [], 0
+    markdown.block.parse(content, markdown, {"ends": ends}, blocks)
+    for block in blocks:
+        columns = 0 if block.type == "table_open" else columns + (block.type == "th_open")
+        if block.type == "tr_open" and columns:
+            line = lines[block.map[0]]
+            if len(_BAR.findall(line.strip(" >").strip("|"))) < columns:
+                continue
+            line = re.sub("`[^`]+`", lambda code: _BAR.sub(r"\\|", code[0]), line)
+            cells = _BAR.split(line.rstrip().removesuffix("|"))
+            last = columns - bool(cells[0].strip(" >"))
+            lines[block.map[0]] = "|".join([*cells[:last], "\\|".join(cells[last:])]) + "|"
+    return "\n".join(lines)
 
 
 def _is_html(content: str) -> bool:

@@ -80,8 +80,9 @@ class Reader:
         if tag == "pre":
             return [_listing(element)]
         if tag == "table":
-            captions = [b for each in element.findall("caption") for b in self._block(each, depth)]
-            return captions + table(element, lambda cell: self._blocks(cell, depth + 2))
+            grid = table(element, lambda cell: self._blocks(cell, depth + 2))
+            # As in a browser, the caption and anything outside the cells come first.
+            return self._blocks(element, depth + 1) + grid
         if tag == "hr":
             return [node("rule")]
         alert = re.search(r"markdown-alert-(note|tip|important|warning|caution)", classes)

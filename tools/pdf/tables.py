@@ -13,7 +13,7 @@ from .nodes import Node, node, plain
 MAX_COLUMNS = 30
 MAX_CELLS = 20_000
 _PAGE_POINTS = 470  # between the margins that document.typ sets
-_LARGEST_TYPE, _SMALLEST_TYPE = 9.5, 6.5
+_LARGEST_TYPE, _SMALLEST_TYPE = 9.5, 6
 _UNSPLIT_LINES = 12
 # The rest are in ems.
 _PADDING = 1.5
@@ -29,11 +29,14 @@ def number(text: str | None, default: int, least: int, most: int) -> int:
 
 
 def table(element: HtmlElement, read: Callable[[HtmlElement], list[Node]]) -> list[Node]:
+    """Takes the cells out of `element`, which is left with whatever stood between them."""
     rows = [row.xpath("td|th") for row in element.xpath("tr|*/tr")]
     rows = [row for row in rows if row]
     cells = _placed(rows, read)
     if not cells:
         return []
+    for cell in (cell for row in rows for cell in row):
+        cell.clear(keep_tail=True)
     headed = next((y for y, row in enumerate(rows) if any(c.tag != "th" for c in row)), 1)
     # A header is repeated on each page, so it must be small and no cell may reach out of it.
     head = [cell for cell in cells if cell["y"] < headed]
@@ -99,7 +102,7 @@ def _allow_breaks(cells: list[dict[str, Any]], widths: list[float]) -> None:
     for cell in cells:
         room = max(sum(widths[cell["x"] :][: cell["columns"]]) - _PADDING, 0.5)
         text = plain(cell["body"])
-        cell["tight"] = _longest_word(text) > room + 0.3  # a little may stand in the padding
+        cell["tight"] = _longest_word(text) > room + 0.5  # a little may stand in the padding
         lines = len(text) / room + text.count("\n")
         if lines > _UNSPLIT_LINES or cell["rows"] > 1 or _has_image(cell):
             tall.update(range(cell["y"], cell["y"] + cell["rows"]))
