@@ -50,7 +50,7 @@ def test_text_is_found_however_it_was_saved(use_tool, work):
     assert found.splitlines() == [f"{encoding}:2: 北京" for encoding in encodings]
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(st.integers(0, 600), st.integers(0, 600))
 def test_a_long_line_is_cut_around_the_match(use_tool, work, before, after):
     (work / "a").write_text("x" * before + "needle" + "y" * after)

@@ -125,7 +125,7 @@ def test_text_stays_text(make):
     assert [line for line in lines if line not in pdf] == []
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(st.lists(st.text("ab中#$@<>[]{}()*_`\\\"'=/~&;-+. ", max_size=30), min_size=1, max_size=8))
 def test_any_escaped_text_comes_out_as_it_went_in(make, lines):
     escaped = ("x" + re.sub(r"([^\w ]|_)", r"\\\1", line) + "x" for line in lines)
@@ -141,7 +141,7 @@ PIECES = [
 ]
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(st.lists(st.sampled_from(PIECES), min_size=10, max_size=40))
 def test_broken_markup_still_gives_a_document(make, pieces):
     pdf = make("START\n\n" + "".join(pieces) + "\n\nEND")

@@ -196,6 +196,7 @@
   } else if node.kind in styles {
     styles.at(node.kind)(draw(node.body))
   } else if node.kind == "heading" {
+    set align(center) if node.centred
     [#heading(level: node.level, draw(node.body))#label(node.label)]
   } else if node.kind == "code" {
     let code = node.body.first()

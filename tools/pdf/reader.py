@@ -73,8 +73,9 @@ class Reader:
             raise ToolError(_TOO_DEEP)
         tag, classes = element.tag, element.get("class", "")
         if tag in _HEADINGS:
-            body, label = _trimmed(self._inside(element, 0)), self._labels[element]
-            return [node("heading", body, level=int(tag[1]), label=label)] if body else []
+            body = _trimmed(self._inside(element, 0))
+            options = {"label": self._labels[element], "centred": _is_centred(element)}
+            return [node("heading", body, level=int(tag[1]), **options)] if body else []
         if tag in ("ul", "ol"):
             return self._list(element, depth)
         if tag == "pre":
