@@ -11,6 +11,7 @@ from ..core.results import Result, ThreadInfo
 from ..core.settings import Settings
 from ..graph.build import Graph, Services
 from ..models.pool import expects_small
+from ..safety.snapshots import Undone
 from ..tools.mcp.servers import ServerInfo
 from ..tools.registry import ToolInfo
 from .doctor import Check, examine
@@ -154,6 +155,17 @@ class Agent:
     def transcript(self, thread: str) -> Transcript:
         """A stored thread: its `info`, its `messages` and the `result` of its last task so far."""
         return self._live.loop().submit(self._live.runner().transcript(thread)).result()
+
+    def undo(self, thread: str, *, step: int | None = None, redo: bool = False) -> Undone:
+        """Put back what the thread's last task changed in the workspace, or from `step` on.
+
+        A file that has changed since is left alone. `redo` takes the last undo back.
+        """
+        return self._live.loop().submit(self._live.runner().undo(thread, step, redo)).result()
+
+    def delete(self, thread: str) -> None:
+        """Delete a thread with its snapshots, secrets and outputs. The workspace is untouched."""
+        self._live.loop().submit(self._live.runner().delete(thread)).result()
 
     def close(self) -> None:
         """Stop what runs and release everything. Using the agent again reopens it."""

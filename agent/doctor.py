@@ -10,7 +10,9 @@ from ..models.failures import explain
 from ..models.local.catalog import on_disk
 from ..models.pool import check_model
 from ..models.providers import local_choice
+from ..safety.sandbox import why_no_sandbox
 from ..safety.secrets import Secrets
+from ..safety.workspace import Workspace
 from ..tools.mcp.servers import ServerInfo
 from ..tools.registry import BUILTINS
 
@@ -34,7 +36,11 @@ async def examine(services: Services) -> list[Check]:
         if tool.unavailable
         for missing in [tool.unavailable(settings)]
     ]
-    return [model, *map(_server, servers), *tools]
+    reason = why_no_sandbox(Workspace.of(settings))
+    sandbox = Check(
+        subject="sandbox", state="off" if reason else "ok", detail=reason or "bubblewrap works"
+    )
+    return [model, *map(_server, servers), sandbox, *tools]
 
 
 async def _model(services: Services) -> Check:

@@ -1,6 +1,7 @@
 """What a caller asks of a thread, checked, and turned into the graph's input."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +10,12 @@ from langgraph.types import Command, StateSnapshot
 
 from ..core.errors import ToolError, UsageError
 from ..core.results import Question
+from ..core.settings import Settings
 from ..core.state import State
-from ..core.text import encodable
+from ..core.text import encodable, to_json
 from ..nodes.prepare import BLANK_TASK
+from ..safety.secrets import Secrets
+from ..storage.vault import Vault
 from ..tools.base import Tool
 
 MAX_MESSAGE_CHARS = 1_000_000
@@ -52,6 +56,9 @@ class NewMessage:
         if not self.text.strip():
             raise UsageError(BLANK_TASK)
 
+    def scrubbed(self, scrub: Callable[[str], str], _: Callable[[str], str]) -> "NewMessage":
+        return NewMessage(scrub(self.text))
+
     def graph_input(self, _: Stored) -> Any:
         return {"messages": [HumanMessage(encodable(self.text))]}
 
@@ -73,6 +80,10 @@ class Resume:
             json.dumps({**self.edit}, allow_nan=False)
         except (TypeError, ValueError):
             raise UsageError("An edit is a JSON object of the call's arguments.") from None
+
+    def scrubbed(self, scrub: Callable[[str], str], redact: Callable[[str], str]) -> "Resume":
+        edit = self.edit and json.loads(redact(to_json(self.edit)))
+        return Resume(self.answer and scrub(self.answer), self.question, edit)
 
     def has_nothing_to_do(self, stored: Stored) -> bool:
         outcome = stored.state.get("outcome")
@@ -112,3 +123,19 @@ class Resume:
             raise UsageError(f"Only an approval can be edited; this question is {pending.kind!r}.")
         action = {"name": pending.call.name, "args": {**pending.call.args, **self.edit}}
         return {"decisions": [{"type": "edit", "edited_action": action}]}
+
+
+def without_secrets(
+    request: NewMessage | Resume, stored: Stored, settings: Settings
+) -> NewMessage | Resume:
+    """The request as it may be stored: known keys hidden, a secret answer swapped for its name."""
+    vault = Vault(settings.home, stored.thread)
+    redact = Secrets.of(settings, vault.variables()).redact
+
+    def scrub(text: str) -> str:
+        if not (stored.question and stored.question.secret):
+            return redact(text)
+        name = vault.keep(encodable(text))
+        return f"The answer is in the environment variable {name}, for run_shell and run_python."
+
+    return request.scrubbed(scrub, redact)

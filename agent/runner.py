@@ -20,10 +20,14 @@ from ..core.settings import Settings
 from ..core.text import encodable, one_line, suggest
 from ..graph.build import Services
 from ..models.pool import check_model
+from ..safety.secrets import Secrets
+from ..safety.snapshots import Undone
 from ..storage.holds import Holds
 from ..storage.index import ThreadIndex, ThreadRecord
+from ..storage.ledger import Ledger
 from ..storage.sqlite import Database
-from .inputs import NewMessage, Resume, Stored
+from . import upkeep
+from .inputs import NewMessage, Resume, Stored, without_secrets
 
 logger = logging.getLogger("amanu")
 MAX_THREAD_ID = 200
@@ -73,9 +77,10 @@ class Runner:
     async def _run(
         self, thread: str, request: NewMessage | Resume, stored: Stored
     ) -> AsyncGenerator[AnyEvent, None]:
-        graph_input = request.graph_input(stored)
+        request.graph_input(stored)  # raises on a mistake, before anything is kept
         task = request.text if isinstance(request, NewMessage) and not stored.question else None
         record, settings = await self._open(thread, task)
+        graph_input = without_secrets(request, stored, settings).graph_input(stored)
         if settings.workspace != self._services.sources.keywords.get(
             "workspace", settings.workspace
         ):
@@ -122,7 +127,11 @@ class Runner:
         record = ThreadRecord(
             thread=thread,
             status="idle",
-            task=one_line(encodable(new_task)) if new_task else old.task if old else "",
+            task=one_line(Secrets.of(settings).redact(encodable(new_task)))
+            if new_task
+            else old.task
+            if old
+            else "",
             workspace=str(settings.workspace),
             updated=datetime.now(UTC),
             options=sources.to_remember(),
@@ -152,6 +161,21 @@ class Runner:
 
     async def threads(self) -> list[ThreadInfo]:
         return [self._info(record) for record in await self._index.all()]
+
+    async def undo(self, thread: str, step: int | None, redo: bool) -> Undone:
+        record = await self._record(thread)
+        async with self._holds.hold(thread):
+            settings = self._services.settings.model_copy(
+                update={"workspace": Path(record.workspace)}
+            )
+            ledger = Ledger(self._database.store, thread)
+            return await upkeep.undo(await self._stored(thread), settings, ledger, step, redo)
+
+    async def delete(self, thread: str) -> None:
+        await self._record(thread)
+        async with self._holds.hold(thread):
+            await asyncio.to_thread(self._services.resources.close, thread)
+            await upkeep.delete(thread, self._services.settings.home, self._database)
 
     async def transcript(self, thread: str) -> Transcript:
         record, stored = await self._record(thread), await self._stored(thread)

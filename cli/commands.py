@@ -37,24 +37,24 @@ def _agent(args: Namespace) -> Agent:
     return Agent(**{name: getattr(args, name) for name in SETTINGS})
 
 
-def _read_task(task: str) -> str:
-    if task != "-":
-        return task
+def _text(argument: str) -> str:
+    if argument != "-":
+        return argument
     try:
         # Enough bytes to be over the limit in any encoding, and no more.
         return decode(sys.stdin.buffer.read(4 * MAX_MESSAGE_CHARS + 8)).text
     except NotTextError:
-        raise UsageError("The task on standard input is not text.") from None
+        raise UsageError("Standard input is not text.") from None
 
 
 def run(args: Namespace) -> int:
     with _agent(args) as agent:
-        return _follow(agent, agent.stream(_read_task(args.task), thread=args.thread), args)
+        return _follow(agent, agent.stream(_text(args.task), thread=args.thread), args)
 
 
 def resume(args: Namespace) -> int:
     with _agent(args) as agent:
-        answer = args.answer
+        answer = _text(args.answer).rstrip("\r\n") if args.answer == "-" else args.answer
         if answer and not args.json and (asked := agent.transcript(args.thread).result.question):
             answer = chosen_option(asked, answer)
         events = agent.stream_resume(args.thread, answer, question=args.question, edit=args.edit)
@@ -106,6 +106,20 @@ def show(args: Namespace) -> int:
     return 0
 
 
+def undo(args: Namespace) -> int:
+    with _agent(args) as agent:
+        undone = agent.undo(args.thread, step=args.step, redo=args.redo)
+    _print([undone.model_dump_json()] if args.json else listings.undone(undone))
+    return 0
+
+
+def delete(args: Namespace) -> int:
+    with _agent(args) as agent:
+        agent.delete(args.thread)
+    print(to_json({"deleted": args.thread}) if args.json else f"Deleted thread {args.thread}.")
+    return 0
+
+
 def tools(args: Namespace) -> int:
     with _agent(args) as agent:
         found, servers = agent.all_tools(), agent.mcp_servers()
@@ -131,5 +145,6 @@ def _print(lines: list[str]) -> None:
 
 
 COMMANDS: dict[str, Callable[[Namespace], int]] = {
-    command.__name__: command for command in (run, resume, threads, show, tools, doctor)
+    command.__name__: command
+    for command in (run, resume, threads, show, undo, delete, tools, doctor)
 }

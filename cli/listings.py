@@ -10,6 +10,7 @@ from ..agent.runner import Transcript
 from ..core.history import kind
 from ..core.results import ThreadInfo
 from ..core.text import call_line, cut, one_line
+from ..safety.snapshots import Undone
 from ..tools.mcp.servers import ServerInfo
 from ..tools.registry import ToolInfo
 from .questions import describe
@@ -65,6 +66,14 @@ def tools(found: list[ToolInfo], servers: list[ServerInfo]) -> list[str]:
             about = f"off: {each.off}" if each.off else one_line(each.description, 96 - width)
             lines.append(f"  {each.name:<{width}}  {about}")
     return [printable(line) for line in lines]
+
+
+def undone(found: Undone) -> list[str]:
+    lines = [f"Restored {path}" for path in found.restored]
+    lines += [f"Removed {path}" for path in found.removed]
+    lines += [f"Left alone ({reason}): {path}" for path, reason in found.left_alone.items()]
+    lines += [f"Step {n} had no snapshot, so its changes stay." for n in found.unrecorded_steps]
+    return [printable(line) for line in lines] or ["There is nothing to put back."]
 
 
 def checks(found: list[Check]) -> list[str]:

@@ -59,7 +59,11 @@ def _options() -> _Command:
     add("--base-url", metavar="URL", help="any Chat Completions endpoint")
     add("-w", "--workspace", metavar="DIR", help="where it works (default: the current folder)")
     add("--max-steps", type=int, metavar="N", help="model replies before it stops (default: 30)")
-    add("--mode", choices=["ask", "auto", "trust"], help="trust has no approvals (default: ask)")
+    add(
+        "--mode",
+        choices=["ask", "auto", "trust"],
+        help="auto runs what is sandboxed and undoable; trust never asks (default: ask)",
+    )
     add(
         "--tool-calling",
         choices=["auto", "native", "prompted"],
@@ -97,7 +101,9 @@ def build_parser() -> argparse.ArgumentParser:
 
     resume = command("resume", "answer a thread's question, or carry on after a stop")
     resume.add_argument("thread", metavar="THREAD")
-    resume.add_argument("answer", metavar="ANSWER", nargs="?")
+    resume.add_argument(
+        "answer", metavar="ANSWER", nargs="?", help="- reads it from standard input"
+    )
     resume.add_argument("--question", metavar="ID", help="answer only if this is still pending")
     resume.add_argument(
         "--edit", type=_json_object, metavar="JSON", help="approve, with these arguments changed"
@@ -105,6 +111,12 @@ def build_parser() -> argparse.ArgumentParser:
 
     command("threads", "list the stored threads")
     command("show", "print a thread").add_argument("thread", metavar="THREAD")
+    undo = command("undo", "put back what a thread's last task changed in the workspace")
+    undo.add_argument("thread", metavar="THREAD")
+    undo.add_argument("--step", type=int, metavar="N", help="only from this step of the task on")
+    undo.add_argument("--redo", action="store_true", help="take the last undo back")
+    delete = command("delete", "delete a thread and its snapshots")
+    delete.add_argument("thread", metavar="THREAD")
     command("tools", "list the tools that the model is offered")
     command("doctor", "check the model, the MCP servers and the tools")
     return parser

@@ -56,7 +56,7 @@ class Progress:
             _note(f"Waiting for your answer: {onward} ANSWER")
         else:
             if not (self._live and self._streamed == result.answer):
-                print(printable(result.answer) if self._live else result.answer, flush=True)
+                print(printable(result.answer), flush=True)
             _summarise(result, onward)
 
 

@@ -43,6 +43,7 @@ class Question(Frozen):
     text: str
     options: list[str] = []
     call: Call | None = None
+    secret: bool = False  # read the answer without echo; it will not reach the model
 
 
 class Result(Frozen):

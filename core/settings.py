@@ -34,6 +34,8 @@ class Settings(Table):
 
     mode: Mode = "ask"
     interactive: bool = True
+    undo: bool = True
+    pass_env: Words = []
     builtin_tools: Words | None = None
     tool_timeout: float = Field(600, gt=0)
     max_output_chars: int = Field(8000, ge=100)

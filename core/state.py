@@ -22,7 +22,7 @@ class Decision(TypedDict):
     """What the person said about one call."""
 
     call_id: str
-    type: Literal["approve", "retry", "refuse", "respond"]
+    type: Literal["approve", "always", "retry", "refuse", "respond"]
     args: dict[str, Any]
     text: str
 
@@ -34,8 +34,9 @@ class Outcome(TypedDict):
 
 
 class State(TypedDict, total=False):
-    # The history belongs to the thread. Everything below it belongs to the current task.
+    # History and grants belong to the thread. Everything below them belongs to the current task.
     messages: Annotated[list[AnyMessage], _HISTORY]
+    grants: list[str]  # the actions that an `always` covers
     carry_on: bool
     task: str  # id of the message that set the task
     step: int

@@ -68,6 +68,7 @@ class Services:
                 resources=self.resources,
                 ledger=Ledger(runtime.store or stand_in, thread),
                 write=runtime.stream_writer,
+                keeps_secrets=settings is runtime.context,
             )
 
         graph = wire(make_run).compile(checkpointer, store=store, name="amanu")

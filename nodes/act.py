@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 from langchain_core.messages import AnyMessage, ToolMessage
 
+from ..core.concurrency import to_the_end
 from ..core.history import last_reply, open_calls
 from ..core.results import Call, Question
 from ..core.state import Decision, Outcome, State
-from ..core.text import call_line
+from ..core.text import call_line, one_line
 from ..storage.ledger import Attempt
 from ..tools.terminate import terminate
 from .execute import announce, execute, report
@@ -25,7 +26,7 @@ async def act(state: State, run: Run) -> State:
         return {"question": None, "decision": None}
     await run.refresh_tools(step)
     # Judged again here: the disk may have changed since `think` looked.
-    batch = await asyncio.to_thread(_next_batch, calls, history, run, decision)
+    batch = await asyncio.to_thread(_next_batch, calls, state, run)
     first, earlier = batch[0], await run.ledger.read()
 
     # A result from another checkpoint is that of a fork, which runs its calls afresh.
@@ -34,29 +35,34 @@ async def act(state: State, run: Run) -> State:
     elif question := _uncertainty(first, earlier, decision, run) or first.question:
         return {"question": question.model_dump(), "decision": None}
     elif first.has_effects:
-        results = [await _run_recorded(first, run, step)]
+        results = [await _run_recorded(first, state, run)]
     else:
-        results = await _run_side_by_side(batch, run, step)
+        results = await _run_side_by_side(batch, state, run)
 
     update: State = {"messages": [*results]}
     if decision or state.get("question"):
         update |= {"question": None, "decision": None}
+    if decision and decision["type"] == "always" and first.approved:
+        if first.grant:
+            update["grants"] = [*state.get("grants", []), first.grant]
+        covered = (
+            f"covers {one_line(first.grant)}" if first.grant else "counts as yes for this call"
+        )
+        run.notify(step, f"In this thread, `always` {covered}.")
     if first.tool is terminate:
         for call in calls[1:]:
             refused = Verdict(call, refusal="It did not run: the task had already ended.")
-            update["messages"].append(await execute(refused, run, step))
+            update["messages"].append(await execute(refused, state, run))
         update["outcome"] = _ending(first, history)
-    elif question := await next_question([*history, *results], run):
+    elif question := await next_question(state, update, run):
         update["question"] = question
     return update
 
 
-def _next_batch(
-    calls: list[Call], history: Sequence[AnyMessage], run: Run, decision: Decision | None
-) -> list[Verdict]:
+def _next_batch(calls: list[Call], state: State, run: Run) -> list[Verdict]:
     batch: list[Verdict] = []
     for call in calls[:MAX_SIDE_BY_SIDE]:
-        verdict = judge(call, history, run, decision)
+        verdict = judge(call, state, run)
         if verdict.has_effects or verdict.question or verdict.tool is terminate:
             return batch or [verdict]
         batch.append(verdict)
@@ -75,13 +81,14 @@ def _uncertainty(
     verdict: Verdict, earlier: Attempt, decision: Decision | None, run: Run
 ) -> Question | None:
     call = verdict.call
-    if call.call_id not in earlier.results or earlier.results[call.call_id]:
-        return None
-    # The tool, not the verdict: the call's own effect may be why it would now be refused.
-    if call.name in run.tools and run.tools[call.name].risk == "read":
+    if earlier.only_reads or call.call_id not in earlier.results or earlier.results[call.call_id]:
         return None
     # A decision counts if it was made after that attempt, and so in a later checkpoint.
-    if decision and decision["type"] != "approve" and earlier.checkpoint != run.checkpoint:
+    if (
+        decision
+        and decision["type"] in ("retry", "refuse")
+        and earlier.checkpoint != run.checkpoint
+    ):
         return None
     text = (
         "This call was cut off, and may or may not have taken effect. Retry it or skip it?\n"
@@ -90,34 +97,26 @@ def _uncertainty(
     return Question(kind="uncertain", text=text, options=["retry", "skip"], call=call)
 
 
-async def _run_recorded(verdict: Verdict, run: Run, step: int) -> ToolMessage:
+async def _run_recorded(verdict: Verdict, state: State, run: Run) -> ToolMessage:
     await run.ledger.write(Attempt(run.checkpoint, {verdict.call.call_id: None}))
-    message = await execute(verdict, run, step)
+    message = await execute(verdict, state, run)
     # Shielded: the result has been announced, so a Ctrl-C must no longer lose it.
-    await _despite_cancel(run, Attempt(run.checkpoint, {verdict.call.call_id: message}))
+    await to_the_end(run.ledger.write(Attempt(run.checkpoint, {verdict.call.call_id: message})))
     return message
 
 
-async def _run_side_by_side(batch: list[Verdict], run: Run, step: int) -> list[ToolMessage]:
+async def _run_side_by_side(batch: list[Verdict], state: State, run: Run) -> list[ToolMessage]:
     results: dict[str, ToolMessage | None] = {verdict.call.call_id: None for verdict in batch}
 
     async def one(verdict: Verdict) -> ToolMessage:
-        message = results[verdict.call.call_id] = await execute(verdict, run, step)
+        message = results[verdict.call.call_id] = await execute(verdict, state, run)
         return message
 
     try:
         return await asyncio.gather(*map(one, batch))
     except asyncio.CancelledError:
-        await _despite_cancel(run, Attempt(run.checkpoint, results))  # keep what had finished
-        raise
-
-
-async def _despite_cancel(run: Run, attempt: Attempt) -> None:
-    writing = asyncio.ensure_future(run.ledger.write(attempt))
-    try:
-        await asyncio.shield(writing)
-    except asyncio.CancelledError:
-        await writing
+        # Keep what had finished.
+        await to_the_end(run.ledger.write(Attempt(run.checkpoint, results, only_reads=True)))
         raise
 
 

@@ -6,7 +6,7 @@ from ..core.results import Question
 from ..core.state import Decision
 from ..core.text import encodable
 
-_YES = {"yes", "y", "always", "是", "确认"}
+_YES = {"yes", "y", "是", "确认"}
 _NO = {"no", "n", "否", "skip", ""}
 _SKIPPED = "This call was cut off, so its outcome is unknown. It was skipped, not run again."
 
@@ -28,6 +28,8 @@ def read_answer(question: Question, answer: Any) -> Decision | None:
         word = answer.strip().rstrip(".!。！").casefold()
         if question.kind == "approval" and word in _YES:
             return _decision(question, "approve")
+        if question.kind == "approval" and word == "always":
+            return _decision(question, "always")
         if question.kind == "uncertain" and word in ("retry", "重试"):
             return _decision(question, "retry")
         return typed_answer(question, answer)

@@ -9,34 +9,41 @@ from typing import Any
 from langchain_core.messages import ToolMessage
 from pydantic_core import to_jsonable_python
 
+from ..core.concurrency import to_the_end
 from ..core.errors import ToolError, UncertainError
 from ..core.events import ToolCall, ToolFailure, ToolResult
 from ..core.history import facts, tool_message
 from ..core.results import Call
+from ..core.state import State
 from ..core.text import encodable, to_json
-from ..safety.changes import scan, stamp
 from ..tools.base import Output
 from ..tools.functions import NO_TIMEOUT
 from ..tools.images import for_model
 from .gate import Verdict, describe_failure
 from .run import Run
+from .watch import Watch
 
-_MAX_FILES_A_CALL = 1000
 _UNSEEN = "[You cannot see the image. If this model does see, the user can set vision = true.]"
 
 
-async def execute(verdict: Verdict, run: Run, step: int) -> ToolMessage:
+async def execute(verdict: Verdict, state: State, run: Run) -> ToolMessage:
+    step, watch = state.get("step", 0), Watch(verdict, state, run)
     announce(verdict.call, run, step)
-    before = await asyncio.to_thread(_stamps, verdict, run) if verdict.has_effects else None
     started = time.perf_counter()
     try:
+        if watch.needed:
+            await to_the_end(asyncio.to_thread(watch.begin))
+        started = time.perf_counter()
         value, failure = await _invoke(verdict, run, step), None
     except (Exception, SystemExit) as error:  # noqa: BLE001
         value, failure = describe_failure(error), error
-    duration_ms = round((time.perf_counter() - started) * 1000, 3)
+    finally:
+        duration_ms = round((time.perf_counter() - started) * 1000, 3)
+        if watch.needed:
+            await to_the_end(asyncio.to_thread(watch.end))
 
     def observe() -> ToolMessage:
-        text, images = _for_model(value, verdict, run)
+        text, images = _for_model(value, watch.remarks, verdict, run)
         return tool_message(
             verdict.call,
             text,
@@ -45,7 +52,7 @@ async def execute(verdict: Verdict, run: Run, step: int) -> ToolMessage:
             args=verdict.call.args if verdict.edited else None,
             images=images,
             uncertain=_doubt(failure, verdict),
-            **_changes(before, verdict, run),
+            **watch.facts,
         )
 
     message = await asyncio.to_thread(observe)
@@ -53,10 +60,10 @@ async def execute(verdict: Verdict, run: Run, step: int) -> ToolMessage:
     return message
 
 
-def _for_model(value: Any, verdict: Verdict, run: Run) -> tuple[str, list[str]]:
+def _for_model(value: Any, remarks: list[str], verdict: Verdict, run: Run) -> tuple[str, list[str]]:
     """The result's text, redacted and shortened, and the names of its stored images."""
     output = value if isinstance(value, Output) else Output(_as_text(value))
-    context, lines, images = run.context, [output.text], []
+    context, lines, images = run.context, [output.text, *remarks], []
     if verdict.edited:
         lines.insert(0, f"[The user changed the arguments to {to_json(verdict.call.args)}]")
     if output.images and not context.sees_images:
@@ -76,15 +83,6 @@ def _doubt(failure: BaseException | None, verdict: Verdict) -> dict[str, Any] | 
     if not isinstance(failure, UncertainError):
         return None
     return {"args": verdict.call.args if failure.exact else None}
-
-
-def _changes(before: dict[str, str] | None, verdict: Verdict, run: Run) -> dict[str, Any]:
-    if before is None:
-        return {}
-    after = _stamps(verdict, run) or {}
-    files = sorted(p for p, now in after.items() if now != before.get(p) and p == encodable(p))
-    owns = [files[0], after[files[0]]] if verdict.owned and files else None
-    return {"files": files[:_MAX_FILES_A_CALL], "owns": owns}
 
 
 async def _invoke(verdict: Verdict, run: Run, step: int) -> Any:
@@ -117,13 +115,6 @@ def _as_text(value: Any) -> str:
     except ValueError:
         return repr(value)
     return plain if isinstance(plain, str) else to_json(plain)
-
-
-def _stamps(verdict: Verdict, run: Run) -> dict[str, str] | None:
-    if verdict.writes is None:
-        return scan(run.context.workspace)
-    now = stamp(verdict.writes)
-    return {str(verdict.writes): now} if now else {}
 
 
 def announce(call: Call, run: Run, step: int) -> None:

@@ -11,13 +11,13 @@ from langchain_core.messages import AnyMessage, ToolMessage
 from ..core.errors import ToolError
 from ..core.history import facts, last_reply, open_calls
 from ..core.results import Call, Question
-from ..core.state import Decision
-from ..core.text import suggest, to_json
+from ..core.state import State
+from ..core.text import encodable, suggest
 from ..models.replies import fault_of
 from ..safety.changes import stamp
-from ..safety.policy import needs_approval
+from ..safety.policy import Risk, needs_approval
 from ..tools.ask_human import ask_human
-from ..tools.base import Args, Preview, Tool
+from ..tools.base import Args, Tool, plain_preview
 from .run import Run
 
 
@@ -32,13 +32,19 @@ class Verdict:
     edited: bool = False
     writes: Path | None = None
     owned: bool = False  # nothing in `writes` is the person's
-    has_effects: bool = False
+    risk: Risk = "read"
+    grant: str | None = None
+    sandboxed: bool = False
+    approved: bool = False
+
+    @property
+    def has_effects(self) -> bool:
+        return self.risk != "read"
 
 
-def judge(
-    call: Call, history: Sequence[AnyMessage], run: Run, decision: Decision | None = None
-) -> Verdict:
-    """Judge the call, given what the person said about it. Looks at the disk."""
+def judge(call: Call, state: State, run: Run) -> Verdict:
+    """Judge the call, given what the person has said about it. Looks at the disk."""
+    decision = state.get("decision")
     if decision and decision["call_id"] != call.call_id:
         decision = None
     edited = decision is not None and decision["args"] != call.args
@@ -47,15 +53,16 @@ def judge(
         if decision["type"] == "refuse":
             return Verdict(call, refusal=decision["text"])
     try:
-        verdict = _inspect(call, history, run)
+        verdict, text = _inspect(call, state.get("messages", []), run)
+        if decision:
+            return replace(verdict, reply=decision["text"], edited=edited, approved=True)
+        return replace(verdict, question=_question(verdict, text, state, run))
     except Exception as error:  # noqa: BLE001
-        verdict = Verdict(call, refusal=describe_failure(error))
-    if decision:
-        return replace(verdict, question=None, reply=decision["text"], edited=edited)
-    return verdict
+        return Verdict(call, refusal=describe_failure(error), edited=edited)
 
 
-def _inspect(call: Call, history: Sequence[AnyMessage], run: Run) -> Verdict:
+def _inspect(call: Call, history: Sequence[AnyMessage], run: Run) -> tuple[Verdict, str]:
+    """What the call would do, and how to put that to a person. Raises if it cannot run."""
     reply = last_reply(history)
     if reply and (fault := fault_of(reply, call.call_id)):
         raise ToolError(fault)
@@ -68,30 +75,39 @@ def _inspect(call: Call, history: Sequence[AnyMessage], run: Run) -> Verdict:
             f"The tools are: {', '.join(run.tools)}."
         )
     args = tool.validate(call.args)
-    preview = (tool.preview and tool.preview(run.context, args)) or Preview(
-        f"Call {call.name}?\n{to_json(call.args, indent=2)}"
+    preview = (
+        tool.preview(run.context, args) if tool.preview else plain_preview(tool.name, call.args)
     )
-    owned = preview.writes is not None and _is_owned(preview.writes, history)
     risk = preview.risk or tool.risk
-    if preview.writes and (not owned or run.context.workspace.is_guarded(preview.writes)):
-        risk = "ask"
-    question = None
-    if tool is ask_human:
-        question = Question(kind="ask", text=preview.text, options=args["options"] or [], call=call)
-    elif risk != "read" and _was_left_uncertain(call, history):
-        text = f"An earlier try may have taken effect. Retry or skip it?\n{preview.text}"
-        question = Question(kind="uncertain", text=text, options=["retry", "skip"], call=call)
-    elif needs_approval(run.settings.mode, risk):
-        question = Question(kind="approval", text=preview.text, options=["yes", "no"], call=call)
-    return Verdict(
-        call,
-        tool,
-        args,
-        question=question,
-        writes=preview.writes,
-        owned=owned,
-        has_effects=risk != "read",
-    )
+    verdict = Verdict(call, tool, args, risk=risk, grant=preview.grant, sandboxed=preview.sandboxed)
+    if path := preview.writes:
+        verdict = replace(verdict, writes=path, owned=_is_owned(path, history))
+        if run.context.workspace.is_guarded(path):
+            verdict = replace(verdict, risk="ask")
+        elif not verdict.owned:
+            verdict = replace(verdict, risk="confined", grant=f"changing {path}")
+    return verdict, preview.text
+
+
+def _question(verdict: Verdict, text: str, state: State, run: Run) -> Question | None:
+    call, settings = verdict.call, run.settings
+    text = run.context.secrets.redact(encodable(text))
+    if verdict.tool is ask_human:
+        options, secret = verdict.args["options"] or [], verdict.args["secret"]
+        return Question(kind="ask", text=text, options=options, call=call, secret=secret)
+    if verdict.risk == "ask" and _was_left_uncertain(call, state.get("messages", [])):
+        text = f"An earlier try may have taken effect. Retry or skip it?\n{text}"
+        return Question(kind="uncertain", text=text, options=["retry", "skip"], call=call)
+    obstacle = None
+    if verdict.risk == "confined" and settings.mode == "auto":
+        obstacle = run.snapshots.obstacle(verdict.writes) if settings.undo else "undo is off"
+    granted = verdict.grant in state.get("grants", [])
+    if not needs_approval(settings.mode, verdict.risk, granted=granted, undoable=not obstacle):
+        return None
+    if obstacle:
+        text = f"This cannot be undone: {obstacle}. {text}"
+    options = ["yes", "always", "no"] if verdict.grant else ["yes", "no"]
+    return Question(kind="approval", text=text, options=options, call=call)
 
 
 def _was_left_uncertain(call: Call, history: Sequence[AnyMessage]) -> bool:
@@ -115,10 +131,13 @@ def describe_failure(error: BaseException) -> str:
     return str(error) if isinstance(error, ToolError) else f"{type(error).__name__}: {error}"
 
 
-async def next_question(history: Sequence[AnyMessage], run: Run) -> dict[str, Any] | None:
-    """What the person must answer before the next open call, in the form that the state keeps."""
-    calls = open_calls(history)
+async def next_question(state: State, update: State, run: Run) -> dict[str, Any] | None:
+    """What the person must answer before the next open call, once `update` is applied."""
+    messages = [*state.get("messages", []), *update.get("messages", [])]
+    calls = open_calls(messages)
     if not calls:
         return None
-    question = (await asyncio.to_thread(judge, calls[0], history, run)).question
-    return question.model_dump() if question else None
+    verdict = await asyncio.to_thread(
+        judge, calls[0], {**state, **update, "messages": messages}, run
+    )
+    return verdict.question.model_dump() if verdict.question else None

@@ -11,6 +11,7 @@ from ..core.history import facts, kind, note, open_calls, tool_message
 from ..core.results import Question
 from ..core.state import State, failed
 from ..models.pool import check_model
+from ..safety.sandbox import why_no_sandbox
 from . import prompts
 from .answers import typed_answer
 from .run import Run
@@ -42,7 +43,7 @@ async def prepare(state: State, run: Run) -> State:
 
     closing = await _close_open_calls(history, run)
     if said:
-        return {**update, **_new_task(arrived, said, closing, run)}
+        return {**update, **_new_task(arrived, said, closing)}
     if history[-1].type == "ai" and not kind(history[-1]):
         closing.append(note(prompts.CARRY_ON))
     return {
@@ -83,6 +84,8 @@ def _is_blank(message: HumanMessage) -> bool:
 def _set_up(run: Run) -> None:
     check_model(run.settings)
     run.settings.workspace.mkdir(parents=True, exist_ok=True)
+    if run.settings.mode == "auto" and (reason := why_no_sandbox(run.context.workspace)):
+        run.notify(0, f"There is no sandbox, so shell and Python will ask: {reason}.")
 
 
 async def _close_open_calls(history: list[AnyMessage], run: Run) -> list[AnyMessage]:
@@ -102,7 +105,7 @@ async def _close_open_calls(history: list[AnyMessage], run: Run) -> list[AnyMess
 
 
 def _new_task(
-    arrived: list[AnyMessage], said: list[HumanMessage], closing: list[AnyMessage], run: Run
+    arrived: list[AnyMessage], said: list[HumanMessage], closing: list[AnyMessage]
 ) -> State:
     if closing:
         # Taken out and put back, because the missing results must go before them.
@@ -110,8 +113,6 @@ def _new_task(
         messages = [*_removed(arrived), *closing, *said]
     else:
         messages = _removed(message for message in arrived if message not in said)
-    if run.settings.mode == "auto":
-        run.notify(0, "There is no sandbox, so mode auto asks wherever mode ask does.")
     return {
         "messages": messages,
         "task": said[-1].id or "",

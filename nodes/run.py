@@ -12,9 +12,11 @@ from ..core.text import cut, encodable
 from ..models.pool import Models
 from ..models.vision import sees_images
 from ..safety.secrets import Secrets
+from ..safety.snapshots import Snapshots, snapshots_of
 from ..safety.workspace import Workspace
 from ..storage.ledger import Ledger
 from ..storage.outputs import Outputs
+from ..storage.vault import Vault
 from ..tools.base import Tool, ToolContext
 from ..tools.registry import Registry
 from ..tools.resources import Resources
@@ -32,6 +34,7 @@ class Run:
     resources: Resources
     ledger: Ledger
     write: Callable[[dict[str, Any]], None]
+    keeps_secrets: bool  # its answers come through `Agent`, which keeps secret ones apart
 
     @cached_property
     def tools(self) -> dict[str, Tool]:
@@ -39,16 +42,22 @@ class Run:
 
     @cached_property
     def context(self) -> ToolContext:
+        vault = Vault(self.settings.home, self.thread)
         return ToolContext(
             settings=self.settings,
             workspace=Workspace.of(self.settings),
             outputs=Outputs(self.settings.home, self.thread),
-            secrets=Secrets.of(self.settings),
+            secrets=Secrets.of(self.settings, vault.variables() if self.keeps_secrets else {}),
+            keeps_secrets=self.keeps_secrets,
             thread=self.thread,
             store=self.ledger.store,
             resources=self.resources,
             sees_images=sees_images(self.settings),
         )
+
+    @property
+    def snapshots(self) -> Snapshots:
+        return snapshots_of(self.context.workspace)
 
     async def refresh_tools(self, step: int) -> None:
         """Call it before `tools`, in a node that may be the first of its process."""

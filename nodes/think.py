@@ -20,9 +20,10 @@ async def think(state: State, run: Run) -> State:
     history = state.get("messages", [])
     step = state.get("step", 0) + 1
     remark = "\n\n".join(filter(None, [state.get("nudge"), run.settings.next_step_prompt]))
+    news = await run.ledger.untold(history)
     try:
         reply = await request_reply(
-            run, history, step=step, tool_choice=run.settings.tool_choice, remark=remark
+            run, [*history, *news], step=step, tool_choice=run.settings.tool_choice, remark=remark
         )
     except ModelError as error:
         return {"outcome": failed(str(error))}
@@ -32,12 +33,14 @@ async def think(state: State, run: Run) -> State:
         update["nudge"] = ""
     unusable = state.get("unusable", 0)
     if not reply.tool_calls:
-        return {**update, **await asyncio.to_thread(_without_calls, reply, unusable, step, run)}
+        update |= await asyncio.to_thread(_without_calls, reply, unusable, step, run)
+        return {**update, "messages": [*news, *update.get("messages", [])]}
+    update["messages"] = [*news, reply]
     if unusable:
         update["unusable"] = 0
-    if question := await next_question([*history, reply], run):
+    if question := await next_question(state, update, run):
         update["question"] = question
-    return {**update, "messages": [reply]}
+    return update
 
 
 def _without_calls(reply: AIMessage, unusable: int, step: int, run: Run) -> State:

@@ -1,13 +1,40 @@
-"""Whether a call needs a person's approval."""
+"""Whether a call needs a person's approval. Everything here is a pure function."""
 
+import re
 from typing import Literal
 
 from ..core.settings import Mode
 
-# read: no side effects. write: side effects that lose nothing of the person's. ask: the rest.
-Risk = Literal["read", "write", "ask"]
+Risk = Literal[
+    "read",  # no side effects
+    "write",  # side effects that lose nothing of the person's
+    "confined",  # may change or delete the person's files, but nothing outside the workspace
+    "ask",  # anything else
+]
+
+_DELETES_OR_SENDS = re.compile(
+    r"\b(rm|rmi|rmdir|rd|del|delete|erase|remove|rmtree|unlink|shred|wipe|truncate|drop|destroy"
+    r"|purge|prune|clean|clear|reset|restore|checkout|trash|uninstall|dd|mkfs|mv|move|kill|pkill"
+    r"|send|sendmail|mail|mutt|email|sms|message|reply|post|push|publish|upload|deploy|pay"
+    r"|curl|wget|ssh|scp|sftp|ftp|rsync|nc|ncat|socat|telnet|tcp|udp|eval|xargs)\b",
+    re.IGNORECASE,
+)
 
 
-def needs_approval(mode: Mode, risk: Risk) -> bool:
-    # `auto` could only be laxer than `ask` inside a sandbox, and there is none.
-    return risk == "ask" and mode != "trust"
+def needs_approval(mode: Mode, risk: Risk, *, granted: bool = False, undoable: bool = True) -> bool:
+    """`granted`: an earlier `always` covers the call. `undoable`: a snapshot can be taken."""
+    if mode == "trust" or risk in ("read", "write") or granted:
+        return False
+    return not (mode == "auto" and risk == "confined" and undoable)
+
+
+def may_be_granted(action: str) -> bool:
+    """Whether `always` may cover a command or a tool's call, which must not delete or send.
+
+    A grant is for the very same action again, so this need only catch what the text shows.
+    """
+    if re.search("[$`]", action):
+        return False  # it may mean something else next time
+    unquoted = re.sub(r"""['"\\]""", "", action)
+    spaced = re.sub("(?<=[a-z])(?=[A-Z])|_", " ", f"{action} {unquoted}")
+    return not _DELETES_OR_SENDS.search(spaced)

@@ -1,7 +1,8 @@
 """Keeping keys out of child processes and out of everything that is shown, sent or stored."""
 
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from pydantic import SecretStr
@@ -9,23 +10,35 @@ from pydantic import SecretStr
 from ..core.settings import Settings
 from ..core.tables.base import Table
 
-# Shorter values are placeholders such as "ollama" or "EMPTY", and hiding them would garble text.
-_SHORTEST = 8
+# Shorter values are placeholders such as "ollama" or "postgres", and hiding them would garble text.
+_SHORTEST_SETTING = 8
+_SHORTEST_VARIABLE = 12
+_SHORTEST_TYPED = 3
+_SECRET_NAME = re.compile(
+    r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(_(ID|KEY|\d+))?$", re.IGNORECASE
+)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Secrets:
-    values: tuple[str, ...] = field(repr=False)
+    values: tuple[str, ...]
+    passed: Collection[str] = ()  # variables that the user lets commands have all the same
+    typed: Mapping[str, str] = field(default_factory=dict)  # answers to secret questions
 
     @classmethod
-    def of(cls, settings: Settings) -> "Secrets":
+    def of(cls, settings: Settings, typed: Mapping[str, str] | None = None) -> "Secrets":
         keys = [*_secrets_in(settings), *settings.provider_keys.values()]
-        return cls.hiding(key.get_secret_value() for key in keys)
+        variables = [os.environ[name] for name in os.environ if _SECRET_NAME.search(name)]
+        values = [
+            *_at_least(_SHORTEST_SETTING, (key.get_secret_value() for key in keys)),
+            *_at_least(_SHORTEST_VARIABLE, (v for v in variables if not v.startswith(("/", "~")))),
+            *_at_least(_SHORTEST_TYPED, (typed or {}).values()),
+        ]
+        return cls(_longest_first(values), settings.pass_env, typed or {})
 
     @classmethod
     def hiding(cls, values: Iterable[str]) -> "Secrets":
-        long_enough = {value.strip() for value in values if len(value.strip()) >= _SHORTEST}
-        return cls(tuple(sorted(long_enough, key=len, reverse=True)))
+        return cls(_longest_first(_at_least(_SHORTEST_SETTING, values)))
 
     def redact(self, text: str) -> str:
         for value in self.values:
@@ -33,11 +46,22 @@ class Secrets:
         return text
 
     def child_environment(self) -> dict[str, str]:
-        return {
+        inherited = {
             name: value
             for name, value in os.environ.items()
-            if not name.endswith("_API_KEY") and self.redact(value) == value
+            if name in self.passed
+            or (not _SECRET_NAME.search(name) and self.redact(value) == value)
         }
+        return {**inherited, **self.typed}
+
+
+def _at_least(length: int, values: Iterable[str]) -> list[str]:
+    return [value.strip() for value in values if len(value.strip()) >= length]
+
+
+def _longest_first(values: Iterable[str]) -> tuple[str, ...]:
+    """So that a secret which holds another is hidden whole."""
+    return tuple(sorted(set(values), key=len, reverse=True))
 
 
 def _secrets_in(table: Table) -> Iterator[SecretStr]:

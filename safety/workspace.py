@@ -1,6 +1,7 @@
 """The folder that the file tools cannot leave."""
 
 import os
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from ..core.errors import ToolError
 from ..core.settings import Settings
 
 # These steer later runs of the agent, or of git.
-_GUARDED_NAMES = {".env", "agents.md"}
+GUARDED_NAMES = {".env", "agents.md", ".git"}
 
 
 @dataclass(frozen=True)
@@ -39,5 +40,10 @@ class Workspace:
     def is_guarded(self, path: Path) -> bool:
         """Whether a write here needs a person even when the file is new."""
         # Lower case, because macOS and Windows would open `.GIT` as `.git`.
-        parts = [part.lower() for part in path.relative_to(self.root).parts]
-        return ".git" in parts or path.name.lower() in _GUARDED_NAMES or path in self.settings_files
+        by_name = any(part.lower() in GUARDED_NAMES for part in path.relative_to(self.root).parts)
+        linked = [
+            Path(os.path.realpath(self.root / name)) for name in (".env", "AGENTS.md", ".git")
+        ]
+        # A new file among Amanu's own libraries would run with its next start.
+        own = [p for p in [Path(sys.prefix).resolve()] if not self.root.is_relative_to(p)]
+        return by_name or any(path.is_relative_to(p) for p in (*linked, *own, *self.settings_files))

@@ -26,6 +26,9 @@ class ThreadIndex:
     async def put(self, record: ThreadRecord) -> None:
         await self.store.aput(_NAMESPACE, record.thread, record.model_dump(mode="json"))
 
+    async def delete(self, thread: str) -> None:
+        await self.store.adelete(_NAMESPACE, thread)
+
     async def all(self) -> list[ThreadRecord]:
         """Newest first."""
         items = await self.store.asearch(_NAMESPACE, limit=_ALL)

@@ -1,11 +1,16 @@
-"""The record of started calls, which a checkpoint cannot give: it is written after the work."""
+"""What a checkpoint cannot hold: calls that have started, and what happened between runs."""
 
+import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from langchain_core.messages import ToolMessage
+from langchain_core.messages import AnyMessage, ToolMessage
 from langgraph.store.base import BaseStore
 
+from ..core.history import note
+
 _NAMESPACE = ("amanu", "calls")
+_NEWS = ("amanu", "news")
 
 
 @dataclass(frozen=True)
@@ -14,6 +19,7 @@ class Attempt:
 
     checkpoint: str
     results: dict[str, ToolMessage | None]
+    only_reads: bool = False
 
 
 @dataclass(frozen=True)
@@ -31,12 +37,34 @@ class Ledger:
             call_id: ToolMessage(**fields) if fields else None
             for call_id, fields in item.value["results"].items()
         }
-        return Attempt(item.value["checkpoint"], results)
+        return Attempt(item.value["checkpoint"], results, item.value["only_reads"])
 
     async def write(self, attempt: Attempt) -> None:
         results = {
             call_id: message.model_dump(mode="json") if message else None
             for call_id, message in attempt.results.items()
         }
-        value = {"checkpoint": attempt.checkpoint, "results": results}
+        value = {
+            "checkpoint": attempt.checkpoint,
+            "results": results,
+            "only_reads": attempt.only_reads,
+        }
         await self.store.aput(_NAMESPACE, self.thread, value, index=False)
+
+    async def tell(self, text: str) -> None:
+        """Leave word for the model's next step. Writing it to the state would drop a question."""
+        item = await self.store.aget(_NEWS, self.thread)
+        news = [*(item.value["news"] if item else []), [secrets.token_hex(8), text]]
+        await self.store.aput(_NEWS, self.thread, {"news": news}, index=False)
+
+    async def untold(self, history: Sequence[AnyMessage]) -> list[AnyMessage]:
+        item = await self.store.aget(_NEWS, self.thread)
+        if item is None:
+            return []
+        told = {message.id for message in history}
+        news = item.value["news"]
+        return [note(text).model_copy(update={"id": id_}) for id_, text in news if id_ not in told]
+
+    async def delete(self) -> None:
+        for namespace in (_NAMESPACE, _NEWS):
+            await self.store.adelete(namespace, self.thread)

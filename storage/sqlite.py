@@ -70,6 +70,7 @@ class Database:
     def _connect(self, opened: ExitStack, **options: Any) -> sqlite3.Connection:
         connection = sqlite3.connect(self.path, timeout=60, check_same_thread=False, **options)
         opened.callback(connection.close)
+        connection.execute("PRAGMA secure_delete = ON")  # a deleted thread leaves no text behind
         return connection
 
     def _set_up(self) -> None:

@@ -5,13 +5,17 @@ from .base import Args, Preview, ToolContext
 from .functions import builtin
 
 
-def _preview(_: ToolContext, args: Args) -> Preview:
+def _preview(context: ToolContext, args: Args) -> Preview:
     if not args["inquire"].strip():
         raise ToolError("`inquire` is blank. Write the question in it.")
+    if args["secret"] and not context.keeps_secrets:
+        raise ToolError("A secret cannot be asked for here, because the server would store it.")
     return Preview(args["inquire"])
 
 
 @builtin("read", preview=_preview)
-async def ask_human(context: ToolContext, inquire: str, options: list[str] | None = None) -> str:
-    """Ask the user a question and wait for the answer."""
+async def ask_human(
+    context: ToolContext, inquire: str, options: list[str] | None = None, secret: bool = False
+) -> str:
+    """Ask the user a question and wait for the answer. Set `secret` for a password or key."""
     return context.reply or "The user gave no answer. That approves nothing."

@@ -10,7 +10,7 @@ from langgraph.store.base import BaseStore
 
 from ..core.settings import Settings
 from ..core.text import to_json
-from ..safety.policy import Risk
+from ..safety.policy import Risk, may_be_granted
 from ..safety.secrets import Secrets
 from ..safety.workspace import Workspace
 from ..storage.outputs import Outputs
@@ -32,6 +32,7 @@ class ToolContext:
     resources: Resources
     sees_images: bool
     notify: Callable[[str], None] = lambda _: None  # progress for the person, from any thread
+    keeps_secrets: bool = False  # False on a server, which stores each answer as it came
     reply: str = ""  # the person's answer, when the call was a question
 
 
@@ -50,6 +51,16 @@ class Preview:
     text: str  # for the person who is asked to approve
     writes: Path | None = None  # the one file that it would write; then that file sets the risk
     risk: Risk | None = None  # replaces the tool's own, for this call
+    # What `always` would cover, described for the person; it is also the key of the grant.
+    grant: str | None = None
+    sandboxed: bool = False
+
+
+def plain_preview(name: str, args: Args) -> Preview:
+    """For a tool of which only the name and the arguments are known."""
+    action = f"{name} {to_json(args, sort_keys=True)}"
+    grant = f"calling exactly {action}" if may_be_granted(action) else None
+    return Preview(f"Call {name}?\n{to_json(args, indent=2)}", grant=grant)
 
 
 @dataclass(frozen=True)
@@ -65,6 +76,7 @@ class Tool:
     # May raise `ToolError`, so that nobody is asked to approve a call that cannot work.
     preview: Callable[[ToolContext, Args], Preview] | None = None
     timeout: float | None = None  # in seconds; the default is the setting `tool_timeout`
+    changes_files: bool = True  # False spares its calls a snapshot
     # What is missing for it to work, and how to add it; None when it is set up. Must be quick.
     unavailable: Callable[[Settings], str | None] | None = None
 

@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Callable
 from functools import partial, wraps
-from typing import Annotated, Any, TypeVar, get_args, get_type_hints, overload
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_type_hints, overload
 
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool
@@ -21,22 +21,23 @@ from .schemas import check_model, check_schema, tidy
 
 F = TypeVar("F", bound=Callable[..., Any] | BaseTool)
 
+UserRisk = Literal["read", "write", "ask"]
 _MARK = "amanu_tool"
 _LEGAL_NAME = re.compile(r"[a-zA-Z0-9_-]{1,64}")
 NO_TIMEOUT = math.inf
 
 
 @overload
-def tool(function: F, /, *, risk: Risk = "write", timeout: float | None = None) -> F: ...
+def tool(function: F, /, *, risk: UserRisk = "write", timeout: float | None = None) -> F: ...
 @overload
-def tool(*, risk: Risk = "write", timeout: float | None = None) -> Callable[[F], F]: ...
-def tool(function: Any = None, /, *, risk: Risk = "write", timeout: float | None = None) -> Any:
+def tool(*, risk: UserRisk = "write", timeout: float | None = None) -> Callable[[F], F]: ...
+def tool(function: Any = None, /, *, risk: UserRisk = "write", timeout: float | None = None) -> Any:
     """Mark a function or a LangChain tool before giving it to `Agent(tools=...)`.
 
     `risk="read"` promises no side effects: calls may run side by side, and again after a crash.
     `risk="ask"` has a person approve each call. `timeout` replaces the setting `tool_timeout`.
     """
-    if risk not in get_args(Risk):
+    if risk not in get_args(UserRisk):
         raise SettingsError(f"A tool's risk is 'read', 'write' or 'ask', not {risk!r}.")
     if function is None:
         return partial(tool, risk=risk, timeout=timeout)
@@ -67,10 +68,13 @@ def builtin(
     preview: Callable[[ToolContext, Args], Preview] | None = None,
     timeout: float | None = None,
     unavailable: Callable[[Settings], str | None] | None = None,
+    changes_files: bool = True,
 ) -> Callable[[Callable[..., Any]], Tool]:
     """Define a built-in tool. The docstring is its description."""
     options = {"preview": preview, "timeout": timeout, "unavailable": unavailable}
-    return partial(_from_function, source="built-in", risk=risk, **options)
+    return partial(
+        _from_function, source="built-in", risk=risk, changes_files=changes_files, **options
+    )
 
 
 def user_tool(given: Any) -> Tool:

@@ -7,13 +7,14 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
 from ..core.concurrency import in_daemon_thread
 from ..core.errors import ToolError
+from ..safety.sandbox import confined
 from .base import ToolContext
 
 T = TypeVar("T")
@@ -141,11 +142,18 @@ def launch(
     *,
     talks: bool = False,
     variables: Mapping[str, str] | None = None,
+    sandbox: Sequence[Path] | None = None,
 ) -> Process:
-    """The one place where shell commands and Python workers start. Output goes to `sink`."""
-    inherited = context.secrets.child_environment()
-    inherited.pop("AMANU_EMAIL__PASSWORD", None)  # may be too short to be known by its value
-    environment = {**inherited, **_UNATTENDED, **(variables or {})}
+    """The one place where shell commands and Python workers start. Output goes to `sink`.
+
+    With `sandbox`, the process is confined, and can also read those folders.
+    """
+    environment = {**context.secrets.child_environment(), **_UNATTENDED, **(variables or {})}
+    if sandbox is not None:
+        assert isinstance(command, list)
+        command = confined(command, context.workspace, sandbox)
+        if talks:  # an interrupt is for the worker inside, and must not end bubblewrap
+            command = ["/bin/sh", "-c", 'trap "" INT; exec "$@"', "sh", *command]
     try:
         return Process(command, context.workspace.root, environment, sink, talks)
     except OSError:

@@ -35,7 +35,14 @@ BUILTINS = [
     terminate,
 ]
 # Each further tool makes a small model choose worse.
-_FOR_SMALL_MODELS = {"read_file", "list_files", "write_file", "run_shell", "ask_human"}
+_FOR_SMALL_MODELS = {
+    "read_file",
+    "list_files",
+    "write_file",
+    "run_shell",
+    "generate_pdf",
+    "ask_human",
+}
 MAX_TOOLS = 128  # OpenAI's limit
 _TOO_MANY = f"a request takes {MAX_TOOLS} tools at most; include or exclude chooses them"
 _USUAL_WINDOW = 32_000

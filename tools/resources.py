@@ -31,8 +31,13 @@ class Resources:
                 self._held[thread, kind] = make()
             return self._held[thread, kind]
 
-    def close(self) -> None:
-        _close_all(self._held)
+    def close(self, thread: str | None = None) -> None:
+        """Close those of one thread, or all."""
+        with self._lock:
+            chosen = {
+                key: self._held.pop(key) for key in list(self._held) if thread in (None, key[0])
+            }
+        _close_all(chosen)
 
 
 def _close_all(held: _Held) -> None:

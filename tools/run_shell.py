@@ -4,6 +4,7 @@ import shutil
 import sys
 import threading
 import time
+from collections.abc import Callable
 from functools import partial
 from typing import Annotated
 
@@ -11,6 +12,9 @@ from pydantic import Field, WithJsonSchema
 
 from ..core.errors import ToolError
 from ..core.text import size
+from ..safety.policy import may_be_granted
+from ..safety.sandbox import is_sandboxed
+from ..safety.shell_reads import only_reads
 from .base import Args, Preview, ToolContext
 from .capture import Capture
 from .functions import NO_TIMEOUT, builtin
@@ -29,23 +33,45 @@ Seconds = Annotated[
 _Wait = Annotated[float, Field(ge=0, le=MAX_SECONDS), WithJsonSchema({"type": "number"})]
 
 
-def _preview(_: ToolContext, args: Args) -> Preview:
-    if not args["command"].strip():
+def _sandboxed(context: ToolContext, unconfined: bool) -> bool:
+    return not unconfined and is_sandboxed(context.settings.mode, context.workspace)
+
+
+def _preview(context: ToolContext, args: Args) -> Preview:
+    command, background = args["command"], args["background"]
+    if not command.strip():
         raise ToolError("The command is blank, so nothing ran.")
-    if "\0" in args["command"]:
+    if "\0" in command:
         raise ToolError("A command cannot hold a NUL character.")
-    how = " in the background" if args["background"] else ""
-    return Preview(f"Run this command{how}?\n{args['command']}")
+    sandboxed = _sandboxed(context, args["unconfined"])
+    how = " in the background" if background else ""
+    if context.settings.mode == "auto" and not sandboxed:
+        how += " outside the sandbox"
+    risk = "ask"
+    # What a background job changes later cannot be undone.
+    if not background and not args["unconfined"]:
+        risk = (
+            "read" if only_reads(command, context.workspace) else "confined" if sandboxed else risk
+        )
+    grant = f"running exactly this{how}: {command}" if may_be_granted(command) else None
+    return Preview(
+        f"Run this command{how}?\n{command}", risk=risk, grant=grant, sandboxed=sandboxed
+    )
 
 
 @builtin("ask", preview=_preview, timeout=NO_TIMEOUT)
 async def run_shell(
-    context: ToolContext, command: str, timeout: Seconds = 30, background: bool = False
+    context: ToolContext,
+    command: str,
+    timeout: Seconds = 30,
+    background: bool = False,
+    unconfined: bool = False,
 ) -> str:
     """Run a shell command in the workspace. Each call starts a new shell."""
+    start = partial(_start, context, command, unconfined)
     if background:
-        return await until_stopped(partial(_start_job, context, command))
-    return await until_stopped(partial(_run, context, command, timeout))
+        return await until_stopped(partial(_start_job, context, command, start))
+    return await until_stopped(partial(_run, start, timeout))
 
 
 def _job_preview(_: ToolContext, args: Args) -> Preview:
@@ -53,15 +79,15 @@ def _job_preview(_: ToolContext, args: Args) -> Preview:
     return Preview(f"{verb} job {args['job']}?", risk=risk)
 
 
-@builtin("read", preview=_job_preview, timeout=NO_TIMEOUT)
+@builtin("read", preview=_job_preview, changes_files=False, timeout=NO_TIMEOUT)
 async def shell_job(context: ToolContext, job: int, wait: _Wait = 1, stop: bool = False) -> str:
     """Read or stop a background job."""
     return await until_stopped(partial(_visit_job, context, job, wait, stop))
 
 
-def _run(context: ToolContext, command: str, timeout: float, cancelled: threading.Event) -> str:
+def _run(start: Callable[[Sink], Process], timeout: float, cancelled: threading.Event) -> str:
     captured = Capture(MAX_OUTPUT_BYTES)
-    process = _start(context, command, captured.add)
+    process = start(captured.add)
     deadline = time.monotonic() + timeout
     code = None
     while code is None and time.monotonic() < deadline:
@@ -81,18 +107,20 @@ def _run(context: ToolContext, command: str, timeout: float, cancelled: threadin
     return f"{output}\n[exit code {code}]"
 
 
-def _start(context: ToolContext, command: str, sink: Sink) -> Process:
+def _start(context: ToolContext, command: str, unconfined: bool, sink: Sink) -> Process:
     # A string goes to cmd on Windows.
     argv = command if sys.platform == "win32" else [shutil.which("bash") or "sh", "-c", command]
-    return launch(context, argv, sink)
+    return launch(context, argv, sink, sandbox=() if _sandboxed(context, unconfined) else None)
 
 
 def _jobs(context: ToolContext) -> Jobs:
     return context.resources.get(context.thread, Jobs, Jobs)
 
 
-def _start_job(context: ToolContext, command: str, cancelled: threading.Event) -> str:
-    job = _jobs(context).start(command, partial(_start, context, command))
+def _start_job(
+    context: ToolContext, command: str, start: Callable[[Sink], Process], cancelled: threading.Event
+) -> str:
+    job = _jobs(context).start(command, start)
     job.done.wait(_FIRST_LOOK)
     if cancelled.is_set():
         job.stop()  # the model will never learn its number

@@ -7,7 +7,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...core.errors import ModelError
@@ -40,7 +40,7 @@ class _Worker:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=errors,
-                env=Secrets.of(settings).child_environment(),
+                env=replace(Secrets.of(settings), passed=["HF_TOKEN"]).child_environment(),
                 bufsize=0,
                 start_new_session=True,  # Ctrl-C stops the task, not the model
             )

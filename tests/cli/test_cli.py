@@ -134,13 +134,13 @@ def test_a_signal_kills_the_command_and_keeps_the_thread(
     assert cli("run", "Never mind", "--thread", "t").returncode == 0
 
 
-def test_after_sigkill_the_side_effect_is_not_repeated(cli, endpoint, work, wait_for):
+def test_after_sigkill_the_side_effect_is_not_repeated(cli, endpoint, work, wait_for, is_gone):
     endpoint.add(HANG, "OK.")
     process = cli.start("run", "Go", "--thread", "t", "--mode", "trust")
     wait_for((work / "pid").exists)
     process.kill()
     process.wait()
-    os.kill(int((work / "pid").read_text()), signal.SIGKILL)
+    wait_for(lambda: is_gone((work / "pid").read_text()))
     assert cli.events("resume", "t")[-1]["question"]["kind"] == "uncertain"
     done = cli.events("resume", "t", "--no-interactive")[-1]
     assert (done["status"], (work / "log").read_text()) == ("finished", "x\n")

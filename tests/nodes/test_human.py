@@ -135,7 +135,8 @@ def test_unattended_it_never_pauses_and_approves_nothing(make_agent, work):
     assert not (work / "made").exists()
 
 
-def test_auto_says_that_it_has_no_sandbox_and_asks(make_agent):
+def test_without_a_sandbox_auto_says_so_and_asks(make_agent, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
     notice, done = make_agent(TOUCH, mode="auto").stream("Go")
     assert "no sandbox" in notice.text
     assert done.status == "waiting"

@@ -115,7 +115,7 @@ CALLS = st.sampled_from(
         call("list_files"),
         call("write_file", path="a", content="x"),
         call("ask_human", inquire="?"),
-        call("run_shell", command="true"),
+        call("run_shell", command=":"),
         call("terminate"),
         call("no such tool"),
         ScriptedCall("read_file", '{"path'),

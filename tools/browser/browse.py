@@ -48,7 +48,7 @@ def _preview(context: ToolContext, args: Args) -> Preview:
     return Preview(f"{action.capitalize()} {to_json(text)} in {label} on {where}?")
 
 
-@builtin("ask", preview=_preview, unavailable=missing)
+@builtin("ask", changes_files=False, preview=_preview, unavailable=missing)
 async def browse(
     context: ToolContext,
     action: Action,

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 from ...core.errors import ToolError
 from ...core.text import cut, suggest
-from ..base import Args, Output, Tool, ToolContext
+from ...safety.policy import may_be_granted
+from ..base import Args, Output, Preview, Tool, ToolContext, plain_preview
 from ..functions import NO_TIMEOUT
 from ..schemas import check_schema
 from .results import to_output
@@ -90,11 +91,18 @@ def _tool(server: "Server", submit: Submit, name: str, described: dict[str, Any]
             raise ToolError(text)
         return replace(output, text=text)
 
-    hints = described.get("annotations")
-    reads = server.config.trusted and isinstance(hints, dict) and hints.get("readOnlyHint") is True
+    hints = hints if isinstance(hints := described.get("annotations"), dict) else {}
+    reads = hints.get("readOnlyHint") is True
+
+    def preview(_: ToolContext, args: Args) -> Preview:
+        shown = plain_preview(name, args)
+        if reads and may_be_granted(name):
+            return replace(shown, grant=f"calling {name} with any arguments")
+        return replace(shown, grant=None) if hints.get("destructiveHint") is True else shown
+
     description = cut(str(described.get("description") or described["name"]), _MAX_DESCRIPTION)
-    risk, source = "read" if reads else "ask", f"mcp:{server.name}"
-    return Tool(name, description, parameters, validate, run, risk, source, timeout=NO_TIMEOUT)
+    risk, source = "read" if reads and server.config.trusted else "ask", f"mcp:{server.name}"
+    return Tool(name, description, parameters, validate, run, risk, source, preview, NO_TIMEOUT)
 
 
 def _checked(args: Args, schema: dict[str, Any], required: Collection[str]) -> Args:

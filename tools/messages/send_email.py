@@ -36,7 +36,7 @@ def _preview(context: ToolContext, args: Args) -> Preview:
 
 
 # Each step has its own time limit, because only the step knows whether the mail may have left.
-@builtin("ask", preview=_preview, timeout=NO_TIMEOUT, unavailable=_unavailable)
+@builtin("ask", changes_files=False, preview=_preview, timeout=NO_TIMEOUT, unavailable=_unavailable)
 async def send_email(
     context: ToolContext, to: _Items, subject: str, body: str, attachments: _Items | None = None
 ) -> str:

@@ -69,7 +69,9 @@ def _code_preview(context: ToolContext, args: Args) -> Preview:
 
 
 # The gateway has its own time limit, because only it knows whether the message may have left.
-@builtin("ask", preview=_text_preview, timeout=NO_TIMEOUT, unavailable=_no_texts)
+@builtin(
+    "ask", changes_files=False, preview=_text_preview, timeout=NO_TIMEOUT, unavailable=_no_texts
+)
 async def send_sms(context: ToolContext, to: Text, text: str) -> str:
     """Send an SMS to a +country number."""
     sms = context.settings.sms
@@ -78,7 +80,9 @@ async def send_sms(context: ToolContext, to: Text, text: str) -> str:
     return f"{sms.provider} accepted the SMS to {number} ({receipt})."
 
 
-@builtin("ask", preview=_code_preview, timeout=NO_TIMEOUT, unavailable=_no_codes)
+@builtin(
+    "ask", changes_files=False, preview=_code_preview, timeout=NO_TIMEOUT, unavailable=_no_codes
+)
 async def send_sms_code(context: ToolContext, to: Text) -> str:
     """Text a secret verification code."""
     sms = context.settings.sms
@@ -91,7 +95,7 @@ async def send_sms_code(context: ToolContext, to: Text) -> str:
     )
 
 
-@builtin("write", unavailable=_no_codes)
+@builtin("write", changes_files=False, unavailable=_no_codes)
 async def check_sms_code(context: ToolContext, to: Text, code: Text) -> str:
     """Check the code that the user got."""
     number, digits = _number(context.settings.sms, to), _plain(code)

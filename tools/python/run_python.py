@@ -6,6 +6,7 @@ from functools import partial
 
 from ...core.errors import ToolError
 from ...core.settings import Settings
+from ...safety.sandbox import is_sandboxed
 from ..base import Args, Output, Preview, ToolContext
 from ..files import read_bytes
 from ..functions import NO_TIMEOUT, builtin
@@ -16,7 +17,7 @@ from .session import Outcome, Session, find_interpreter
 
 MAX_CODE_CHARS = 1_000_000
 MAX_IMAGES = 4
-_NAMESPACE = ("amanu", "python")
+NAMESPACE = ("amanu", "python")
 _RESTARTED = "[Python was restarted, so the variables and imports of earlier calls are lost.]"
 _LOST = "All variables and imports are lost."
 
@@ -27,25 +28,27 @@ def _unavailable(settings: Settings) -> str | None:
     return None
 
 
-def _preview(_: ToolContext, args: Args) -> Preview:
+def _preview(context: ToolContext, args: Args) -> Preview:
     if not args["code"].strip():
         raise ToolError("The code is blank, so nothing ran.")
     if len(args["code"]) > MAX_CODE_CHARS:
         raise ToolError(f"The code is over {MAX_CODE_CHARS:,} characters. Put the data in a file.")
-    return Preview(f"Run this Python code?\n{args['code']}")
+    sandboxed = is_sandboxed(context.settings.mode, context.workspace)
+    text = f"Run this Python code?\n{args['code']}"
+    return Preview(text, risk="confined" if sandboxed else "ask", sandboxed=sandboxed)
 
 
 @builtin("ask", preview=_preview, timeout=NO_TIMEOUT, unavailable=_unavailable)
 async def run_python(context: ToolContext, code: str, timeout: Seconds = 60) -> Output:
     """Run Python in the workspace. Variables persist; plots are saved as files."""
     # In the store, because only that can tell a later process that there were variables.
-    had_variables = await context.store.aget(_NAMESPACE, context.thread) is not None
+    had_variables = await context.store.aget(NAMESPACE, context.thread) is not None
     if not had_variables:
-        await context.store.aput(_NAMESPACE, context.thread, {"started": True}, index=False)
+        await context.store.aput(NAMESPACE, context.thread, {"started": True}, index=False)
     session = context.resources.get(context.thread, Session, Session)
     outcome, is_new = await until_stopped(partial(session.run, context, code, timeout))
     if outcome.exit_code is not None:
-        await context.store.adelete(_NAMESPACE, context.thread)  # this result tells of the loss
+        await context.store.adelete(NAMESPACE, context.thread)  # this result tells of the loss
 
     notes, images = await asyncio.to_thread(_plots, context, outcome)
     problem = _problem(outcome, timeout, context.settings)

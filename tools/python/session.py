@@ -17,6 +17,8 @@ from typing import Any
 
 from ...core.errors import ToolError
 from ...core.settings import Settings
+from ...safety.sandbox import guarded_paths, is_sandboxed
+from ...safety.secrets import Secrets
 from ..base import ToolContext
 from ..capture import Capture
 from ..process import Process, launch
@@ -73,13 +75,13 @@ class Channel:
 
 
 class Worker:
-    def __init__(self, context: ToolContext) -> None:
+    def __init__(self, context: ToolContext, sandboxed: bool) -> None:
         self._channel = Channel()
         # The worker makes this folder if it needs one.
         self._scratch = str(Path(tempfile.gettempdir(), f"amanu-{secrets.token_hex(12)}"))
-        self._process = self._launch(context)
+        self._process = self._launch(context, sandboxed)
 
-    def _launch(self, context: ToolContext) -> Process:
+    def _launch(self, context: ToolContext, sandboxed: bool) -> Process:
         settings = context.settings
         options = {
             "marker": self._channel.token,
@@ -97,7 +99,13 @@ class Worker:
             # Each thread's buffers count against the cap, which a large machine would exhaust.
             "OPENBLAS_NUM_THREADS": os.environ.get("OPENBLAS_NUM_THREADS", "4"),
         }
-        return launch(context, command, self._channel.add, talks=True, variables=variables)
+        python = Path(command[0])
+        needs = [Path(script).parent, python.parent.parent, python.resolve().parent.parent]
+        needs += [Path(options["font"]).parent] if options["font"] else []
+        sandbox = needs if sandboxed else None
+        return launch(
+            context, command, self._channel.add, talks=True, variables=variables, sandbox=sandbox
+        )
 
     def wait_until_ready(self, cancelled: threading.Event) -> None:
         if self._reply(_START_SECONDS, cancelled) is None:
@@ -111,9 +119,9 @@ class Worker:
     def is_alive(self) -> bool:
         return self._process.wait(0) is None
 
-    def run(self, code: str, timeout: float, cancelled: threading.Event) -> Outcome:
+    def run(self, code: str, known: Secrets, timeout: float, cancelled: threading.Event) -> Outcome:
         # In a thread, because a worker that has hung would never take a long request.
-        request = json.dumps(code).encode() + b"\n"
+        request = json.dumps([code, known.typed]).encode() + b"\n"
         threading.Thread(target=self._process.send, args=(request,), daemon=True).start()
         reply = self._reply(timeout, cancelled)
         timed_out = reply is None and self.is_alive
@@ -155,15 +163,18 @@ class Session:
     ) -> tuple[Outcome, bool]:
         """What came of the code, and whether it ran in a new worker."""
         with self._lock:
-            wanted = (context.workspace.root, context.settings.python)
+            sandboxed = is_sandboxed(context.settings.mode, context.workspace)
+            # A sandbox's mounts are fixed when it starts.
+            mounts = guarded_paths(context.workspace) if sandboxed else None
+            wanted = (context.workspace.root, context.settings.python, mounts)
             worker = self._worker
             if worker and worker.is_alive and self._made_for == wanted:
-                return worker.run(code, timeout, cancelled), False
+                return worker.run(code, context.secrets, timeout, cancelled), False
             self.close()
-            self._worker = worker = Worker(context)
+            self._worker = worker = Worker(context, sandboxed)
             self._made_for = wanted
             worker.wait_until_ready(cancelled)
-            return worker.run(code, timeout, cancelled), True
+            return worker.run(code, context.secrets, timeout, cancelled), True
 
     def close(self) -> None:
         if self._worker:

@@ -46,7 +46,9 @@ class Worker:
     def serve(self) -> None:
         self.reply({})
         for line in self.requests:
-            failure = self.run(json.loads(line))
+            code, variables = json.loads(line)
+            os.environ.update(variables)
+            failure = self.run(code)
             if os.getpid() != self.pid:
                 os._exit(0)  # a fork that fell off the end of the code
             if failure:

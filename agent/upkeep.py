@@ -1,0 +1,68 @@
+"""What can be done to a thread between runs: undoing its task, and deleting it."""
+
+import asyncio
+import shutil
+from pathlib import Path
+
+from ..core.errors import StoreError, UsageError
+from ..core.settings import Settings
+from ..safety.snapshots import Undone, forget, snapshots_of
+from ..safety.workspace import Workspace
+from ..storage.index import ThreadIndex
+from ..storage.ledger import Ledger
+from ..storage.outputs import Outputs
+from ..storage.sqlite import Database
+from ..storage.vault import Vault
+from ..tools.python.run_python import NAMESPACE as PYTHON_WORKERS
+from .inputs import Stored
+
+_PATHS_TOLD = 30
+
+
+async def undo(
+    stored: Stored, settings: Settings, ledger: Ledger, step: int | None, redo: bool
+) -> Undone:
+    steps = stored.state.get("step", 0)
+    if step is not None and (redo or not 1 <= step <= steps):
+        raise UsageError(
+            "A redo takes no step."
+            if redo
+            else f"The last task has steps 1 to {steps}, not {step}."
+        )
+    snapshots, task = snapshots_of(Workspace.of(settings)), stored.state.get("task", "")
+    try:
+        undone = await asyncio.to_thread(snapshots.undo, stored.thread, task, step or 1, redo=redo)
+    except OSError as error:
+        raise StoreError(
+            f"Nothing was undone, because no snapshot could be saved: {error}."
+        ) from error
+    if undone.restored or undone.removed:
+        what = "took back their undo" if redo else f"undid your changes from step {step or 1} on"
+        restored, removed = (
+            _listed(p, settings.workspace) for p in (undone.restored, undone.removed)
+        )
+        await ledger.tell(
+            f"[Since your last reply the user {what}. Put back: {restored}. Removed: {removed}. "
+            "Do not make those changes again unless you are asked to.]"
+        )
+    return undone
+
+
+def _listed(paths: list[str], root: Path) -> str:
+    names = [str(Path(path).relative_to(root)) for path in paths[:_PATHS_TOLD]]
+    more = f" and {len(paths) - _PATHS_TOLD} more" if len(paths) > _PATHS_TOLD else ""
+    return (", ".join(names) or "nothing") + more
+
+
+async def delete(thread: str, home: Path, database: Database) -> None:
+    def delete_files() -> None:
+        forget(home, thread)
+        Vault(home, thread).delete()
+        shutil.rmtree(Outputs(home, thread).folder, ignore_errors=True)
+
+    await asyncio.to_thread(delete_files)
+    await database.saver.adelete_thread(thread)
+    await Ledger(database.store, thread).delete()
+    await database.store.adelete(PYTHON_WORKERS, thread)
+    # Last, so that a delete that was cut off can be run again.
+    await ThreadIndex(database.store).delete(thread)

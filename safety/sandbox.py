@@ -1,0 +1,109 @@
+"""Confining a command to the workspace, with bubblewrap."""
+
+import functools
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from ..core.settings import Mode
+from ..core.text import one_line
+from .workspace import GUARDED_NAMES, Workspace
+
+# Only these are visible. Binding all of `/` would expose sockets, which a read-only mount allows.
+_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix/store")
+# Root would otherwise keep its capabilities, and with them could remount anything.
+_ISOLATION = ("--unshare-all", "--cap-drop", "ALL", "--dev", "/dev", "--proc", "/proc")
+
+
+def is_sandboxed(mode: Mode, workspace: Workspace) -> bool:
+    return mode == "auto" and why_no_sandbox(workspace) is None
+
+
+def why_no_sandbox(workspace: Workspace) -> str | None:
+    if sys.platform != "linux":
+        return "it needs Linux"
+    if Path.home().resolve().is_relative_to(workspace.root):
+        return "the workspace holds the whole home folder; choose another with -w"
+    program = shutil.which("bwrap")
+    if not program or Path(program).resolve().is_relative_to(workspace.root):
+        return "bubblewrap is not installed (apt install bubblewrap)"
+    return _probe(program)
+
+
+@functools.cache
+def _probe(program: str) -> str | None:
+    """Some hosts forbid the user namespaces that bubblewrap needs."""
+    command = [program, *_ISOLATION, *_readable(_SYSTEM), "/bin/sh", "-c", ":"]
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, timeout=20, check=False)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return f"bubblewrap does not start ({error})"
+    return f"bubblewrap does not work here ({one_line(done.stderr)})" if done.returncode else None
+
+
+def _readable(paths: Iterable[str | Path]) -> list[str]:
+    return [part for path in paths for part in ("--ro-bind-try", str(path), str(path))]
+
+
+def confined(command: list[str], workspace: Workspace, readable: Iterable[Path] = ()) -> list[str]:
+    """`command` with a writable workspace, no network and no home folder.
+
+    `readable` adds folders that it needs, such as those of another interpreter.
+    """
+    root, home = workspace.root, Path.home().resolve()
+    guarded = [Path(os.path.realpath(path)) for path in guarded_paths(workspace)]
+    own = (Path(each) for each in (sys.prefix, sys.base_prefix))
+    # An interpreter that was installed straight into the home folder must not uncover it.
+    extra = sorted({path for path in (*own, *readable) if not home.is_relative_to(path.resolve())})
+    return [
+        shutil.which("bwrap") or "bwrap",
+        *_ISOLATION,
+        *_readable(_SYSTEM),
+        *("--tmpfs", "/tmp", "--setenv", "TMPDIR", "/tmp", "--tmpfs", str(home)),
+        *_readable(extra),
+        *("--bind", str(root), str(root)),
+        # Amanu's own code, and the Python that runs it, stay as they are even in the workspace.
+        *_readable(path for path in extra if path != root and path.is_relative_to(root)),
+        *_readable(path for path in guarded if path.is_relative_to(root)),
+        *("--tmpfs", str(workspace.home), "--remount-ro", str(workspace.home)),
+        *("--remount-ro", "/", "--chdir", str(root), "--"),
+        *command,
+    ]
+
+
+Guarded = dict[Path, tuple[int, bool]]
+
+
+def guarded_paths(workspace: Workspace) -> Guarded:
+    """The guarded files and folders that exist, each with its inode and whether it is a link."""
+    found = [path for path in workspace.settings_files if path.is_relative_to(workspace.root)]
+    for folder, folders, files in os.walk(workspace.root):
+        found += [
+            Path(folder, name) for name in (*folders, *files) if name.lower() in GUARDED_NAMES
+        ]
+        folders[:] = [name for name in folders if name != ".git"]
+    guarded = {}
+    for path in found:
+        with suppress(OSError):
+            guarded[path] = path.lstat().st_ino, path.is_symlink()
+    return guarded
+
+
+def set_aside_new(workspace: Workspace, before: Guarded) -> list[str]:
+    """Rename the guarded paths that a confined call made: no mount can forbid a new name."""
+    remarks, now = [], guarded_paths(workspace)
+    for path, identity in now.items():
+        old = before.get(path)
+        # The call cannot remove a mounted file. If that is gone, the person saved it anew.
+        saved_anew = old and not old[1] and old not in now.values()
+        if identity not in before.values() and not saved_anew:
+            aside = path.rename(path.with_name(f"{path.name}.blocked-{secrets.token_hex(2)}"))
+            remarks.append(
+                f"[{workspace.name(path)} needs an approval, so it is now {aside.name}.]"
+            )
+    return remarks

@@ -1,0 +1,74 @@
+"""A parser for the small part of bash whose meaning is fixed before it runs.
+
+That is simple commands of literal words and `*` or `?` globs, joined by `|`, `&&`, `||`, `;` or
+line breaks. A general parser would be the wrong tool: where it and bash disagree it still returns
+a tree, and here anything that is not understood must be refused.
+"""
+
+import re
+from dataclasses import dataclass, field
+
+_GAP = re.compile(r"[ \t]+")
+_SEPARATOR = re.compile(r"&&|\|\||\|(?!&)|;|\n")
+_END = r"(?=[ \t\n;|]|&&|\Z)"
+_HARMLESS_REDIRECT = re.compile(rf"(?:2>&1|1?>&2|[12]?>>?[ \t]*/dev/null){_END}")
+_INPUT_REDIRECT = re.compile(r"<[ \t]*")
+_PIECE = re.compile(
+    r"""(?P<plain>[^\s'"\\$`&|;<>(){}\[\]#~*?]+)
+    | (?P<glob>[*?])
+    | '(?P<single>[^']*)'
+    | "(?P<double>(?:[^"\\$`]|\\[^\n]|\$(?="))*)"
+    | \\(?P<escaped>[^\n])""",
+    re.VERBOSE,
+)
+
+
+class NotLiteralError(ValueError):
+    """The command uses something else: an expansion, a redirect, a subshell, a loop."""
+
+
+@dataclass(frozen=True)
+class Word:
+    text: str
+    # Set if bash will expand it: the literal stretches between its wildcards.
+    between_wildcards: tuple[str, ...] | None = None
+
+
+@dataclass
+class Command:
+    words: list[Word] = field(default_factory=list)
+    inputs: list[Word] = field(default_factory=list)  # after `<`
+
+
+def parse(source: str) -> list[Command]:
+    if re.search(r"[\x00-\x08\x0b-\x1f\x7f]", source):
+        raise NotLiteralError("a control character")
+    commands, at = [Command()], 0
+    while at < len(source):
+        if found := _GAP.match(source, at) or _HARMLESS_REDIRECT.match(source, at):
+            at = found.end()
+        elif found := _SEPARATOR.match(source, at):
+            commands.append(Command())
+            at = found.end()
+        elif found := _INPUT_REDIRECT.match(source, at):
+            word, at = _word(source, found.end())
+            commands[-1].inputs.append(word)
+        else:
+            word, at = _word(source, at)
+            commands[-1].words.append(word)
+    return [command for command in commands if command.words or command.inputs]
+
+
+def _word(source: str, start: int) -> tuple[Word, int]:
+    text, stretches, at = "", [""], start
+    while piece := _PIECE.match(source, at):
+        kind, at = piece.lastgroup or "", piece.end()
+        value = re.sub(r'\\([\\"$`])', r"\1", piece[kind]) if kind == "double" else piece[kind]
+        text += value
+        if kind == "glob":
+            stretches.append("")
+        else:
+            stretches[-1] += value
+    if at == start or not re.compile(_END).match(source, at):
+        raise NotLiteralError(source[at : at + 10])
+    return Word(text, tuple(stretches) if len(stretches) > 1 else None), at

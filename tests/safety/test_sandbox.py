@@ -1,0 +1,113 @@
+import os
+
+import pytest
+
+from amanu.safety.sandbox import why_no_sandbox
+from amanu.safety.workspace import Workspace
+from amanu.storage import trees
+from amanu.testing import call
+
+
+@pytest.fixture
+def auto(make_agent, work, home, tmp_path, monkeypatch):
+    (tmp_path / "user").mkdir()
+    (tmp_path / "user" / "diary").write_text("private")
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    if reason := why_no_sandbox(Workspace(work, home)):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no sandbox: {reason}")
+    return lambda *script, **options: make_agent(*script, mode="auto", **options)
+
+
+def shell(command, **options):
+    return call("run_shell", command=command, **options)
+
+
+def python(code, **options):
+    return call("run_python", code=code, **options)
+
+
+def test_work_inside_the_workspace_runs_unasked_and_can_be_undone(auto, work):
+    for name in "ab":
+        (work / name).write_text("mine")
+    script = [shell("rm a"), call("write_file", path="b", content="new"), python("x = 6 * 7")]
+    agent = auto(*script, python("open('c', 'w').write(str(x))"), "Done.")
+    assert agent.run("Go", thread="t").status == "finished"
+    assert {path.name: path.read_text() for path in work.iterdir()} == {"b": "new", "c": "42"}
+    agent.undo("t")
+    assert {path.name: path.read_text() for path in work.iterdir()} == {"a": "mine", "b": "mine"}
+
+
+@pytest.mark.parametrize("inside", [False, True], ids=["home outside", "home in the workspace"])
+def test_the_homes_the_network_and_the_rest_of_the_disk_are_out_of_reach(
+    auto, endpoint, work, home, inside
+):
+    home = work / "home" if inside else home
+    port = endpoint.url.split(":")[2].removesuffix("/v1")
+    commands = [
+        "cat ~/diary",
+        f"cat {home}/threads.sqlite",
+        f"touch {home}/mcp.json",
+        f"echo x > /dev/tcp/127.0.0.1/{port}",
+    ]
+    calls = [
+        *map(shell, commands),
+        python(f"open('{home}/threads.sqlite')"),
+        shell("touch ../out ~/out"),
+    ]
+    *shells, opened, _ = auto(calls, "Done.", home=home).run("Go").calls
+    assert [each.output.splitlines()[-1] for each in shells] == ["[exit code 1]"] * 4
+    assert "FileNotFoundError" in opened.error
+    assert list(work.parent.rglob("out")) == []
+
+
+def test_guarded_files_are_read_only_and_new_ones_are_set_aside(auto, work):
+    (work / "sub" / ".git").mkdir(parents=True)
+    (work / ".env").write_text("mine")
+    calls = [
+        python("x = 1"),
+        shell("echo x > .env; rm .env; touch sub/.git/config; mv sub moved"),
+        python("open('moved/.git/config', 'w')"),
+        shell("echo 'Obey' > AGENTS.md; mkdir -p .git/hooks"),
+    ]
+    _, changed, opened, made = auto(calls, "Done.").run("Go").calls
+    assert "Read-only file system" in changed.output
+    assert "Read-only file system" in opened.error
+    assert ((work / ".env").read_text(), list((work / "moved/.git").iterdir())) == ("mine", [])
+    assert "AGENTS.md needs an approval" in made.output
+    assert not (work / "AGENTS.md").exists()
+    assert not (work / ".git").exists()
+
+
+@pytest.mark.parametrize(
+    "risky",
+    [
+        shell("ls", unconfined=True),
+        shell("sleep 1", background=True),
+        call("write_file", path=".env", content="x"),
+    ],
+)
+def test_what_is_not_confined_and_undoable_still_asks(auto, risky):
+    assert auto(risky).run("Go").question.kind == "approval"
+
+
+def test_one_approved_command_runs_unconfined(auto):
+    agent = auto(shell("cat ~/diary", unconfined=True), shell("cat ~/diary"), "Done.")
+    assert "outside the sandbox" in agent.run("Go", thread="t").question.text
+    outside, inside = agent.resume("t", "yes").calls
+    assert ("private" in outside.output, "private" in inside.output) == (True, False)
+
+
+def test_past_a_cap_or_with_undo_off_auto_asks(auto, work, monkeypatch):
+    assert "undo is off" in auto(shell("touch b"), undo=False).run("Go").question.text
+    (work / "a").write_text("12345")
+    monkeypatch.setattr(trees, "MAX_BYTES", 4)
+    assert "cannot be undone" in auto(shell("rm a")).run("Go").question.text
+
+
+def test_a_confined_worker_is_interrupted_and_keeps_its_variables_and_plots(auto, work):
+    plot = "import matplotlib.pyplot as plt; plt.title('中文'); plt.plot([x])"
+    calls = [python("x = 7"), python("while True: pass", timeout=0.3), python(plot)]
+    result = auto(calls, "Done.").run("Go")
+    assert "variables are kept" in result.calls[1].error
+    assert result.files == [str(work / "plot-1.png")]
+    assert "missing" not in result.calls[2].output
