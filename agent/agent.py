@@ -12,6 +12,7 @@ from ..core.settings import Settings
 from ..graph.build import Graph, Services
 from ..models.pool import expects_small
 from ..safety.snapshots import Undone
+from ..storage.sqlite import store_errors
 from ..tools.mcp.servers import ServerInfo
 from ..tools.registry import ToolInfo
 from .doctor import Check, examine
@@ -99,8 +100,9 @@ class Agent:
     ) -> AsyncGenerator[AnyEvent, None]:
         runner = await asyncio.to_thread(self._live.runner)
         async with aclosing(self._live.runs.stream(runner.events(thread, request))) as events:
-            async for event in events:
-                yield event
+            with store_errors(self.settings.home):
+                async for event in events:
+                    yield event
 
     async def arun(self, task: str, *, thread: str | None = None) -> Result:
         """`astream`, read to its result."""
@@ -150,22 +152,22 @@ class Agent:
 
     def threads(self) -> list[ThreadInfo]:
         """The stored threads, newest first."""
-        return self._live.loop().submit(self._live.runner().threads()).result()
+        return self._live.ask(lambda runner: runner.threads())
 
     def transcript(self, thread: str) -> Transcript:
         """A stored thread: its `info`, its `messages` and the `result` of its last task so far."""
-        return self._live.loop().submit(self._live.runner().transcript(thread)).result()
+        return self._live.ask(lambda runner: runner.transcript(thread))
 
     def undo(self, thread: str, *, step: int | None = None, redo: bool = False) -> Undone:
         """Put back what the thread's last task changed in the workspace, or from `step` on.
 
         A file that has changed since is left alone. `redo` takes the last undo back.
         """
-        return self._live.loop().submit(self._live.runner().undo(thread, step, redo)).result()
+        return self._live.ask(lambda runner: runner.undo(thread, step, redo))
 
     def delete(self, thread: str) -> None:
         """Delete a thread with its snapshots, secrets and outputs. The workspace is untouched."""
-        self._live.loop().submit(self._live.runner().delete(thread)).result()
+        self._live.ask(lambda runner: runner.delete(thread))
 
     def close(self) -> None:
         """Stop what runs and release everything. Using the agent again reopens it."""

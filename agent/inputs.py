@@ -2,16 +2,18 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
+from uuid import uuid4
 
 from langchain_core.messages import HumanMessage
 from langgraph.types import Command, StateSnapshot
 
 from ..core.errors import ToolError, UsageError
-from ..core.results import Question
+from ..core.history import result_of
+from ..core.results import Question, Result
 from ..core.settings import Settings
-from ..core.state import State
+from ..core.state import State, failed
 from ..core.text import encodable, to_json
 from ..nodes.prepare import BLANK_TASK
 from ..safety.secrets import Secrets
@@ -37,6 +39,15 @@ class Stored:
         # Not `next`, which leaves out a node that had finished but was not yet checkpointed.
         return cls(thread, snapshot.values, question, bool(snapshot.tasks))  # pyright: ignore[reportArgumentType]
 
+    def has(self, message_id: str) -> bool:
+        return any((m.id or "").startswith(message_id) for m in self.state.get("messages", []))
+
+    def result(self) -> Result:
+        state = self.state
+        if not self.question and not state.get("outcome"):
+            state = {**state, "outcome": failed("The run has not ended. Resume it if it is idle.")}
+        return result_of(self.thread, state, self.question)  # pyright: ignore[reportArgumentType]
+
 
 def _check_text(text: Any, what: str) -> None:
     if not isinstance(text, str):
@@ -50,6 +61,7 @@ def _check_text(text: Any, what: str) -> None:
 @dataclass(frozen=True)
 class NewMessage:
     text: str
+    id: str = field(default_factory=lambda: str(uuid4()))
 
     def __post_init__(self) -> None:
         _check_text(self.text, "task")
@@ -57,10 +69,10 @@ class NewMessage:
             raise UsageError(BLANK_TASK)
 
     def scrubbed(self, scrub: Callable[[str], str], _: Callable[[str], str]) -> "NewMessage":
-        return NewMessage(scrub(self.text))
+        return NewMessage(scrub(encodable(self.text)), self.id)
 
     def graph_input(self, _: Stored) -> Any:
-        return {"messages": [HumanMessage(encodable(self.text))]}
+        return {"messages": [HumanMessage(self.text, id=self.id)]}
 
 
 @dataclass(frozen=True)

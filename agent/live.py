@@ -1,10 +1,15 @@
 """What an agent holds open. Each part opens on first need."""
 
 import threading
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeVar
 
 from ..core.concurrency import BackgroundLoop, Producers
 from ..graph.build import Services
+from ..storage.sqlite import store_errors
 from .runner import Runner
+
+T = TypeVar("T")
 
 
 class Live:
@@ -23,7 +28,13 @@ class Live:
     def loop(self) -> BackgroundLoop:
         with self._lock:
             self._loop = self._loop or BackgroundLoop()
+            self._loop.check_caller()
             return self._loop
+
+    def ask(self, work: Callable[[Runner], Coroutine[Any, Any, T]]) -> T:
+        """Have the runner do something, from sync code."""
+        with store_errors(self._services.settings.home):
+            return self.loop().submit(work(self.runner())).result()
 
     async def leave_loop(self) -> None:
         """End the runs and connections that belong to the running event loop."""
@@ -32,8 +43,11 @@ class Live:
 
     def close(self) -> None:
         with self._lock:
+            if self._loop:
+                self._loop.check_caller()
             loop, self._loop = self._loop, None
         try:
+            self.runs.stop_elsewhere()
             if loop:
                 loop.submit(self.leave_loop()).result()
                 loop.close()

@@ -3,9 +3,10 @@
 import asyncio
 import logging
 import secrets
+import sqlite3
 from collections.abc import AsyncGenerator
-from contextlib import aclosing
-from dataclasses import dataclass
+from contextlib import aclosing, suppress
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,8 @@ from ..core.events import AnyEvent, Done, Notice, parse_event
 from ..core.history import result_of
 from ..core.results import Result, ThreadInfo
 from ..core.settings import Settings
-from ..core.text import encodable, one_line, suggest
+from ..core.state import Outcome
+from ..core.text import one_line, suggest
 from ..graph.build import Services
 from ..models.pool import check_model
 from ..safety.secrets import Secrets
@@ -60,87 +62,89 @@ class Runner:
         if isinstance(request, Resume):
             await self._record(thread)
         async with self._holds.hold(thread):
-            stored = await self._stored(thread)
-            if isinstance(request, Resume) and request.has_nothing_to_do(stored):
-                done = Done.of(await asyncio.to_thread(result_of, thread, stored.state))
-                await self._save(await self._record(thread), done.result)
+            stored, old = await self._stored(thread), await self._index.get(thread)
+            if request == Resume() and old and old.unsaved and not stored.has(old.unsaved["id"]):
+                request = NewMessage(**old.unsaved)
+            if old and isinstance(request, Resume) and request.has_nothing_to_do(stored):
+                result = await self._settle(old)
             else:
-                async with aclosing(self._run(thread, request, stored)) as events:
+                record, settings, graph_input = self._plan(request, stored, old)
+                result = None
+                async with aclosing(self._run(record, settings, graph_input)) as events:
                     async for event in events:
-                        if not isinstance(event, Done):
-                            yield event
+                        if isinstance(event, Done):
+                            result = event.result
                         else:
-                            done = event
+                            yield event
+                result = await self._settle(record, result)
         # Only now: whoever sees `done` may resume at once, or kill the process.
-        yield done  # pyright: ignore[reportPossiblyUnboundVariable]
+        yield Done.of(result)
 
-    async def _run(
-        self, thread: str, request: NewMessage | Resume, stored: Stored
-    ) -> AsyncGenerator[AnyEvent, None]:
-        request.graph_input(stored)  # raises on a mistake, before anything is kept
-        task = request.text if isinstance(request, NewMessage) and not stored.question else None
-        record, settings = await self._open(thread, task)
-        graph_input = without_secrets(request, stored, settings).graph_input(stored)
-        if settings.workspace != self._services.sources.keywords.get(
-            "workspace", settings.workspace
-        ):
-            text = f"This task stays in the workspace where it began, {settings.workspace}."
-            yield Notice(thread=thread, step=stored.state.get("step", 0), text=text)
+    def _plan(
+        self, request: NewMessage | Resume, stored: Stored, old: ThreadRecord | None
+    ) -> tuple[ThreadRecord, Settings, Any]:
+        """The thread's new record, its settings and the graph's input. Raises on a mistake."""
+        request.graph_input(stored)  # for its checks, before a secret is kept
+        is_task = isinstance(request, NewMessage) and not stored.question
+        sources = self._services.sources.under(old.options if old else {})
+        settings = sources.settings()
+        # What was asked or approved for one folder must not be carried out in another.
+        if old and ("workspace" not in sources.keywords or (not is_task and _exists(old))):
+            places = {"workspace": Path(old.workspace), "started_in": Path(old.started_in)}
+            settings = settings.model_copy(update=places)
+        self._services.registry.check(settings)
+        check_model(settings)
+        _make_workspace(settings)
         if isinstance(request, Resume):
             request.check_edit(stored, self._services.registry.offered(settings))
-        done = None
+        request = without_secrets(request, stored, settings)
+        task = request if is_task and isinstance(request, NewMessage) else None
+        record = ThreadRecord(
+            thread=stored.thread,
+            status="idle",
+            task=one_line(task.text) if task else old.task if old else "",
+            unsaved=asdict(task) if task else None,
+            workspace=str(settings.workspace),
+            started_in=str(settings.started_in),
+            updated=datetime.now(UTC),
+            options=sources.to_remember(),
+        )
+        return record, settings, request.graph_input(stored)
+
+    async def _run(
+        self, record: ThreadRecord, settings: Settings, graph_input: Any
+    ) -> AsyncGenerator[AnyEvent, None]:
+        thread, asked_for = record.thread, self._services.sources.keywords.get("workspace")
+        if asked_for not in (None, settings.workspace):
+            text = f"This task stays in the workspace where it began, {settings.workspace}."
+            yield Notice(thread=thread, step=0, text=text)
+        await self._index.put(record)
+        options: Any = {"context": settings, "stream_mode": "custom", "durability": "sync"}
+        stream: Any = self.graph.astream(graph_input, _config(thread), **options)
         try:
-            await self._save(record, None)
-            stream: Any = self.graph.astream(
-                graph_input,
-                _config(thread),
-                context=settings,
-                stream_mode="custom",
-                durability="sync",
-            )
             async with aclosing(stream):
                 async for item in stream:
                     # A user's tool may write to the same stream.
                     if isinstance(item, dict) and item.get("thread") == thread:
-                        event = parse_event(item)
-                        done = event if isinstance(event, Done) else done
-                        yield event
-            assert done, "the graph ended without a result"
-            await self._save(record, done.result)
+                        yield parse_event(item)
         except Exception as error:
             # A full disk, say. The last checkpoint stands, so the thread can be resumed.
             logger.debug("The run failed", exc_info=True)
             cause = f"The run failed: {type(error).__name__}: {one_line(str(error))}"
-            yield Done.of(Result(thread=thread, status="error", reason=cause, answer=cause))
+            cause = Secrets.of(settings).redact(cause)
+            state = (await self._stored(thread)).state
+            outcome: Outcome = {"status": "error", "reason": cause, "answer": cause}
+            yield Done.of(result_of(thread, {**state, "outcome": outcome}))
 
-    async def _open(self, thread: str, new_task: str | None) -> tuple[ThreadRecord, Settings]:
-        """The thread's record and settings: what it remembers, under what is given now."""
-        old = await self._index.get(thread)
-        sources = self._services.sources.under(old.options if old else {})
-        settings = sources.settings()
-        # What was asked or approved for one folder must not be carried out in another.
-        if old and ("workspace" not in sources.keywords or (not new_task and _exists(old))):
-            settings = settings.model_copy(update={"workspace": Path(old.workspace)})
-        self._services.registry.check(settings)
-        check_model(settings)
-        _make_workspace(settings)
-        record = ThreadRecord(
-            thread=thread,
-            status="idle",
-            task=one_line(Secrets.of(settings).redact(encodable(new_task)))
-            if new_task
-            else old.task
-            if old
-            else "",
-            workspace=str(settings.workspace),
-            updated=datetime.now(UTC),
-            options=sources.to_remember(),
-        )
-        return record, settings
-
-    async def _save(self, record: ThreadRecord, result: Result | None) -> None:
-        news = {"status": result.status, "question": result.question} if result else {}
-        await self._index.put(record.model_copy(update={**news, "updated": datetime.now(UTC)}))
+    async def _settle(self, record: ThreadRecord, result: Result | None = None) -> Result:
+        """Note how the run ended. With no `result`, the last checkpoint already has it."""
+        result = result or (await self._stored(record.thread)).result()
+        news = {"status": result.status, "question": result.question, "updated": datetime.now(UTC)}
+        if result.status != "error":
+            news["unsaved"] = None
+        with suppress(sqlite3.Error, OSError):  # it is only the listing that would be out of date
+            await self._index.put(record.model_copy(update=news))
+        return result
 
     async def _stored(self, thread: str) -> Stored:
         return Stored.of(thread, await self.graph.aget_state(_config(thread)))
@@ -154,7 +158,7 @@ class Runner:
         )
 
     def _info(self, record: ThreadRecord) -> ThreadInfo:
-        fields = record.model_dump(exclude={"options"})
+        fields = record.model_dump(include=set(ThreadInfo.model_fields))
         if record.status == "idle" and self._holds.is_held(record.thread):
             fields["status"] = "running"
         return ThreadInfo(**fields)
@@ -179,8 +183,7 @@ class Runner:
 
     async def transcript(self, thread: str) -> Transcript:
         record, stored = await self._record(thread), await self._stored(thread)
-        result = result_of(thread, stored.state, stored.question)
-        return Transcript(self._info(record), result, stored.state.get("messages", []))
+        return Transcript(self._info(record), stored.result(), stored.state.get("messages", []))
 
 
 def _config(thread: str) -> RunnableConfig:

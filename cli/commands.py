@@ -40,6 +40,8 @@ def _agent(args: Namespace) -> Agent:
 def _text(argument: str) -> str:
     if argument != "-":
         return argument
+    if sys.stdin is None:
+        raise UsageError("Standard input is closed.")
     try:
         # Enough bytes to be over the limit in any encoding, and no more.
         return decode(sys.stdin.buffer.read(4 * MAX_MESSAGE_CHARS + 8)).text
@@ -55,7 +57,7 @@ def run(args: Namespace) -> int:
 def resume(args: Namespace) -> int:
     with _agent(args) as agent:
         answer = _text(args.answer).rstrip("\r\n") if args.answer == "-" else args.answer
-        if answer and not args.json and (asked := agent.transcript(args.thread).result.question):
+        if answer and (asked := agent.transcript(args.thread).result.question):
             answer = chosen_option(asked, answer)
         events = agent.stream_resume(args.thread, answer, question=args.question, edit=args.edit)
         return _follow(agent, events, args)

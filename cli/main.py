@@ -47,6 +47,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader has gone, as after `| head`. Python would flush once more on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except OSError as error:
+        print(f"amanu: {error}", file=sys.stderr)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
 
 
 def _set_up_streams() -> None:

@@ -6,11 +6,14 @@ import queue
 import threading
 import weakref
 from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Generator
-from concurrent.futures import Future
-from contextlib import aclosing
+from concurrent.futures import CancelledError, Future
+from contextlib import aclosing, suppress
 from typing import Any, TypeVar
 
+from .errors import UsageError
+
 T = TypeVar("T")
+_STOP_SECONDS = 30
 
 
 async def in_daemon_thread(work: Callable[[], T]) -> T:
@@ -61,6 +64,16 @@ class Producers:
         finally:
             await _cancel({task})
 
+    def stop_elsewhere(self) -> None:
+        """From sync code, stop them all. Those of a loop on this very thread cannot be awaited."""
+        for task in list(self._tasks):
+            loop = task.get_loop()
+            if loop is asyncio._get_running_loop():
+                task.cancel()
+            elif loop.is_running():
+                with suppress(TimeoutError, CancelledError, RuntimeError):
+                    asyncio.run_coroutine_threadsafe(_cancel({task}), loop).result(_STOP_SECONDS)
+
     async def stop(self) -> None:
         """Stop those of the running loop."""
         loop = asyncio.get_running_loop()
@@ -80,6 +93,10 @@ class BackgroundLoop:
     def submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         return asyncio.run_coroutine_threadsafe(work, self.loop)
 
+    def check_caller(self) -> None:
+        if threading.current_thread() is self._thread:
+            raise UsageError("An async tool cannot wait for its own agent. Make it a plain `def`.")
+
     def iterate(self, source: AsyncGenerator[T, None]) -> Generator[T, None, None]:
         """Read `source` from sync code. Leaving early cancels it and waits for its clean-up."""
         items: queue.SimpleQueue[tuple[T] | None] = queue.SimpleQueue()
@@ -94,7 +111,9 @@ class BackgroundLoop:
                     # On Windows, a wait without a timeout is deaf to Ctrl-C.
                     item = items.get(timeout=0.5)
                 except queue.Empty:
-                    continue
+                    if self._thread.is_alive():
+                        continue
+                    return
                 if item is None:
                     task = started.result()
                     return None if task.cancelled() else task.result()
@@ -116,7 +135,11 @@ class BackgroundLoop:
 
 
 def _serve(loop: asyncio.AbstractEventLoop) -> None:
-    loop.run_forever()
+    while True:
+        # A task that calls `sys.exit` stops the loop too. The task has the error; go on.
+        with suppress(SystemExit, KeyboardInterrupt):
+            loop.run_forever()
+            break
     loop.close()
 
 

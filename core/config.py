@@ -19,7 +19,7 @@ from .text import size, suggest
 
 PREFIX = "AMANU_"
 MAX_FILE_BYTES = 1_000_000
-NAMES = [name for name in Settings.model_fields if name != "provider_keys"]
+NAMES = [name for name in Settings.model_fields if name not in ("provider_keys", "started_in")]
 _NOT_REMEMBERED = {"api_key", "home", "workspace"}
 
 Layer = dict[str, Any]
@@ -33,6 +33,7 @@ class Sources:
     environment: Layer
     provider_keys: dict[str, str] = field(repr=False)
     has_own_endpoint: Callable[[Any], bool]  # of a model; `models` knows, and sits above `core`
+    required: tuple[str, ...] = ()  # a thread used these, and could not remember them
 
     @classmethod
     def gather(
@@ -50,10 +51,12 @@ class Sources:
         environment = self._still_valid(
             remembered.get("environment", {}), self.environment | self.keywords
         )
+        switched = self.has_own_endpoint(self.keywords.get("model"))
         return replace(
             self,
             keywords=_override(keywords, self.keywords),
             environment=_override(environment, self.environment),
+            required=() if switched else tuple(remembered.get("withheld", ())),
         )
 
     def _still_valid(self, stored: Layer, given: Layer) -> Layer:
@@ -64,13 +67,26 @@ class Sources:
         return stored
 
     def to_remember(self) -> dict[str, Layer]:
-        return {"keywords": _storable(self.keywords), "environment": _storable(self.environment)}
+        keywords, environment = _storable(self.keywords), _storable(self.environment)
+        withheld = {
+            name: True
+            for name in ("model", "base_url")
+            for given, kept in ((self.keywords, keywords), (self.environment, environment))
+            if name in given and name not in kept
+        }
+        return {"keywords": keywords, "environment": environment, "withheld": withheld}
 
     def settings(self) -> Settings:
         given = _override(self.environment, self.keywords)
         located = Settings(**given)
         stored = _read_toml(located.config_file, required=located.config is not None)
         merged = _override(self._still_valid(stored, given), given)
+        # A default in its place would send the conversation somewhere else.
+        if missing := next((name for name in self.required if name not in merged), None):
+            flag = missing.replace("_", "-")
+            raise SettingsError(
+                f"This thread's {missing} could not be stored. Pass --{flag} again."
+            )
         return Settings.model_validate({**merged, "provider_keys": self.provider_keys})
 
 

@@ -54,7 +54,9 @@ class Settings(Table):
     config: Location | None = None
     mcp_config: Location | dict[str, Any] | None = Field(None, repr=False)  # a file, or its content
 
-    # Not a user's setting: the providers' keys, by variable, from the environment and `./.env`.
+    # Not for users to set: the current folder of the thread's first command, and the providers'
+    # keys by variable, from the environment and `./.env`.
+    started_in: Location = Field(Path(), validate_default=True)
     provider_keys: dict[str, SecretStr] = {}
 
     @field_validator("model")

@@ -22,7 +22,7 @@ class Decision(TypedDict):
     """What the person said about one call."""
 
     call_id: str
-    type: Literal["approve", "always", "retry", "refuse", "respond"]
+    type: Literal["approve", "always", "retry", "refuse", "skip", "respond"]
     args: dict[str, Any]
     text: str
 

@@ -1,6 +1,7 @@
 """Any Chat Completions endpoint. The only module that touches ChatOpenAI's private hooks."""
 
 from typing import Any
+from urllib.parse import parse_qsl
 
 import openai
 from langchain_core.language_models import LanguageModelInput
@@ -50,9 +51,11 @@ def connect(endpoint: Endpoint, settings: Settings, **body: Any) -> Chat:
     if settings.temperature is not None:
         body["temperature"] = settings.temperature
     proxied = may_use_proxy(endpoint.url)
+    url, _, query = endpoint.url.partition("?")
     return Chat(
         model=endpoint.model,
-        base_url=endpoint.url,
+        base_url=url,
+        default_query=dict(parse_qsl(query)),
         # Never None, or OPENAI_API_KEY would be sent to whichever endpoint this is.
         api_key=SecretStr(endpoint.key or "none"),
         timeout=settings.request_timeout,

@@ -32,12 +32,21 @@ def check_model(settings: Settings) -> None:
         catalog.check(choice, settings)
     elif isinstance(settings.model, str):
         endpoint_of(settings)
+    elif not isinstance(settings.model, BaseChatModel) and not _binds_tools(settings.model):
+        kind = type(settings.model).__name__
+        raise SettingsError(f"A {kind} cannot be given tools. Pass the chat model inside it.")
 
 
 def expects_small(settings: Settings) -> bool:
     """`Model.small`, as far as can be told without starting or downloading anything."""
     choice = local_choice(settings.model)
     return _prompted(settings, native=choice is None or catalog.expects_native(choice))
+
+
+def _binds_tools(model: Any) -> bool:
+    if isinstance(model, BaseChatModel):
+        return type(model).bind_tools != BaseChatModel.bind_tools
+    return hasattr(model, "bind_tools")
 
 
 def _prompted(settings: Settings, *, native: bool) -> bool:
@@ -57,7 +66,7 @@ class Models:
             return await self._open(served.endpoint, settings, served.native, catalog.SAMPLING)
         if isinstance(settings.model, str):
             return await self._open(endpoint_of(settings), settings, True, {})
-        if _prompted(settings, native=type(settings.model).bind_tools != BaseChatModel.bind_tools):
+        if _prompted(settings, native=_binds_tools(settings.model)):
             return Model(PromptedTools(inner=settings.model, constrained=False), True)
         return Model(settings.model, False)
 

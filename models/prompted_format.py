@@ -42,6 +42,10 @@ def _example(task: str, *steps: tuple[str, list], answer: str) -> tuple[set[str]
     return {tool for tool, _ in steps}, [("user", task), *turns, _reply("nothing", answer=answer)]
 
 
+_GUIDE = (
+    "# Brewing tea\n\n## 1. Prepare\n- Boil fresh water\n- Warm the pot\n\n"
+    "## 2. Steep\n- Use one spoon a cup\n- Wait three minutes\n"
+)
 # Small models follow examples far better than rules. Each is shown only if its tools are offered.
 # The mix matters: with more examples that ask, or one at the end, the model asks about everything.
 _EXAMPLES = [
@@ -79,6 +83,13 @@ _EXAMPLES = [
         _step("the user's surname", "ask_human", "Okafor", inquire="What is your surname?"),
         _write("to save it", "sign.txt", "The Okafor family\n"),
         answer="I saved the sign in sign.txt.",
+    ),
+    _example(
+        "Make a guide to brewing tea as a PDF.",
+        _step(
+            "a document", "generate_pdf", "Wrote tea.pdf (1 page).", path="tea.pdf", content=_GUIDE
+        ),
+        answer="I made the guide, tea.pdf.",
     ),
     _example(
         "Save two tips for sleep in tips.md.",

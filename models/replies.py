@@ -46,7 +46,8 @@ def assemble(pieces: Sequence[AIMessage]) -> AIMessage:
     provider = whole.response_metadata.get("model_provider")
     return AIMessage(
         _content(whole.content),
-        id=whole.id if whole.id and whole.id.startswith("lc_run") else None,
+        # The id of the streamed pieces lets clients join them. Any other may have been used before.
+        id=whole.id if chunks and (whole.id or "").startswith("lc_run") else None,
         tool_calls=calls,
         additional_kwargs=extras,
         usage_metadata=whole.usage_metadata,

@@ -84,11 +84,7 @@ def _uncertainty(
     if earlier.only_reads or call.call_id not in earlier.results or earlier.results[call.call_id]:
         return None
     # A decision counts if it was made after that attempt, and so in a later checkpoint.
-    if (
-        decision
-        and decision["type"] in ("retry", "refuse")
-        and earlier.checkpoint != run.checkpoint
-    ):
+    if decision and decision["type"] in ("retry", "skip") and earlier.checkpoint != run.checkpoint:
         return None
     text = (
         "This call was cut off, and may or may not have taken effect. Retry it or skip it?\n"
@@ -98,11 +94,11 @@ def _uncertainty(
 
 
 async def _run_recorded(verdict: Verdict, state: State, run: Run) -> ToolMessage:
-    await run.ledger.write(Attempt(run.checkpoint, {verdict.call.call_id: None}))
-    message = await execute(verdict, state, run)
-    # Shielded: the result has been announced, so a Ctrl-C must no longer lose it.
-    await to_the_end(run.ledger.write(Attempt(run.checkpoint, {verdict.call.call_id: message})))
-    return message
+    async def record(message: ToolMessage | None) -> None:
+        await run.ledger.write(Attempt(run.checkpoint, {verdict.call.call_id: message}))
+
+    await record(None)
+    return await execute(verdict, state, run, record)
 
 
 async def _run_side_by_side(batch: list[Verdict], state: State, run: Run) -> list[ToolMessage]:

@@ -51,11 +51,10 @@ def typed_answer(question: Question, text: str) -> Decision:
     text = encodable(text).strip()
     if question.kind == "ask":
         return _decision(question, "respond", text)
-    refusal = (
-        _SKIPPED if question.kind == "uncertain" else "The user refused this call. It did not run."
-    )
     reason = "" if text.casefold() in _NO else f" The user said: {text}"
-    return _decision(question, "refuse", refusal + reason)
+    if question.kind == "uncertain":
+        return _decision(question, "skip", _SKIPPED + reason)
+    return _decision(question, "refuse", f"The user refused this call. It did not run.{reason}")
 
 
 def unattended_answer(question: Question) -> Decision:
@@ -63,7 +62,7 @@ def unattended_answer(question: Question) -> Decision:
         text = "This run is unattended and nobody can answer. Use your judgement, or stop."
         return _decision(question, "respond", text)
     if question.kind == "uncertain":
-        return _decision(question, "refuse", _SKIPPED)
+        return _decision(question, "skip", _SKIPPED)
     text = "Refused: this call needs approval and nobody can give it. It did not run."
     return _decision(question, "refuse", text)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from langchain_core.messages import ToolMessage
 from pydantic_core import to_jsonable_python
 
-from ..core.concurrency import to_the_end
+from ..core.concurrency import in_daemon_thread, to_the_end
 from ..core.errors import ToolError, UncertainError
 from ..core.events import ToolCall, ToolFailure, ToolResult
 from ..core.history import facts, tool_message
@@ -26,7 +27,13 @@ from .watch import Watch
 _UNSEEN = "[You cannot see the image. If this model does see, the user can set vision = true.]"
 
 
-async def execute(verdict: Verdict, state: State, run: Run) -> ToolMessage:
+async def execute(
+    verdict: Verdict,
+    state: State,
+    run: Run,
+    keep: Callable[[ToolMessage], Awaitable[None]] | None = None,
+) -> ToolMessage:
+    """`keep` stores the result before anyone is told of it, so that no crash can take it back."""
     step, watch = state.get("step", 0), Watch(verdict, state, run)
     announce(verdict.call, run, step)
     started = time.perf_counter()
@@ -51,18 +58,25 @@ async def execute(verdict: Verdict, state: State, run: Run) -> ToolMessage:
             duration_ms=duration_ms,
             args=verdict.call.args if verdict.edited else None,
             images=images,
+            heard=bool(verdict.reply) and run.settings.interactive,
             uncertain=_doubt(failure, verdict),
             **watch.facts,
         )
 
-    message = await asyncio.to_thread(observe)
+    async def conclude() -> ToolMessage:
+        message = await asyncio.to_thread(observe)
+        if keep:
+            await keep(message)
+        return message
+
+    message = await to_the_end(conclude())
     report(verdict.call, message, run, step)
     return message
 
 
 def _for_model(value: Any, remarks: list[str], verdict: Verdict, run: Run) -> tuple[str, list[str]]:
     """The result's text, redacted and shortened, and the names of its stored images."""
-    output = value if isinstance(value, Output) else Output(_as_text(value))
+    output = value if isinstance(value, Output) else Output(value)
     context, lines, images = run.context, [output.text, *remarks], []
     if verdict.edited:
         lines.insert(0, f"[The user changed the arguments to {to_json(verdict.call.args)}]")
@@ -79,10 +93,11 @@ def _for_model(value: Any, remarks: list[str], verdict: Verdict, run: Run) -> tu
     ), images
 
 
-def _doubt(failure: BaseException | None, verdict: Verdict) -> dict[str, Any] | None:
-    if not isinstance(failure, UncertainError):
-        return None
-    return {"args": verdict.call.args if failure.exact else None}
+def _doubt(failure: BaseException | None, verdict: Verdict) -> str | None:
+    """What must not be repeated unasked: this very `call`, or any use of its `tool`."""
+    if isinstance(failure, UncertainError):
+        return "call" if failure.exact else "tool"
+    return "call" if verdict.skipped else None
 
 
 async def _invoke(verdict: Verdict, run: Run, step: int) -> Any:
@@ -93,7 +108,10 @@ async def _invoke(verdict: Verdict, run: Run, step: int) -> Any:
     limit = asyncio.timeout(None if seconds == NO_TIMEOUT else seconds)
     try:
         async with limit:
-            return await verdict.tool.run(context, verdict.args)
+            value = await verdict.tool.run(context, verdict.args)
+            if value and isinstance(value, str | Output):
+                return value
+            return await in_daemon_thread(partial(_as_text, value))  # a generator runs only now
     except TimeoutError:
         if not limit.expired():
             raise
@@ -113,6 +131,8 @@ def _as_text(value: Any) -> str:
     try:
         plain = to_jsonable_python(value, fallback=str)
     except ValueError:
+        if isinstance(value, Iterator):
+            raise
         return repr(value)
     return plain if isinstance(plain, str) else to_json(plain)
 

@@ -3,13 +3,14 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from langchain_core.messages import AnyMessage, ToolMessage
 
 from ..core.errors import ToolError
-from ..core.history import facts, last_reply, open_calls
+from ..core.history import facts, finished_calls, last_reply, open_calls, task_messages
 from ..core.results import Call, Question
 from ..core.state import State
 from ..core.text import encodable, suggest
@@ -18,6 +19,7 @@ from ..safety.changes import stamp
 from ..safety.policy import Risk, needs_approval
 from ..tools.ask_human import ask_human
 from ..tools.base import Args, Tool, plain_preview
+from ..tools.terminate import terminate
 from .run import Run
 
 
@@ -36,6 +38,7 @@ class Verdict:
     grant: str | None = None
     sandboxed: bool = False
     approved: bool = False
+    skipped: bool = False  # an earlier try may have taken effect
 
     @property
     def has_effects(self) -> bool:
@@ -50,8 +53,9 @@ def judge(call: Call, state: State, run: Run) -> Verdict:
     edited = decision is not None and decision["args"] != call.args
     if decision:
         call = call.model_copy(update={"args": decision["args"]})
-        if decision["type"] == "refuse":
-            return Verdict(call, refusal=decision["text"])
+        if decision["type"] in ("refuse", "skip"):
+            skipped = decision["type"] == "skip"
+            return Verdict(call, refusal=decision["text"], reply=decision["text"], skipped=skipped)
     try:
         verdict, text = _inspect(call, state.get("messages", []), run)
         if decision:
@@ -75,6 +79,8 @@ def _inspect(call: Call, history: Sequence[AnyMessage], run: Run) -> tuple[Verdi
             f"The tools are: {', '.join(run.tools)}."
         )
     args = tool.validate(call.args)
+    if tool is terminate:
+        _check_ending(history)
     preview = (
         tool.preview(run.context, args) if tool.preview else plain_preview(tool.name, call.args)
     )
@@ -95,7 +101,7 @@ def _question(verdict: Verdict, text: str, state: State, run: Run) -> Question |
     if verdict.tool is ask_human:
         options, secret = verdict.args["options"] or [], verdict.args["secret"]
         return Question(kind="ask", text=text, options=options, call=call, secret=secret)
-    if verdict.risk == "ask" and _was_left_uncertain(call, state.get("messages", [])):
+    if _was_left_uncertain(verdict, state):
         text = f"An earlier try may have taken effect. Retry or skip it?\n{text}"
         return Question(kind="uncertain", text=text, options=["retry", "skip"], call=call)
     obstacle = None
@@ -110,15 +116,35 @@ def _question(verdict: Verdict, text: str, state: State, run: Run) -> Question |
     return Question(kind="approval", text=text, options=options, call=call)
 
 
-def _was_left_uncertain(call: Call, history: Sequence[AnyMessage]) -> bool:
-    """Whether the call repeats one that ended in doubt since its tool last worked."""
-    for message in reversed(history):
+def _was_left_uncertain(verdict: Verdict, state: State) -> bool:
+    """Whether the call repeats one that ended in doubt, and that has not worked since."""
+    call, history = verdict.call, state.get("messages", [])
+    # Doubt about any use of the tool, as after a message that may have gone out, outlasts the task.
+    for message in reversed(history) if verdict.risk == "ask" else ():
         if isinstance(message, ToolMessage) and message.name == call.name:
             if message.status == "success":
                 break
-            if (doubt := facts(message).get("uncertain")) and doubt["args"] in (None, call.args):
+            if facts(message).get("uncertain") == "tool":
                 return True
-    return False
+    doubted = {
+        m.tool_call_id for m in history if isinstance(m, ToolMessage) and facts(m).get("uncertain")
+    }
+    if not doubted or not verdict.has_effects or verdict.writes:
+        return False
+    same = [
+        c
+        for c in finished_calls(task_messages(state))
+        if (c.name, c.args) == (call.name, call.args)
+    ]
+    telling = [each for each in same if each.call_id in doubted or not each.error]
+    return bool(telling) and telling[-1].call_id in doubted
+
+
+def _check_ending(history: Sequence[AnyMessage]) -> None:
+    """A reply that asks and ends in one breath would end without reading the answer."""
+    results = takewhile(lambda message: isinstance(message, ToolMessage), reversed(history))
+    if any(facts(message).get("heard") for message in results):
+        raise ToolError("The task has not ended: first read what the user has just said.")
 
 
 def _is_owned(path: Path, history: Sequence[AnyMessage]) -> bool:

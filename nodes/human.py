@@ -15,11 +15,11 @@ from .run import Run
 
 async def human(state: State, run: Run) -> State:
     question = Question.model_validate(state.get("question"))
-    if not run.settings.interactive:
-        return {"question": None, "decision": unattended_answer(question)}
     try:
         answer = interrupt(interrupt_value(question))
     except GraphInterrupt as pause:
+        if not run.settings.interactive:
+            return {"question": None, "decision": unattended_answer(question)}
         # Sent from here so that it goes out only on a real pause, and with the interrupt's id.
         asked = question.model_copy(update={"id": pause.args[0][0].id})
         run.send(Done.of(await asyncio.to_thread(result_of, run.thread, state, asked)))

@@ -31,32 +31,32 @@ async def think(state: State, run: Run) -> State:
     update: State = {"step": step, "usage": usage_with(state, reply)}
     if state.get("nudge"):
         update["nudge"] = ""
-    unusable = state.get("unusable", 0)
     if not reply.tool_calls:
-        update |= await asyncio.to_thread(_without_calls, reply, unusable, step, run)
+        update |= await asyncio.to_thread(_without_calls, reply, state, step, run)
         return {**update, "messages": [*news, *update.get("messages", [])]}
     update["messages"] = [*news, reply]
-    if unusable:
+    if state.get("unusable"):
         update["unusable"] = 0
     if question := await next_question(state, update, run):
         update["question"] = question
     return update
 
 
-def _without_calls(reply: AIMessage, unusable: int, step: int, run: Run) -> State:
+def _without_calls(reply: AIMessage, state: State, step: int, run: Run) -> State:
     """An answer, a correction, or an error when correcting has not helped."""
     text = reply.text.strip()
-    choice = run.settings.tool_choice
+    choice, unusable = run.settings.tool_choice, state.get("unusable", 0)
+    corrected = state.get("messages", [])[-1].text in (prompts.CALL_REQUIRED, prompts.WRITTEN_CALL)
     if not text:
         if unusable + 1 >= MAX_EMPTY_REPLIES:
             return {"outcome": failed(f"The model gave no usable reply in {unusable + 1} tries.")}
         run.notify(step, "The reply was empty. Asking again.")
         # Not stored: endpoints refuse a history with an empty assistant message.
         return {"unusable": unusable + 1, "nudge": prompts.EMPTY_REPLY}
-    if choice == "required" and unusable:
+    if choice == "required" and corrected:
         return {"outcome": failed("The model called no tool, though tool_choice is 'required'.")}
     if choice == "required" or (
-        choice == "auto" and not unusable and is_written_call(text, run.tools)
+        choice == "auto" and not corrected and is_written_call(text, run.tools)
     ):
         run.notify(step, "The reply held no real tool call. Asking again.")
         correction = prompts.CALL_REQUIRED if choice == "required" else prompts.WRITTEN_CALL

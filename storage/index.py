@@ -13,6 +13,9 @@ _ALL = 2**31 - 1
 
 class ThreadRecord(ThreadInfo):
     options: dict[str, dict[str, Any]]
+    started_in: str  # the folder that relative paths in the MCP file count from
+    # The task's message, in case the run is cut off before its first checkpoint.
+    unsaved: dict[str, str] | None = None
 
 
 @dataclass(frozen=True)

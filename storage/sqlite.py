@@ -2,8 +2,8 @@
 
 import asyncio
 import sqlite3
-from collections.abc import AsyncIterator, Iterable
-from contextlib import ExitStack
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -31,8 +31,10 @@ class Saver(SqliteSaver):
     async def aput(self, *args: Any, **kwargs: Any) -> Any:
         return await asyncio.to_thread(self.put, *args, **kwargs)
 
-    async def aput_writes(self, *args: Any, **kwargs: Any) -> None:
-        await asyncio.to_thread(self.put_writes, *args, **kwargs)
+    async def aput_writes(self, config: Any, writes: Any, *args: Any, **kwargs: Any) -> None:
+        # A node cancelled between its update and its edge would count as done, with no successor.
+        writes = [write for write in writes if write[0] == "__error__"] or writes
+        await asyncio.to_thread(self.put_writes, config, writes, *args, **kwargs)
 
     async def adelete_thread(self, thread_id: str) -> None:
         await asyncio.to_thread(self.delete_thread, thread_id)
@@ -44,6 +46,16 @@ class Saver(SqliteSaver):
 class Store(SqliteStore):
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
         return await asyncio.to_thread(self.batch, ops)
+
+
+@contextmanager
+def store_errors(home: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        raise StoreError(
+            f"Cannot use the threads in {home / 'threads.sqlite'}: {error}."
+        ) from error
 
 
 class Database:

@@ -133,8 +133,8 @@ class Registry:
         for server, offer in self._sources(settings)[1].items():
             found[server.name] = ServerInfo(
                 name=server.name,
-                state="down" if server.failure else "connected",
-                reason=server.failure,
+                state="down" if server.problem else "connected",
+                reason=server.problem,
                 tools=[tool.name for tool in offer.tools],
             )
         return list(found.values())

@@ -5,6 +5,7 @@ import threading
 import pytest
 from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage
+from langchain_openai import ChatOpenAI
 
 import amanu
 from amanu import Agent, BusyThreadError, SettingsError, UnknownThreadError, UsageError
@@ -172,3 +173,36 @@ def test_a_workspace_that_cannot_be_used_is_the_callers_mistake(make_agent, work
     for workspace, told in ((work / "file", "it is a file"), (home / "x", "inside AMANU_HOME")):
         with pytest.raises(SettingsError, match=told):
             make_agent(workspace=workspace).run("Go")
+
+
+def test_a_url_that_could_not_be_stored_is_asked_for_rather_than_replaced(make_agent, endpoint):
+    url = f"{endpoint.url}?key=secret"
+    script = [call("ask_human", inquire="?"), "Done."]
+    thread = make_agent(*script, model="ollama:m", base_url=url).run("Go").thread
+    with pytest.raises(SettingsError, match="Pass --base-url again"):
+        make_agent(model=None, base_url=None).resume(thread, "yes")
+    assert make_agent(model=None, base_url=url).resume(thread, "yes").answer == "Done."
+
+
+def test_wrapped_langchain_models_work(make_agent, endpoint):
+    chat = ChatOpenAI(model="m", base_url=endpoint.url, api_key="none")
+    for model in (chat.bind(seed=1), chat.with_config(tags=["x"]), chat.with_fallbacks([chat])):
+        assert make_agent(call("list_files"), "OK.", model=model).run("Go").answer == "OK."
+
+
+def test_sync_close_stops_an_async_run(make_agent):
+    async def main():
+        started = asyncio.Event()
+
+        async def hang() -> None:
+            started.set()
+            await asyncio.Event().wait()
+
+        agent = make_agent(call("hang"), tools=[hang])
+        running = asyncio.create_task(agent.arun("Go"))
+        await started.wait()
+        await asyncio.to_thread(agent.close)
+        with pytest.raises(UsageError, match="closed during the run"):
+            await running
+
+    asyncio.run(main())

@@ -151,3 +151,25 @@ def test_calls_after_terminate_do_not_run_and_the_thread_goes_on(make_agent, wor
     assert "did not run" in result.calls[1].error
     assert list(work.iterdir()) == []
     assert agent.run("More", thread=result.thread).answer == "Hello again."
+
+
+def test_a_generator_that_raises_and_a_subtask_that_exits_are_tool_errors(make_agent):
+    def rows():
+        yield 1
+        raise ValueError("no more rows")
+
+    async def leave() -> None:
+        raise SystemExit(2)
+
+    async def nested() -> None:
+        await asyncio.create_task(leave())
+
+    async def waits_for_itself() -> None:
+        agent.threads()
+
+    tools = [rows, nested, waits_for_itself]
+    agent = make_agent([call(each.__name__) for each in tools], "OK.", tools=tools)
+    expected = ["no more rows", "SystemExit", "cannot wait"]
+    assert all(
+        text in each.error for text, each in zip(expected, agent.run("Go").calls, strict=True)
+    )

@@ -140,3 +140,15 @@ def test_without_a_sandbox_auto_says_so_and_asks(make_agent, monkeypatch, tmp_pa
     notice, done = make_agent(TOUCH, mode="auto").stream("Go")
     assert "no sandbox" in notice.text
     assert done.status == "waiting"
+
+
+def test_an_answer_that_is_given_counts_even_when_unattended(make_agent):
+    thread = make_agent(ASK, ASK, "OK.").run("Go").thread
+    given, later = make_agent(interactive=False).resume(thread, "blue").calls
+    assert (given.output, "nobody can answer" in later.output) == ("blue", True)
+
+
+@pytest.mark.parametrize("first", [ASK, TOUCH])
+def test_terminate_in_the_same_reply_waits_until_the_model_has_read_the_person(make_agent, first):
+    agent = make_agent([first, call("terminate", answer="Too soon.")], "Understood.")
+    assert agent.resume(agent.run("Go").thread, "Do it otherwise").answer == "Understood."

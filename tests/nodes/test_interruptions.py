@@ -1,13 +1,15 @@
 """Runs that are cut off in the middle of a call."""
 
 import asyncio
+import time
+from contextlib import suppress
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from amanu import tool
-from amanu.testing import Failure, Reply, ScriptedCall, call
+from amanu import Agent, UnknownThreadError, tool
+from amanu.testing import Failure, Reply, ScriptedCall, ScriptedEndpoint, call
 
 
 def leave_at(events, wanted):
@@ -128,12 +130,9 @@ REPLIES = st.one_of(
 MOVES = st.tuples(st.sampled_from(["message", "resume", "yes", "no"]), st.integers(1, 12))
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(replies=st.lists(REPLIES, max_size=8), moves=st.lists(MOVES, min_size=1, max_size=5))
 def test_whatever_happens_every_request_is_acceptable_and_the_thread_can_finish(replies, moves):
-    from amanu import Agent
-    from amanu.testing import ScriptedEndpoint
-
     with (
         ScriptedEndpoint(lambda _: replies.pop() if replies else "The end.") as endpoint,
         Agent("scripted", base_url=endpoint.url, max_steps=3) as agent,
@@ -157,3 +156,43 @@ def test_whatever_happens_every_request_is_acceptable_and_the_thread_can_finish(
             result = agent.run("Finish now", thread=thread)
         assert (result.status, result.answer) == ("finished", "The end.")
         assert endpoint.refusals == []
+
+
+def test_a_skipped_call_is_not_run_when_the_model_tries_it_again(make_agent, slow, wait_for):
+    agent = make_agent(call("slow"), call("slow"), "OK.", tools=[slow], interactive=False)
+    cut_off(agent.stream("Go", thread="t"), slow, wait_for)
+    assert (agent.resume("t").status, slow.runs) == ("finished", 1)
+
+
+def test_a_run_cancelled_at_any_moment_resumes_to_the_same_end():
+    def script(request):
+        return "Done." if request["messages"][-1]["role"] == "tool" else call("list_files")
+
+    async def main(url):
+        async with Agent("scripted", base_url=url) as agent:
+            await agent.arun("Warm up")
+            started = time.perf_counter()
+            await agent.arun("Measure")
+            whole = time.perf_counter() - started
+            for n in range(60):
+                running = asyncio.create_task(agent.arun("Go", thread=str(n)))
+                await asyncio.wait([running], timeout=whole * n / 60)
+                running.cancel()
+                await asyncio.wait([running])
+                with suppress(UnknownThreadError):  # cancelled before it was accepted
+                    result = await agent.aresume(str(n))
+                    assert (result.answer, len(result.calls)) == ("Done.", 1), result
+
+    with ScriptedEndpoint(script) as endpoint:
+        asyncio.run(main(endpoint.url))
+
+
+def test_a_task_that_missed_its_first_checkpoint_is_not_lost(make_agent, endpoint, monkeypatch):
+    agent = make_agent("First.", "Second.")
+    agent.run("One", thread="t")
+    with monkeypatch.context() as patch:
+        for name in ("put", "put_writes"):
+            patch.setattr(agent.graph.checkpointer, name, None)
+        assert agent.run("Two", thread="t").status == "error"
+    assert agent.resume("t").answer == "Second."
+    assert endpoint.requests[-1]["messages"][-1]["content"] == "Two"

@@ -162,3 +162,7 @@ def test_a_failure_midway_keeps_the_work_and_is_not_shown_to_the_model(make_agen
     resumed = agent.resume(result.thread)
     assert (resumed.status, resumed.steps, len(resumed.files)) == ("finished", 2, 1)
     assert endpoint.requests[2]["messages"] == endpoint.requests[1]["messages"]
+
+
+def test_an_empty_reply_does_not_use_up_the_one_correction(make_agent):
+    assert make_agent(Reply(), WRITTEN, "Corrected.").run("Go").answer == "Corrected."

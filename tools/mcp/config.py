@@ -82,7 +82,15 @@ def server_config(name: Any, given: Any, origin: str = "") -> ServerConfig:
     if not isinstance(given, Mapping):
         raise SettingsError(f"{where}: it must be an object, with 'command' or 'url'.")
     known = ServerConfig.model_fields
-    fields = {_SYNONYMS.get(k, k): v for k, v in given.items() if v is not None and v != ""}
+    fields: dict[str, Any] = {}
+    for key, value in (
+        (str(_SYNONYMS.get(k, k)), v) for k, v in given.items() if v not in (None, "")
+    ):
+        if key == "exclude" and isinstance(value, list) and isinstance(fields.get(key), list):
+            value = [*fields[key], *value]
+        elif key in fields and fields[key] != value and key != "transport":
+            raise SettingsError(f"{where}: key {key!r} is given twice, under different names.")
+        fields[key] = value
     if fields.pop("enabled", True) is False:
         fields["disabled"] = True
     for key in fields.keys() - known.keys():

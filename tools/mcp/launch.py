@@ -24,7 +24,9 @@ _INHERITED = re.compile(
     r"|lang|lc_\w+|tz|tmpdir|(pip|uv)_(default_)?index(_url)?|npm_config_registry",
     re.IGNORECASE,
 )
-_SECRET_NAME = re.compile("key|token|secret|passw|auth|credential|cookie", re.IGNORECASE)
+_SECRET_NAME = re.compile(
+    r"(key|token|secret|password|auth|authorization|credentials?|cookie)$", re.IGNORECASE
+)
 
 
 def resolved(config: ServerConfig, settings: Settings) -> ServerConfig:
@@ -33,6 +35,9 @@ def resolved(config: ServerConfig, settings: Settings) -> ServerConfig:
         **{name: key.get_secret_value() for name, key in settings.provider_keys.items()},
         **os.environ,
         "workspaceFolder": str(settings.workspace),
+        "workspaceFolderBasename": settings.workspace.name,
+        "pathSeparator": os.sep,
+        "/": os.sep,
         "userHome": str(Path.home()),
     }
 
@@ -48,10 +53,10 @@ def resolved(config: ServerConfig, settings: Settings) -> ServerConfig:
 
     env = {name: value for name, value in os.environ.items() if _INHERITED.fullmatch(name)}
     if config.env_file:
-        text = read_settings_file(Path(fill(config.env_file)).expanduser())
+        text = read_settings_file(settings.started_in / Path(fill(config.env_file)).expanduser())
         env |= {k: v for k, v in dotenv_values(stream=io.StringIO(text)).items() if v is not None}
     env |= {name: fill(value) for name, value in config.env.items() if value is not None}
-    cwd = Path(fill(config.cwd or ".")).expanduser().absolute()
+    cwd = settings.started_in / Path(fill(config.cwd or ".")).expanduser()
     if not cwd.is_dir():
         raise SettingsError(f"its 'cwd' {cwd} is not a folder")
     command, *args = _command(fill(config.command or "").strip(), cwd, env.get("PATH"))

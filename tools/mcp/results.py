@@ -1,7 +1,9 @@
 """A server's result, as text for the model and files on the disk."""
 
 import base64
+import json
 import mimetypes
+from contextlib import suppress
 from typing import Any
 
 from ...core.text import size, to_json
@@ -47,11 +49,12 @@ def _save(encoded: str, kind: str, outputs: Outputs) -> tuple[str, bytes]:
 
 def _repeats(structured: Any, blocks: list[dict[str, Any]]) -> bool:
     """Whether the text already says all of it, as the protocol asks servers to arrange."""
-    text = "\n".join(str(block.get("text", "")) for block in blocks)
-
-    def said(value: Any) -> bool:
-        if isinstance(value, dict | list):
-            return all(map(said, value.values() if isinstance(value, dict) else value))
-        return str(value) in text or to_json(value) in text
-
-    return bool(text.strip()) and said(structured)
+    texts = [block["text"] for block in blocks if isinstance(block.get("text"), str)]
+    parsed = []
+    for text in texts:
+        with suppress(ValueError, RecursionError):
+            parsed.append(json.loads(text))
+    said = [*texts, *parsed, texts, parsed] if texts else []
+    # SDKs wrap a plain value under one key, such as "result".
+    wrapped = list(structured.values()) if isinstance(structured, dict) else []
+    return structured in said or (len(wrapped) == 1 and wrapped[0] in said)

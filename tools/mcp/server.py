@@ -41,8 +41,13 @@ class Server:
         self._link: Link | None = None
         self._starting: asyncio.Task[None] | None = None
         self._tried = 0.0
-        self._stale = self._state_lost = self._closed = False
+        self._stale = self._state_lost = self._closed = self._timed_out = False
         self._calls: list[_Call] = []
+
+    @property
+    def problem(self) -> str | None:
+        stopped = self._link and not self._link.alive
+        return self.failure or ("it has stopped; its next call restarts it" if stopped else None)
 
     def logged(self, text: str) -> None:
         line = self.secrets.redact(f"{self.label}: {text}")
@@ -59,7 +64,7 @@ class Server:
     async def sync(self) -> None:
         """Make `tools` current. Only the first start is waited for; retries join when ready."""
         if not self.failure:
-            await asyncio.shield(self._starting or self._start())
+            await asyncio.wait([self._starting or self._start()])
         elif time.monotonic() - self._tried > _RETRY_SECONDS:
             self._start()
         if self._stale and self._link:
@@ -88,10 +93,14 @@ class Server:
         self._tried = time.monotonic()
 
     async def _live_link(self, dead: Link | None) -> Link:
+        if self._timed_out and self._link:
+            self._timed_out = False
+            with suppress(ClosedError, NotSentError):
+                dead = dead if await _ping(self._link) else self._link  # it is still stuck
+        if not self._closed and (not self._link or self._link is dead or not self._link.alive):
+            await asyncio.wait([self._start()])
         if self._closed:
             raise ToolError(f"{self.label} was disconnected. The call did not run.")
-        if self._link is None or self._link is dead or not self._link.alive:
-            await asyncio.shield(self._start())
         if self._link is None:
             raise ToolError(f"{self.label} is down: {self.failure}. The call did not run.")
         return self._link
@@ -133,7 +142,7 @@ class Server:
                 sent = link.session.call(tool, args, lambda text: say(f"{self.label}: {text}"))
                 return await link.watch(sent)
         except TimeoutError:
-            seconds = self.config.timeout
+            seconds, self._timed_out = self.config.timeout, True
             raise ToolError(f"Timed out after {seconds:g} s. It may still take effect.") from None
         except ClosedError:
             raise UncertainError(
@@ -158,10 +167,12 @@ class Server:
             await self._link.close()
 
 
-async def _ping(link: Link) -> None:
+async def _ping(link: Link) -> bool:
     with suppress(TimeoutError):  # a busy server is not a dead one
         async with asyncio.timeout(_PING_SECONDS):
             await link.watch(link.session.ping())
+        return True
+    return False
 
 
 async def _keep_pinging(link: Link) -> None:

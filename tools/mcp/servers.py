@@ -58,7 +58,7 @@ class Servers:
         from .server import Server  # the SDK takes half a second to load
 
         with self._lock:
-            keys = {(name, config.model_dump_json()): config for name, config in wanted.items()}
+            keys = {(name, _identity(config, settings)): config for name, config in wanted.items()}
             for key in keys.keys() - self._servers.keys():
                 self._servers[key] = Server(key[0], keys[key], settings)
             return [self._servers[key] for key in keys]
@@ -123,3 +123,10 @@ class Servers:
         if loop:
             atexit.unregister(self.close)
             loop.close()
+
+
+def _identity(config: ServerConfig, settings: Settings) -> str:
+    """Threads share a server only if it would be started in the very same way for each."""
+    entry = config.model_dump_json()
+    folder = settings.started_in if config.command else ""
+    return f"{entry} {folder} {settings.workspace if '${workspace' in entry else ''}"

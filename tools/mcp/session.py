@@ -4,8 +4,10 @@ The adapters' own tool wrappers are not used: they drop arguments named `config`
 and raise on audio.
 """
 
+import json
 import logging
 import os
+import shutil
 import signal
 import sys
 import tempfile
@@ -13,14 +15,17 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, Protocol
+from typing import IO, Any, Protocol, cast
 
 import anyio
 import httpx
+from anyio.abc import ObjectReceiveStream
 from langchain_mcp_adapters.sessions import create_session
 from mcp import ClientSession, McpError, StdioServerParameters, stdio_client, types
-from pydantic import BaseModel
+from mcp.shared.message import SessionMessage
+from pydantic import BaseModel, ValidationError
 
+from ...core.text import encodable, to_json
 from ...core.urls import may_use_proxy
 from .config import ServerConfig
 
@@ -137,7 +142,9 @@ async def _child_session(
         command, pid_file = [config.command or "", *config.args], Path(folder, "pid")
         if sys.platform != "win32":
             # The SDK hides the child's id, and leaves the child's own children running.
-            command = ["/bin/sh", "-c", 'echo $$ > "$0"; exec "$@"', str(pid_file), *command]
+            # bash where there is one, because dash drops variables with names such as `my.key`.
+            shell = [bash, "--norc"] if (bash := shutil.which("bash")) else ["/bin/sh"]
+            command = [*shell, "-c", 'echo $$ > "$0"; exec "$@"', str(pid_file), *command]
         parameters = StdioServerParameters(
             command=command[0],
             args=command[1:],
@@ -147,12 +154,30 @@ async def _child_session(
         )
         try:
             async with (
-                stdio_client(parameters, errlog=errors) as streams,
-                ClientSession(*streams, **callbacks) as client,
+                stdio_client(parameters, errlog=errors) as (incoming, outgoing),
+                ClientSession(cast(Any, _Repairing(incoming)), outgoing, **callbacks) as client,
             ):
                 yield client
         finally:
             _kill_group(pid_file)
+
+
+class _Repairing(ObjectReceiveStream[Any]):
+    """Saves a reply with half a surrogate pair, which Node servers send when they cut text."""
+
+    def __init__(self, inner: ObjectReceiveStream[Any]) -> None:
+        self._inner = inner
+
+    async def receive(self) -> Any:
+        item = await self._inner.receive()
+        if isinstance(item, ValidationError):
+            with suppress(ValueError, TypeError):
+                line = encodable(to_json(json.loads(item.errors()[0]["input"])))
+                return SessionMessage(types.JSONRPCMessage.model_validate_json(line))
+        return item
+
+    async def aclose(self) -> None:
+        await self._inner.aclose()
 
 
 def _kill_group(pid_file: Path) -> None:

@@ -54,6 +54,8 @@ def call(name, args, meta):
                 params={"progressToken": token, "progress": 1, "total": 2},
             )
             send(method="notifications/message", params={"level": "warning", "data": "low on ink"})
+        case "reply" if "half" in args:
+            return {"content": [{"type": "text", "text": "cut \ud83d"}]}
         case "reply":
             return args
         case "environment":

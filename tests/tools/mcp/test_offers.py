@@ -131,7 +131,12 @@ def test_rich_results_become_text_and_files(with_servers, plain, endpoint, visio
 
 
 def test_include_and_exclude_choose_tools_and_a_slip_is_named(with_servers, plain, play):
-    entry = plain(listed("get_a", "get_b", "put_a"), include=["get_*"], exclude=["get_b", "put_b"])
+    entry = plain(
+        listed("get_a", "get_b", "put_a"),
+        include=["get_*"],
+        exclude=["get_b"],
+        disabledTools=["put_b"],
+    )
     agent = with_servers({"s": entry}, call("s__get_b"), "OK.")
     notices, done = play(agent)
     assert agent.mcp_servers()[0].tools == ["s__get_a"]

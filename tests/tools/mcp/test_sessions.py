@@ -2,6 +2,7 @@ import json
 import os
 import signal
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -83,11 +84,9 @@ def test_a_call_that_the_server_died_in_is_not_sent_again_unasked(with_servers, 
     assert (result.question.kind, (work / "died").read_text()) == ("uncertain", "x")
 
 
-def test_a_call_times_out_and_a_refusal_is_an_error(with_servers, plain):
-    agent = with_servers({"s": plain(timeout=1)}, call("s__refuse"), call("s__hang"), "OK.")
-    refused, hung = agent.run("Go").calls
+def test_a_refusal_is_an_error(with_servers, plain):
+    (refused,) = with_servers({"s": plain()}, call("s__refuse"), "OK.").run("Go").calls
     assert refused.error.endswith("refused the call: not today")
-    assert hung.error.startswith("Timed out after 1 s")
 
 
 def test_closing_leaves_no_child_or_grandchild(with_servers, plain, wait_for, is_gone):
@@ -188,3 +187,27 @@ def test_tools_and_doctor_show_each_servers_state(cli, endpoint, plain, home):
         "✗ MCP server 'bad'",
     ):
         assert expected in report.stdout
+
+
+def test_a_stuck_server_is_restarted_and_half_a_character_is_survived(with_servers, plain):
+    agent = with_servers({"s": plain(timeout=1)}, call("s__hang"), call("s__reply", half=1), "OK.")
+    hung, later = agent.run("Go").calls
+    assert hung.error.startswith("Timed out after 1 s")
+    assert later.output.endswith("state it held is lost.]\ncut ?")
+
+
+def test_a_server_starts_where_the_thread_began(with_servers, plain, work, monkeypatch):
+    servers = {"s": plain(env={"my.name": "kept"})}
+    thread = with_servers(servers, call("s__environment"), "OK.", mode="ask").run("Go").thread
+    monkeypatch.chdir(work.parent)
+    seen = json.loads(with_servers(servers).resume(thread, "yes").calls[0].output)
+    assert (seen["cwd"], seen["my.name"]) == (str(work), "kept")
+
+
+def test_disconnecting_a_server_that_is_starting_lets_the_run_go_on(with_servers, work, wait_for):
+    agent = with_servers({"s": python("import time; open('up', 'w'); time.sleep(600)")}, "OK.")
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(agent.run, "Go")
+        wait_for((work / "up").exists)
+        agent.disconnect_mcp("s")
+        assert running.result().answer == "OK."
