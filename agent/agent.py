@@ -158,12 +158,15 @@ class Agent:
         """A stored thread: its `info`, its `messages` and the `result` of its last task so far."""
         return self._live.ask(lambda runner: runner.transcript(thread))
 
-    def undo(self, thread: str, *, step: int | None = None, redo: bool = False) -> Undone:
+    def undo(
+        self, thread: str, *, step: int | None = None, earlier: bool = False, redo: bool = False
+    ) -> Undone:
         """Put back what the thread's last task changed in the workspace, or from `step` on.
 
-        A file that has changed since is left alone. `redo` takes the last undo back.
+        A file that has changed since is left alone. `earlier` skips tasks that made no call with
+        side effects. `redo` takes the last undo back.
         """
-        return self._live.ask(lambda runner: runner.undo(thread, step, redo))
+        return self._live.ask(lambda runner: runner.undo(thread, step, earlier, redo))
 
     def delete(self, thread: str) -> None:
         """Delete a thread with its snapshots, secrets and outputs. The workspace is untouched."""

@@ -166,14 +166,16 @@ class Runner:
     async def threads(self) -> list[ThreadInfo]:
         return [self._info(record) for record in await self._index.all()]
 
-    async def undo(self, thread: str, step: int | None, redo: bool) -> Undone:
+    async def undo(self, thread: str, step: int | None, earlier: bool, redo: bool) -> Undone:
         record = await self._record(thread)
         async with self._holds.hold(thread):
             settings = self._services.settings.model_copy(
                 update={"workspace": Path(record.workspace)}
             )
             ledger = Ledger(self._database.store, thread)
-            return await upkeep.undo(await self._stored(thread), settings, ledger, step, redo)
+            return await upkeep.undo(
+                await self._stored(thread), settings, ledger, step, earlier, redo
+            )
 
     async def delete(self, thread: str) -> None:
         await self._record(thread)

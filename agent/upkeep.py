@@ -20,16 +20,17 @@ _PATHS_TOLD = 30
 
 
 async def undo(
-    stored: Stored, settings: Settings, ledger: Ledger, step: int | None, redo: bool
+    stored: Stored, settings: Settings, ledger: Ledger, step: int | None, earlier: bool, redo: bool
 ) -> Undone:
     steps = stored.state.get("step", 0)
-    if step is not None and (redo or not 1 <= step <= steps):
+    if step is not None and (redo or earlier or not 1 <= step <= steps):
         raise UsageError(
-            "A redo takes no step."
-            if redo
+            "A step goes with neither redo nor earlier."
+            if redo or earlier
             else f"The last task has steps 1 to {steps}, not {step}."
         )
-    snapshots, task = snapshots_of(Workspace.of(settings)), stored.state.get("task", "")
+    snapshots = snapshots_of(Workspace.of(settings))
+    task = None if earlier or redo else stored.state.get("task", "")
     try:
         undone = await asyncio.to_thread(snapshots.undo, stored.thread, task, step or 1, redo=redo)
     except OSError as error:

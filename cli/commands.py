@@ -110,7 +110,7 @@ def show(args: Namespace) -> int:
 
 def undo(args: Namespace) -> int:
     with _agent(args) as agent:
-        undone = agent.undo(args.thread, step=args.step, redo=args.redo)
+        undone = agent.undo(args.thread, step=args.step, earlier=args.earlier, redo=args.redo)
     _print([undone.model_dump_json()] if args.json else listings.undone(undone))
     return 0
 

@@ -72,8 +72,9 @@ def undone(found: Undone) -> list[str]:
     lines = [f"Restored {path}" for path in found.restored]
     lines += [f"Removed {path}" for path in found.removed]
     lines += [f"Left alone ({reason}): {path}" for path, reason in found.left_alone.items()]
+    nothing = "The last task left nothing to put back. --earlier tries the one before."
     lines += [f"Step {n} had no snapshot, so its changes stay." for n in found.unrecorded_steps]
-    return [printable(line) for line in lines] or ["There is nothing to put back."]
+    return [printable(line).replace("\n", "\\n") for line in lines] or [nothing]
 
 
 def checks(found: list[Check]) -> list[str]:

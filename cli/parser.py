@@ -114,6 +114,7 @@ def build_parser() -> argparse.ArgumentParser:
     undo = command("undo", "put back what a thread's last task changed in the workspace")
     undo.add_argument("thread", metavar="THREAD")
     undo.add_argument("--step", type=int, metavar="N", help="only from this step of the task on")
+    undo.add_argument("--earlier", action="store_true", help="skip tasks that only read or talked")
     undo.add_argument("--redo", action="store_true", help="take the last undo back")
     delete = command("delete", "delete a thread and its snapshots")
     delete.add_argument("thread", metavar="THREAD")

@@ -33,6 +33,7 @@ class Sources:
     environment: Layer
     provider_keys: dict[str, str] = field(repr=False)
     has_own_endpoint: Callable[[Any], bool]  # of a model; `models` knows, and sits above `core`
+    folder: Path  # current when they were gathered; it may change or vanish later
     required: tuple[str, ...] = ()  # a thread used these, and could not remember them
 
     @classmethod
@@ -43,7 +44,7 @@ class Sources:
         variables = {**_read_dotenv(Path(".env")), **{k: v for k, v in os.environ.items() if v}}
         keys = {name: value for name, value in variables.items() if name.endswith("_API_KEY")}
         environment = _checked(_from_variables(variables), "the environment (AMANU_*)")
-        return cls(_checked(given, ""), environment, keys, has_own_endpoint)
+        return cls(_checked(given, ""), environment, keys, has_own_endpoint, Path.cwd())
 
     def under(self, remembered: Mapping[str, Layer]) -> "Sources":
         """These sources on top of a thread's, as if its first command were typed again."""
@@ -78,7 +79,7 @@ class Sources:
 
     def settings(self) -> Settings:
         given = _override(self.environment, self.keywords)
-        located = Settings(**given)
+        located = Settings(**_started_in(self.folder) | given)
         stored = _read_toml(located.config_file, required=located.config is not None)
         merged = _override(self._still_valid(stored, given), given)
         # A default in its place would send the conversation somewhere else.
@@ -87,7 +88,13 @@ class Sources:
             raise SettingsError(
                 f"This thread's {missing} could not be stored. Pass --{flag} again."
             )
-        return Settings.model_validate({**merged, "provider_keys": self.provider_keys})
+        return Settings.model_validate(
+            {**_started_in(self.folder), **merged, "provider_keys": self.provider_keys}
+        )
+
+
+def _started_in(folder: Path) -> Layer:
+    return {"workspace": folder, "started_in": folder}
 
 
 def _override(lower: Layer, upper: Layer) -> Layer:
@@ -104,7 +111,7 @@ def _checked(layer: Layer, origin: str) -> Layer:
     if unknown := next((name for name in layer if name not in NAMES), None):
         raise SettingsError(f"Unknown setting {unknown!r}{where}.{suggest(unknown, NAMES)}")
     try:
-        settings = Settings(**layer)
+        settings = Settings(**_started_in(Path(os.sep)) | layer)
     except ValidationError as error:
         problem = error.errors()[0]
         name = ".".join(map(str, problem["loc"]))

@@ -25,6 +25,7 @@ class Decision(TypedDict):
     type: Literal["approve", "always", "retry", "refuse", "skip", "respond"]
     args: dict[str, Any]
     text: str
+    shown: str  # the question
 
 
 class Outcome(TypedDict):

@@ -8,7 +8,7 @@ from .build import Services
 
 _services = Services.create({})
 _root = _services.settings.workspace
-if "workspace" not in _services.settings.model_fields_set:
+if _root == _services.settings.started_in:
     _root /= "workspace"
 
 

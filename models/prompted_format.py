@@ -50,6 +50,13 @@ _GUIDE = (
 # The mix matters: with more examples that ask, or one at the end, the model asks about everything.
 _EXAMPLES = [
     _example(
+        "Make a guide to brewing tea as a PDF.",
+        _step(
+            "a document", "generate_pdf", "Wrote tea.pdf (1 page).", path="tea.pdf", content=_GUIDE
+        ),
+        answer="I made the guide, tea.pdf.",
+    ),
+    _example(
         "What is here?",
         _step("the folder's files", "list_files", "map.png (4 KB)", path="."),
         answer="There is one file, map.png.",
@@ -83,13 +90,6 @@ _EXAMPLES = [
         _step("the user's surname", "ask_human", "Okafor", inquire="What is your surname?"),
         _write("to save it", "sign.txt", "The Okafor family\n"),
         answer="I saved the sign in sign.txt.",
-    ),
-    _example(
-        "Make a guide to brewing tea as a PDF.",
-        _step(
-            "a document", "generate_pdf", "Wrote tea.pdf (1 page).", path="tea.pdf", content=_GUIDE
-        ),
-        answer="I made the guide, tea.pdf.",
     ),
     _example(
         "Save two tips for sleep in tips.md.",

@@ -69,4 +69,10 @@ def unattended_answer(question: Question) -> Decision:
 
 def _decision(question: Question, kind: Any, text: str = "") -> Decision:
     assert question.call
-    return Decision(call_id=question.call.call_id, type=kind, args=question.call.args, text=text)
+    return Decision(
+        call_id=question.call.call_id,
+        type=kind,
+        args=question.call.args,
+        text=text,
+        shown=question.text,
+    )

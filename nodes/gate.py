@@ -58,7 +58,10 @@ def judge(call: Call, state: State, run: Run) -> Verdict:
             return Verdict(call, refusal=decision["text"], reply=decision["text"], skipped=skipped)
     try:
         verdict, text = _inspect(call, state.get("messages", []), run)
-        if decision:
+        text = run.context.secrets.redact(encodable(text))
+        # If the file has changed during the pause, the person approved something else.
+        stale = decision and verdict.writes and not edited and not decision["shown"].endswith(text)
+        if decision and not (stale and decision["type"] != "retry"):
             return replace(verdict, reply=decision["text"], edited=edited, approved=True)
         return replace(verdict, question=_question(verdict, text, state, run))
     except Exception as error:  # noqa: BLE001
@@ -97,7 +100,6 @@ def _inspect(call: Call, history: Sequence[AnyMessage], run: Run) -> tuple[Verdi
 
 def _question(verdict: Verdict, text: str, state: State, run: Run) -> Question | None:
     call, settings = verdict.call, run.settings
-    text = run.context.secrets.redact(encodable(text))
     if verdict.tool is ask_human:
         options, secret = verdict.args["options"] or [], verdict.args["secret"]
         return Question(kind="ask", text=text, options=options, call=call, secret=secret)

@@ -16,7 +16,7 @@ _DELETES_OR_SENDS = re.compile(
     r"\b(rm|rmi|rmdir|rd|del|delete|erase|remove|rmtree|unlink|shred|wipe|truncate|drop|destroy"
     r"|purge|prune|clean|clear|reset|restore|checkout|trash|uninstall|dd|mkfs|mv|move|kill|pkill"
     r"|send|sendmail|mail|mutt|email|sms|message|reply|post|push|publish|upload|deploy|pay"
-    r"|curl|wget|ssh|scp|sftp|ftp|rsync|nc|ncat|socat|telnet|tcp|udp|eval|xargs)\b",
+    r"|rimraf|branch|stash|gh|curl|wget|ssh|scp|sftp|ftp|rsync|nc|ncat|socat|telnet|tcp|udp|eval|xargs)\b",
     re.IGNORECASE,
 )
 

@@ -24,12 +24,13 @@ def plan(history: Sequence[Changes], now: Tree) -> tuple[Changes, dict[str, str]
     left: dict[str, str] = {}
     for name, changes in steps.items():
         target = current = now.get(name)
-        for before, after in reversed(changes):
-            # Someone else wrote here between two calls, or after the last: stop at their version.
-            if target not in (before, after):
+        for index in reversed(range(len(changes))):
+            if target in changes[index]:
+                target = changes[index][0]
+            elif not any(target in earlier for earlier in changes[:index]):  # else: undone already
+                # Someone else wrote here, after this call: stop at their version.
                 left[name] = CHANGED_SINCE
                 break
-            target = before
         if any(entry and entry[0] == "file" and not entry[2] for entry in (current, target)):
             left[name] = "it could not be read, so there is no copy"
         elif target != current:
@@ -53,11 +54,11 @@ def apply(wanted: Changes, trees: Trees) -> dict[str, str]:
         current, target = wanted[name]
         # Anything else is replaced in one step.
         if current and (not target or (current[0] == "dir") != (target[0] == "dir")):
-            with attempt(name), _writable_parent(path := trees.root / name):
+            with attempt(name), writable_parent(path := trees.root / name):
                 path.rmdir() if current[0] == "dir" else path.unlink()
     for name in names:
         if (target := wanted[name][1]) and name not in failed:
-            with attempt(name), _writable_parent(path := trees.root / name):
+            with attempt(name), writable_parent(path := trees.root / name):
                 _create(path, target, trees)
     for name in reversed(names):  # last, since a folder's mode may forbid filling it
         if (target := wanted[name][1]) and target[0] == "dir" and name not in failed:
@@ -67,7 +68,7 @@ def apply(wanted: Changes, trees: Trees) -> dict[str, str]:
 
 
 @contextmanager
-def _writable_parent(path: Path) -> Iterator[None]:
+def writable_parent(path: Path) -> Iterator[None]:
     parent = path.parent
     if os.path.realpath(parent) != str(parent):
         raise OSError("its folder has become a link")

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ..core.settings import Mode
 from ..core.text import one_line
+from .restore import writable_parent
 from .workspace import GUARDED_NAMES, Workspace
 
 # Only these are visible. Binding all of `/` would expose sockets, which a read-only mount allows.
@@ -97,13 +98,16 @@ def guarded_paths(workspace: Workspace) -> Guarded:
 def set_aside_new(workspace: Workspace, before: Guarded) -> list[str]:
     """Rename the guarded paths that a confined call made: no mount can forbid a new name."""
     remarks, now = [], guarded_paths(workspace)
-    for path, identity in now.items():
+    for path, identity in sorted(now.items(), reverse=True):  # what a folder holds goes first
         old = before.get(path)
         # The call cannot remove a mounted file. If that is gone, the person saved it anew.
         saved_anew = old and not old[1] and old not in now.values()
         if identity not in before.values() and not saved_anew:
-            aside = path.rename(path.with_name(f"{path.name}.blocked-{secrets.token_hex(2)}"))
-            remarks.append(
-                f"[{workspace.name(path)} needs an approval, so it is now {aside.name}.]"
-            )
+            aside = path.with_name(f"{path.name}.blocked-{secrets.token_hex(2)}")
+            try:
+                with writable_parent(path):
+                    fate = f"so it is now {path.rename(aside).name}"
+            except OSError as error:
+                fate = f"and could not be renamed ({error.strerror}). Tell the user"
+            remarks.append(f"[{workspace.name(path)} needs an approval, {fate}.]")
     return remarks

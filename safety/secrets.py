@@ -9,14 +9,16 @@ from pydantic import SecretStr
 
 from ..core.settings import Settings
 from ..core.tables.base import Table
+from ..core.text import to_json
 
 # Shorter values are placeholders such as "ollama" or "postgres", and hiding them would garble text.
 _SHORTEST_SETTING = 8
 _SHORTEST_VARIABLE = 12
 _SHORTEST_TYPED = 3
 _SECRET_NAME = re.compile(
-    r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(_(ID|KEY|\d+))?$", re.IGNORECASE
+    r"((^|_|API)KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(_(ID|KEY|\d+))?$", re.IGNORECASE
 )
+HIDDEN = "[hidden]"
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,7 +33,7 @@ class Secrets:
         variables = [os.environ[name] for name in os.environ if _SECRET_NAME.search(name)]
         values = [
             *_at_least(_SHORTEST_SETTING, (key.get_secret_value() for key in keys)),
-            *_at_least(_SHORTEST_VARIABLE, (v for v in variables if not v.startswith(("/", "~")))),
+            *_at_least(_SHORTEST_VARIABLE, (v for v in variables if not _is_path(v))),
             *_at_least(_SHORTEST_TYPED, (typed or {}).values()),
         ]
         return cls(_longest_first(values), settings.pass_env, typed or {})
@@ -42,7 +44,7 @@ class Secrets:
 
     def redact(self, text: str) -> str:
         for value in self.values:
-            text = text.replace(value, "[hidden]")
+            text = text.replace(value, HIDDEN)
         return text
 
     def child_environment(self) -> dict[str, str]:
@@ -55,13 +57,21 @@ class Secrets:
         return {**inherited, **self.typed}
 
 
+def _is_path(value: str) -> bool:
+    """As in GOOGLE_APPLICATION_CREDENTIALS, which only says where the secret is."""
+    return value.startswith(("/", "~")) and os.path.lexists(os.path.expanduser(value))  # noqa: PTH111
+
+
 def _at_least(length: int, values: Iterable[str]) -> list[str]:
     return [value.strip() for value in values if len(value.strip()) >= length]
 
 
 def _longest_first(values: Iterable[str]) -> tuple[str, ...]:
-    """So that a secret which holds another is hidden whole."""
-    return tuple(sorted(set(values), key=len, reverse=True))
+    """Each value, also as JSON and a diff show it. One that holds another is hidden whole."""
+    forms = set()
+    for value in values:
+        forms |= {value, to_json(value)[1:-1], *_at_least(_SHORTEST_VARIABLE, value.splitlines())}
+    return tuple(sorted(forms, key=len, reverse=True))
 
 
 def _secrets_in(table: Table) -> Iterator[SecretStr]:

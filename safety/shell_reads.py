@@ -22,31 +22,33 @@ from .workspace import Workspace
 class _Options:
     flags: str = ""
     valued: str = ""  # short options that take a value, which is never a file
-    long: str = ""  # a value, if any, must follow `=`
+    long: str = ""  # one that ends in `=` needs its value there, or it would take the next word
 
 
-_COUNTS = _Options("qv0123456789", "nc", "lines bytes quiet")
+_COUNTS = _Options("qv0123456789", "nc", "lines= bytes= quiet")
 _SUMS = _Options("bt")
 # Left out on purpose: options that write (sort -o), run programs, follow links (grep -R, ls -L),
 # read a list of further files (wc --files0-from), or never end (tail -f).
 _PROGRAMS = {
     "cat": _Options("AbEnsTv"),
     "cmp": _Options("bls"),
-    "cut": _Options("s", "bcdf", "complement delimiter fields"),
+    "cut": _Options("s", "bcdf", "complement delimiter= fields="),
     "diff": _Options("abBiqsuwy", "U", "brief unified"),
-    "du": _Options("abchkms", "d", "max-depth apparent-size"),
+    "du": _Options("abchkms", "d", "max-depth= apparent-size"),
     "grep": _Options(
         "abcEFGhHiIlLnoPqrsvwxZ0123456789",
         "ABCem",
-        "color count exclude exclude-dir ignore-case include line-number recursive",
+        "color color= count exclude= exclude-dir= ignore-case include= line-number recursive",
     ),
     "head": _COUNTS,
-    "ls": _Options("1aAcCdFghilnopqrRsStuUvX", "", "all color group-directories-first sort"),
+    "ls": _Options(
+        "1aAcCdFghilnopqrRsStuUvX", "", "all color color= group-directories-first sort="
+    ),
     "md5sum": _SUMS,
     "nl": _Options("", "bw"),
     "sha256sum": _SUMS,
     "sort": _Options("bdfghMnrsuV", "kt", "reverse unique"),
-    "stat": _Options("", "c", "format"),
+    "stat": _Options("", "c", "format="),
     "tac": _Options(),
     "tail": _COUNTS,
     "uniq": _Options("cdiu"),
@@ -126,7 +128,9 @@ def _expansions(word: Word, folder: Path) -> list[str]:
     if not word.between_wildcards:
         return [word.text]
     # An older bash lets `.*` match `..`.
-    _require(not re.search(r"(^|/)\.[^/]*[*?]|\.\.", word.text) and not word.text.startswith("-"))
+    _require(not re.search(r"(^|/)\.[^/]*[*?]|\.\.", word.text))
+    # `--include=*.py` matches no file, as is checked below, and so stays as it is.
+    _require(re.match(r"[^-]|--[a-z-]+=", word.text))
     pattern = "*".join(map(glob.escape, word.between_wildcards))
     names = list(islice(glob.iglob(pattern, root_dir=folder), _MAX_MATCHES + 1))  # noqa: PTH207
     _require(len(names) <= _MAX_MATCHES and not any(name.startswith("-") for name in names))
@@ -163,7 +167,7 @@ def _operands(args: list[Word], options: _Options, letters: list[str]) -> Iterat
         if word.text == "--":
             yield from rest
         elif word.text.startswith("--"):
-            _require(word.text[2:].partition("=")[0] in options.long.split())
+            _require("".join(word.text[2:].partition("=")[:2]) in options.long.split())
         elif word.text.startswith("-") and word.text != "-":
             for index, letter in enumerate(word.text[1:], 2):
                 letters.append(letter)

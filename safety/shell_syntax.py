@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 _GAP = re.compile(r"[ \t]+")
 _SEPARATOR = re.compile(r"&&|\|\||\|(?!&)|;|\n")
 _END = r"(?=[ \t\n;|]|&&|\Z)"
-_HARMLESS_REDIRECT = re.compile(rf"(?:2>&1|1?>&2|[12]?>>?[ \t]*/dev/null){_END}")
+_HARMLESS_REDIRECT = re.compile(rf"(?:2>&1|1?>&2|[12&]?>>?[ \t]*/dev/null){_END}")
 _INPUT_REDIRECT = re.compile(r"<[ \t]*")
 _PIECE = re.compile(
     r"""(?P<plain>[^\s'"\\$`&|;<>(){}\[\]#~*?]+)

@@ -1,6 +1,7 @@
 """Recording what each call changes in a workspace, and undoing it."""
 
 import functools
+import os
 import shutil
 import threading
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ from ..core.results import Frozen
 from ..core.text import encodable, size
 from ..storage.journal import Changes, Journal
 from ..storage.paths import file_name
-from ..storage.trees import MAX_BYTES, Listing, TooLargeError, Tree, Trees, look_at, walk
+from ..storage.trees import MAX_BYTES, UNREAD, Listing, TooLargeError, Tree, Trees, look_at, walk
 from . import restore
 from .workspace import Workspace
 
@@ -77,7 +78,7 @@ class Snapshots:
             try:
                 before = self._trees.capture(self._listing(only), whole=only is None)
             except TooLargeError as error:
-                journal.append({"step": step, "changes": None, "undo": False})
+                journal.append({"step": step, "changes": None, "by": "call"})
                 return str(error)
             journal.set_begun({"step": step, "tree": self._trees.save(before), "only": only})
             if not self._swept:
@@ -103,29 +104,32 @@ class Snapshots:
         after = self._trees.capture(listing, whole=only is None)
         changes = _between(before, after)
         if changes:
-            journal.append({"step": begun["step"], "changes": changes, "undo": False})
+            journal.append({"step": begun["step"], "changes": changes, "by": "call"})
         journal.set_begun(None)
         return changes
 
-    def undo(self, thread: str, task: str, step: int = 1, *, redo: bool = False) -> Undone:
-        """Reverse the task's calls from `step` on, or with `redo` the last undo."""
+    def undo(self, thread: str, task: str | None, step: int = 1, *, redo: bool = False) -> Undone:
+        """Reverse the task's calls from `step` on, or with `redo` the last undo.
+
+        With no `task`, it is the latest that made a call with side effects.
+        """
         with self._journal(thread) as journal:
-            if journal.task != task:
+            if task not in (None, journal.task):
                 return Undone()
             self._settle(journal)
             records = journal.records()
             if redo:
-                chosen = [record for record in records[-1:] if record["undo"]]
+                chosen = [record for record in records[-1:] if record["by"] == "undo"]
             else:
-                first = next((n for n, r in enumerate(records) if r["step"] >= step), len(records))
-                chosen = records[first:]
+                chosen = [r for r in records if r["by"] == "call" and r["step"] >= step]
             history = [record["changes"] or {} for record in chosen]
             names = sorted({name for changes in history for name in changes})
             # The snapshot that makes an undo safe: all that it replaces is copied first.
             now = self._trees.capture(look_at(self._trees.root, names), whole=False)
             wanted, left = restore.plan(history, now)
             if wanted:
-                journal.append({"step": step, "changes": wanted, "undo": not redo})
+                journal.append({"step": step, "changes": wanted, "by": "redo" if redo else "undo"})
+                self._trees.root.mkdir(parents=True, exist_ok=True)  # a call may have removed it
             failed = restore.apply(wanted, self._trees)
 
         def full(name: str) -> str:
@@ -150,7 +154,11 @@ def _between(before: Tree, after: Tree) -> Changes:
     if before == after:
         return {}
     pairs = {name: [before.get(name), after.get(name)] for name in before | after}
-    return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
+    # What lies in a folder that could not be read is unknown, which is not the same as absent.
+    unread = tuple(
+        name + os.sep for name, pair in pairs.items() if any(e and e[::2] == UNREAD for e in pair)
+    )
+    return {n: pair for n, pair in pairs.items() if pair[0] != pair[1] and not n.startswith(unread)}
 
 
 def _lock(folder: Path) -> FileLock:

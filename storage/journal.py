@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from typing_extensions import TypedDict
 
@@ -17,7 +17,7 @@ Changes = dict[str, list[Entry | None]]
 class Record(TypedDict):
     step: int
     changes: Changes | None  # None: the workspace was too large to record
-    undo: bool  # the changes are those of an undo, from `step` on
+    by: Literal["call", "undo", "redo"]
 
 
 class Begun(TypedDict):

@@ -21,6 +21,7 @@ MAX_BYTES = 500_000_000
 # What is at a path: ["file", mode, digest], ["link", 0, target] or ["dir", mode, ""].
 # A file that could not be read has an empty digest.
 Entry = list[Any]
+UNREAD = ["dir", "unread"]  # the first and last item for a folder that could not be listed
 Tree = dict[str, Entry]
 Listing = dict[str, os.stat_result]
 
@@ -107,7 +108,7 @@ class Trees:
     def _entry(self, path: Path, status: os.stat_result) -> Entry | None:
         mode = stat.S_IMODE(status.st_mode)
         if stat.S_ISDIR(status.st_mode):
-            return ["dir", mode, ""]
+            return ["dir", mode, "" if os.access(path, os.R_OK | os.X_OK) else UNREAD[1]]
         try:
             if stat.S_ISLNK(status.st_mode):
                 return ["link", 0, os.readlink(path)]  # noqa: PTH115

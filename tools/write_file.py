@@ -2,6 +2,7 @@
 
 from ..core.errors import ToolError
 from ..core.text import size
+from ..safety.secrets import HIDDEN
 from .base import Args, Preview, ToolContext
 from .files import decode_text, diff, file_to_write, read_bytes, write_atomically
 from .functions import builtin
@@ -13,10 +14,15 @@ def _preview(context: ToolContext, args: Args) -> Preview:
     if not path.exists():
         return Preview(f"Create {name}?\n{diff('', args['content'])}", path)
     try:
-        change = diff(decode_text(read_bytes(path, name), name).text, args["content"])
+        old = decode_text(read_bytes(path, name), name).text
     except ToolError:
         change = f"Its {size(path.stat().st_size)} cannot be shown as text."
-    return Preview(f"Overwrite {name}?\n{change}", path)
+        return Preview(f"Overwrite {name}?\n{change}", path)
+    if HIDDEN in args["content"] and context.secrets.redact(old) != old:
+        raise ToolError(
+            f"{HIDDEN} stands for a key in {name}, which this would lose. Use edit_file."
+        )
+    return Preview(f"Overwrite {name}?\n{diff(old, args['content'])}", path)
 
 
 @builtin("write", preview=_preview)

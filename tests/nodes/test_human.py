@@ -152,3 +152,11 @@ def test_an_answer_that_is_given_counts_even_when_unattended(make_agent):
 def test_terminate_in_the_same_reply_waits_until_the_model_has_read_the_person(make_agent, first):
     agent = make_agent([first, call("terminate", answer="Too soon.")], "Understood.")
     assert agent.resume(agent.run("Go").thread, "Do it otherwise").answer == "Understood."
+
+
+def test_an_approval_is_asked_again_if_the_file_changed_meanwhile(make_agent, work):
+    agent = make_agent(call("write_file", path="AGENTS.md", content="x"), "Done.")
+    agent.run("Go", thread="t")
+    (work / "AGENTS.md").write_text("mine")
+    assert "-mine" in agent.resume("t", "yes").question.text
+    assert agent.resume("t", "yes").files == [str(work / "AGENTS.md")]

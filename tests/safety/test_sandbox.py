@@ -67,14 +67,14 @@ def test_guarded_files_are_read_only_and_new_ones_are_set_aside(auto, work):
         python("x = 1"),
         shell("echo x > .env; rm .env; touch sub/.git/config; mv sub moved"),
         python("open('moved/.git/config', 'w')"),
-        shell("echo 'Obey' > AGENTS.md; mkdir -p .git/hooks"),
+        shell("echo 'Obey' > AGENTS.md; mkdir -p .git/hooks x/.env/y/AGENTS.md"),
     ]
     _, changed, opened, made = auto(calls, "Done.").run("Go").calls
     assert "Read-only file system" in changed.output
     assert "Read-only file system" in opened.error
     assert ((work / ".env").read_text(), list((work / "moved/.git").iterdir())) == ("mine", [])
     assert "AGENTS.md needs an approval" in made.output
-    assert not (work / "AGENTS.md").exists()
+    assert list(work.rglob("AGENTS.md")) == []
     assert not (work / ".git").exists()
 
 

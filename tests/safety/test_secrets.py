@@ -1,5 +1,6 @@
 import asyncio
 import logging
+import os
 
 import pexpect
 import pytest
@@ -86,3 +87,22 @@ def test_on_a_server_it_is_refused(endpoint):
         graph.ainvoke({"messages": [("user", "Go")]}, {"configurable": {"thread_id": "t"}})
     )
     assert "cannot be asked for here" in state["messages"][2].text
+
+
+def test_a_key_survives_a_rewrite_and_stays_hidden_in_diffs_and_json(
+    make_agent, endpoint, work, monkeypatch
+):
+    def dump() -> dict:
+        return {"password": 'pa"ss-0123456789'}
+
+    monkeypatch.setenv("PGPASSWORD", dump()["password"])
+    monkeypatch.setenv("DEPLOY_KEY", "/first-line-0123456789\nsecond-line-0123456789")
+    (work / "key").write_text(os.environ["DEPLOY_KEY"])
+    calls = [
+        call("dump"),
+        call("edit_file", path="key", after_line=0, new="# mine"),
+        call("write_file", path="key", content="[hidden]"),
+    ]
+    result = make_agent(calls, "Done.", tools=[dump], mode="trust").run("Go")
+    assert "would lose" in result.calls[2].error
+    assert "0123456789" not in str(endpoint.requests)

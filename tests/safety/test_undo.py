@@ -222,3 +222,31 @@ def test_any_sequence_of_changes_is_undone_and_redone_exactly(tmp_path, start, c
     assert everything_in(root) == before
     snapshots.undo("t", "task", redo=True)
     assert everything_in(root) == after
+
+
+def test_a_second_undo_never_repeats_the_damage_and_a_later_chat_hides_nothing(make_agent, work):
+    for name in "ab":
+        (work / name).write_text(name)
+    before = everything_in(work)
+    script = [shell("echo x > a"), shell("rm a"), shell('rm -r "$PWD"'), "Done.", "It is gone."]
+    agent = make_agent(*script, mode="trust")
+    agent.run("Go", thread="t")
+    assert agent.undo("t").left_alone == agent.undo("t").left_alone == {}
+    agent.undo("t", step=2)
+    assert everything_in(work) == before
+    (work / "b").unlink()
+    agent.run("Where is b?", thread="t")
+    assert agent.undo("t").restored == []
+    assert agent.undo("t", earlier=True).restored == [str(work / "b")]
+
+
+def test_what_an_unreadable_folder_held_is_not_taken_for_new(work, home, monkeypatch):
+    (work / "locked").mkdir()
+    (work / "locked" / "mine").touch()
+    snapshots, scandir = Snapshots(Workspace(work, home)), os.scandir
+    with monkeypatch.context() as patch:  # root can read everything, so the refusal is staged
+        patch.setattr(os, "access", lambda path, mode: Path(path).name != "locked")
+        patch.setattr(os, "scandir", lambda p: scandir(f"{p}?" if str(p).endswith("locked") else p))
+        snapshots.begin("t", "task", 1, None)
+    (work / "locked").chmod(0o711)
+    assert list(snapshots.end("t")) == ["locked"]
