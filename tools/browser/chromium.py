@@ -48,7 +48,7 @@ def find(settings: Settings) -> str | None:
 
 def missing(settings: Settings) -> str | None:
     if find_spec("playwright") is None:
-        return "needs Playwright: pip install 'amanu[browser]'"
+        return "needs Playwright: pip install '.[browser]' in Amanu's checkout"
     if find(settings):
         return None
     if chosen := settings.browser.executable:
