@@ -43,3 +43,15 @@ class UncertainError(ToolError):
 
 class ModelError(Exception):
     """The model could not reply. It ends the run as a resumable result; callers never see it."""
+
+
+class TooLongError(ModelError):
+    """The request does not fit the model's window, which is `window` tokens if the error says."""
+
+    def __init__(self, message: str, window: int | None = None) -> None:
+        super().__init__(message)
+        self.window = window
+
+
+class NoToolsError(ModelError):
+    """The model has no tool calls of its own. From now on the pool gives it prompted ones."""

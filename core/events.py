@@ -48,6 +48,8 @@ class Stuck(Event):
 class Notice(Event):
     type: Literal["notice"] = "notice"
     text: str
+    # The `message` and `reasoning` pieces that came just before this were of a reply that is void.
+    discarded: bool = False
 
 
 class Done(Result, Event):

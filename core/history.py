@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMessage
 
-from .results import Call, FinishedCall, Question, Result, Usage
+from . import plans
+from .results import Call, FinishedCall, PlanStep, Question, Result, Usage
 from .state import State
 
 # Marks what Amanu wrote itself, in `response_metadata`, which no provider is sent.
@@ -92,10 +93,16 @@ def finished_calls(messages: Sequence[AnyMessage]) -> Iterator[FinishedCall]:
             )
 
 
+def latest_plan(calls: Sequence[FinishedCall]) -> list[PlanStep]:
+    made = (c for c in reversed(calls) if c.name == plans.TOOL and c.error is None)
+    return next((plans.plan_of(call.args) for call in made), [])
+
+
 def result_of(thread: str, state: State, question: Question | None = None) -> Result:
     """The result of a task that has ended, or that waits on `question`. Looks at the disk."""
     messages = task_messages(state)
     changed = dict.fromkeys(path for m in messages for path in facts(m).get("files", []))
+    calls = list(finished_calls(messages))
     outcome = None if question else state.get("outcome")
     return Result(
         thread=thread,
@@ -105,6 +112,7 @@ def result_of(thread: str, state: State, question: Question | None = None) -> Re
         question=question,
         files=[path for path in changed if Path(path).exists()],
         steps=state.get("step", 0),
-        calls=list(finished_calls(messages)),
+        calls=calls,
         usage=Usage(**state.get("usage", {})),
+        plan=latest_plan(calls),
     )

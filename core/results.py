@@ -35,6 +35,13 @@ class Usage(Frozen):
     output_tokens: int = 0
 
 
+class PlanStep(Frozen):
+    """One line of the checklist that the model keeps with the tool `plan`."""
+
+    step: str
+    status: Literal["pending", "in_progress", "done"] = "pending"
+
+
 class Question(Frozen):
     """Something that only the person can decide. Answer it with `Agent.resume`."""
 
@@ -58,6 +65,7 @@ class Result(Frozen):
     steps: int = 0
     calls: list[FinishedCall] = []
     usage: Usage = Usage()
+    plan: list[PlanStep] = []
 
 
 class ThreadInfo(Frozen):

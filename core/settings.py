@@ -25,16 +25,26 @@ class Settings(Table):
     context_window: int | None = Field(None, ge=512)
     vision: bool | None = None  # whether the model sees images; None: judge by its name
     request_timeout: float = Field(300, gt=0)
+    retry_seconds: float = Field(120, ge=0)  # how long a failing request is tried again
 
     name: str = "Amanu"
     system_prompt: str | None = None
     next_step_prompt: str = ""
     max_steps: int = Field(30, gt=0)
+    token_budget: int | None = Field(None, gt=0)
+
+    stuck_check: bool = True
     duplicate_threshold: int = Field(2, gt=0)
+    error_threshold: int = Field(3, gt=0)
+    poll_threshold: int = Field(20, gt=0)
+    stuck_nudges: int = Field(2, ge=0)
+    stuck_exempt_tools: Words = []
 
     mode: Mode = "ask"
     interactive: bool = True
     undo: bool = True
+    require_sandbox: bool = False  # shell and Python run inside it or not at all, in every mode
+    show_steps: bool = True  # in a notebook, `run` and `resume` draw the steps as they happen
     pass_env: Words = []
     builtin_tools: Words | None = None
     tool_timeout: float = Field(600, gt=0)
@@ -51,6 +61,7 @@ class Settings(Table):
 
     workspace: Location = Field(Path(), validate_default=True)
     home: Location = Field(Path("~/.amanu"), validate_default=True)
+    database_url: SecretStr | None = None  # Postgres; without it, SQLite under `home`
     config: Location | None = None
     mcp_config: Location | dict[str, Any] | None = Field(None, repr=False)  # a file, or its content
 

@@ -21,6 +21,7 @@ class Model:
     chat: BaseChatModel
     small: bool  # it is prompted, and does best with a short prompt and few tools
     endpoint: Endpoint | None = None
+    window: int | None = None  # in tokens, where it is known
 
 
 def check_model(settings: Settings) -> None:

@@ -5,16 +5,13 @@ from collections.abc import Sequence
 
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, SystemMessage
 
-from ..core.errors import ModelError
-from ..core.events import Message, Reasoning
 from ..core.history import kind
 from ..core.state import State
-from ..core.text import encodable, to_json
-from ..models.failures import explain
-from ..models.replies import assemble
+from ..core.text import to_json
 from ..models.vision import with_images
 from .prompts import system_prompt
 from .run import Run
+from .stream import stream_reply
 
 
 async def request_reply(
@@ -36,33 +33,10 @@ async def request_reply(
         f"request {step}, {len(messages)} messages, {len(tools)} tools, ending in",
         lambda: _describe(messages[-1]),
     )
-    pieces: list[AIMessage] = []
-    try:
-        options = {} if tool_choice == "auto" else {"tool_choice": tool_choice}
-        schemas = [tool.schema for tool in tools.values()]
-        chat = model.chat.bind_tools(schemas, **options) if schemas else model.chat
-        async for piece in chat.astream(messages):
-            pieces.append(piece)
-            _emit(run, step, piece)
-        reply = assemble(pieces)
-    except Exception as error:
-        raise ModelError(run.context.secrets.redact(explain(error, model.endpoint))) from error
+    schemas = [tool.schema for tool in tools.values()]
+    reply = await stream_reply(run, model, messages, schemas, step=step, tool_choice=tool_choice)
     run.log(f"reply {step}", lambda: _describe(reply))
     return reply
-
-
-def _emit(run: Run, step: int, piece: AIMessage) -> None:
-    if (finish := piece.response_metadata.get("finish_reason")) in ("error", "content_filter"):
-        raise ModelError(f"the reply ended with {finish!r} and was discarded")
-    extras = piece.additional_kwargs
-    thought = extras.get("reasoning_content") or extras.get("reasoning")
-    if not thought and not isinstance(piece.content, str):
-        blocks = piece.content_blocks
-        thought = "".join(b.get("reasoning", "") for b in blocks if b["type"] == "reasoning")
-    if thought and isinstance(thought, str):
-        run.emit(Reasoning, step, text=encodable(thought))
-    if piece.text:
-        run.emit(Message, step, text=encodable(piece.text))
 
 
 def _describe(message: AnyMessage) -> str:

@@ -70,8 +70,9 @@ class Run:
     def send(self, event: Event) -> None:
         self.write(event.model_dump(mode="json"))
 
-    def notify(self, step: int, text: str) -> None:
-        self.emit(Notice, step, text=self.context.secrets.redact(encodable(text)))
+    def notify(self, step: int, text: str, *, discarded: bool = False) -> None:
+        text = self.context.secrets.redact(encodable(text))
+        self.emit(Notice, step, text=text, discarded=discarded)
 
     def log(self, label: str, text: Callable[[], str]) -> None:
         if logger.isEnabledFor(logging.DEBUG):

@@ -16,6 +16,7 @@ from .functions import user_tool
 from .list_files import list_files
 from .mcp.offers import Offer
 from .mcp.servers import ServerInfo, Servers
+from .plan import plan
 from .read_file import read_file
 from .terminate import terminate
 from .write_file import write_file
@@ -31,6 +32,7 @@ BUILTINS = [
     *browser.TOOLS,
     *pdf.TOOLS,
     *messages.TOOLS,
+    plan,
     ask_human,
     terminate,
 ]
