@@ -5,6 +5,8 @@ from collections.abc import AsyncGenerator, Generator, Iterable
 from contextlib import aclosing, closing
 from typing import Any, Self
 
+from langchain_core.callbacks import Callbacks
+
 from ..core.errors import UsageError
 from ..core.events import AnyEvent, Done
 from ..core.results import Result, ThreadInfo
@@ -12,7 +14,6 @@ from ..core.settings import Settings
 from ..graph.build import Graph, Services
 from ..models.pool import expects_small
 from ..safety.snapshots import Undone
-from ..storage.sqlite import store_errors
 from ..tools.mcp.servers import ServerInfo
 from ..tools.registry import ToolInfo
 from .doctor import Check, examine
@@ -27,14 +28,20 @@ class Agent:
     """Runs tasks, each on a thread that outlives the process. One agent serves many at once.
 
     Every setting is a keyword. `model` is a name or any LangChain chat model. `tools` adds typed
-    functions or LangChain tools. A caller's mistake raises `AmanuError`; the failure of a model
-    or a tool does not raise, and is in the result.
+    functions or LangChain tools. LangChain `callbacks` see every model and tool call. A caller's
+    mistake raises `AmanuError`; the failure of a model or a tool does not raise, and is in the
+    result.
     """
 
     def __init__(
-        self, model: Any = None, *, tools: Iterable[Any] | None = None, **settings: Any
+        self,
+        model: Any = None,
+        *,
+        tools: Iterable[Any] | None = None,
+        callbacks: Callbacks = None,
+        **settings: Any,
     ) -> None:
-        self._services = Services.create({"model": model, **settings}, tools)
+        self._services = Services.create({"model": model, **settings}, tools, callbacks)
         self._live = Live(self._services)
 
     @property
@@ -78,7 +85,7 @@ class Agent:
 
     def astream(self, task: str, *, thread: str | None = None) -> AsyncGenerator[AnyEvent, None]:
         """Start a task, on a new thread or on `thread`, and yield its events. `done` is last."""
-        return self._events(thread, NewMessage(task))
+        return self._live.events(thread, NewMessage(task))
 
     def astream_resume(
         self,
@@ -93,16 +100,7 @@ class Agent:
         With `question`, the answer is used only if that is the pending question's id, so a retry
         is safe. `edit` approves a call with some of its arguments changed.
         """
-        return self._events(thread, Resume(answer, question, edit))
-
-    async def _events(
-        self, thread: str | None, request: NewMessage | Resume
-    ) -> AsyncGenerator[AnyEvent, None]:
-        runner = await asyncio.to_thread(self._live.runner)
-        async with aclosing(self._live.runs.stream(runner.events(thread, request))) as events:
-            with store_errors(self.settings.home):
-                async for event in events:
-                    yield event
+        return self._live.events(thread, Resume(answer, question, edit))
 
     async def arun(self, task: str, *, thread: str | None = None) -> Result:
         """`astream`, read to its result."""

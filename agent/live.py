@@ -1,12 +1,16 @@
 """What an agent holds open. Each part opens on first need."""
 
+import asyncio
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncGenerator, Callable, Coroutine
+from contextlib import aclosing
 from typing import Any, TypeVar
 
 from ..core.concurrency import BackgroundLoop, Producers
+from ..core.events import AnyEvent
 from ..graph.build import Services
 from ..storage.sqlite import store_errors
+from .inputs import NewMessage, Resume
 from .runner import Runner
 
 T = TypeVar("T")
@@ -30,6 +34,15 @@ class Live:
             self._loop = self._loop or BackgroundLoop()
             self._loop.check_caller()
             return self._loop
+
+    async def events(
+        self, thread: str | None, request: NewMessage | Resume
+    ) -> AsyncGenerator[AnyEvent, None]:
+        runner = await asyncio.to_thread(self.runner)
+        async with aclosing(self.runs.stream(runner.events(thread, request))) as events:
+            with store_errors(self._services.settings.home):
+                async for event in events:
+                    yield event
 
     def ask(self, work: Callable[[Runner], Coroutine[Any, Any, T]]) -> T:
         """Have the runner do something, from sync code."""

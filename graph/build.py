@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from langchain_core.callbacks import Callbacks
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 from langgraph.store.base import BaseStore
@@ -32,15 +33,21 @@ class Services:
     sources: Sources
     settings: Settings
     registry: Registry
+    callbacks: Callbacks = None
     models: Models = field(default_factory=Models)
     resources: Resources = field(default_factory=Resources)
 
     @classmethod
-    def create(cls, keywords: dict[str, Any], tools: Iterable[Any] | None = None) -> "Services":
+    def create(
+        cls,
+        keywords: dict[str, Any],
+        tools: Iterable[Any] | None = None,
+        callbacks: Callbacks = None,
+    ) -> "Services":
         sources = Sources.gather(keywords, has_own_endpoint)
         settings, registry = sources.settings(), Registry(tools or ())
         registry.check(settings)
-        return cls(sources, settings, registry)
+        return cls(sources, settings, registry, callbacks)
 
     def compile(
         self,
@@ -72,7 +79,7 @@ class Services:
             )
 
         graph = wire(make_run).compile(checkpointer, store=store, name="amanu")
-        return graph.with_config(recursion_limit=_RECURSION_LIMIT)
+        return graph.with_config(recursion_limit=_RECURSION_LIMIT, callbacks=self.callbacks)
 
 
 def build_graph(
@@ -80,6 +87,7 @@ def build_graph(
     checkpointer: Checkpointer = None,
     store: BaseStore | None = None,
     tools: Iterable[Any] | None = None,
+    callbacks: Callbacks = None,
     **settings: Any,
 ) -> Graph:
     """The compiled graph, for your own runner or as a node of your own graph.
@@ -87,4 +95,4 @@ def build_graph(
     It takes the same settings as `Agent`. Its nodes are async, so use `ainvoke` or `astream`.
     Questions need a `checkpointer`; knowing which calls a crash cut off needs a lasting `store`.
     """
-    return Services.create(settings, tools).compile(checkpointer, store)
+    return Services.create(settings, tools, callbacks).compile(checkpointer, store)
