@@ -8,7 +8,7 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
-from .replies import Failure, Reply, as_reply, chunks, completion
+from .replies import Failure, Reply, as_reply, chunks, completion, prompt_tokens
 from .strict import objections
 
 Request = dict[str, Any]
@@ -19,15 +19,25 @@ class ScriptedEndpoint:
 
     The script is a list with one step a request, or a function from a request to a step. A step
     is a string, a call, a list of calls, a `Reply`, a `Failure`, or such a function.
-    `requests` holds every request's body, and `refusals` why any were refused.
+    `requests` holds every request's body, unless `keep_requests` is off, and `refusals` why any
+    were refused. A request of more than `window` tokens gets OpenAI's overflow error, uses up no
+    step, and is counted in `overflows`.
     """
 
     def __init__(
-        self, script: Iterable[Any] | Callable[[Request], Any] = (), *, api_key: str | None = None
+        self,
+        script: Iterable[Any] | Callable[[Request], Any] = (),
+        *,
+        api_key: str | None = None,
+        window: int | None = None,
+        keep_requests: bool = True,
     ) -> None:
         self.requests: list[Request] = []
         self.refusals: list[str] = []
+        self.overflows = 0
         self.api_key = api_key
+        self.window = window
+        self._keep_requests = keep_requests
         self._always = script if callable(script) else None
         self._steps = deque(() if callable(script) else script)
         self._closed = threading.Event()
@@ -41,10 +51,14 @@ class ScriptedEndpoint:
         self._steps.extend(steps)
 
     def answer(self, request: Request, authorization: str | None) -> Reply | Failure:
-        self.requests.append(request)
+        if self._keep_requests:
+            self.requests.append(request)
         if self.api_key and authorization != f"Bearer {self.api_key}":
             return Failure(401, "Incorrect API key provided.")
         problems = list(objections(request))
+        if not problems and self.window and (size := prompt_tokens(request)) > self.window:
+            self.overflows += 1
+            return _overflow(size, self.window)
         if not problems and not self._steps and not self._always:
             problems = ["the script has no more steps"]
         if problems:
@@ -52,8 +66,12 @@ class ScriptedEndpoint:
             return Failure(400, "; ".join(problems))
         step = self._steps.popleft() if self._steps else self._always
         reply = as_reply(step(request) if callable(step) else step)
-        self._closed.wait(getattr(reply, "delay", 0))
+        self.sleep(getattr(reply, "delay", 0))
         return reply
+
+    def sleep(self, seconds: float) -> None:
+        """Wait, but no longer than the endpoint is open."""
+        self._closed.wait(seconds)
 
     def close(self) -> None:
         self._closed.set()
@@ -65,6 +83,15 @@ class ScriptedEndpoint:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _overflow(size: int, window: int) -> Failure:
+    message = (
+        f"This model's maximum context length is {window} tokens. However, your messages "
+        f"resulted in {size} tokens. Please reduce the length of the messages."
+    )
+    error = {"message": message, "type": "invalid_request_error", "param": "messages"}
+    return Failure(400, {"error": {**error, "code": "context_length_exceeded"}})
 
 
 class _Server(ThreadingHTTPServer):
@@ -89,7 +116,7 @@ class _Handler(BaseHTTPRequestHandler):
             if isinstance(reply, Failure):
                 self._fail(reply)
             elif request.get("stream"):
-                self._stream(reply, request)
+                self._stream(reply, request, self.server.endpoint)
             else:
                 self._send_json(200, completion(reply, request), {})
 
@@ -109,9 +136,9 @@ class _Handler(BaseHTTPRequestHandler):
         self._start(status, {"Content-Type": "application/json", **headers})
         self.wfile.write(json.dumps(body).encode())
 
-    def _stream(self, reply: Reply, request: Request) -> None:
+    def _stream(self, reply: Reply, request: Request, endpoint: ScriptedEndpoint) -> None:
         self._start(200, {"Content-Type": "text/event-stream"})
-        for chunk in chunks(reply, request):
+        for chunk in chunks(reply, request, endpoint.sleep):
             self.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
         if not reply.cut:
             self.wfile.write(b"data: [DONE]\n\n")

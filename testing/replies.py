@@ -1,7 +1,7 @@
 """What a script is made of, and how each reply looks on the wire."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,6 +32,8 @@ class Reply:
     finish_reason: str | None = None
     delay: float = 0  # seconds before the first byte
     cut: bool = False  # the stream ends before its last chunk
+    stall: float = 0  # seconds of silence after the text and calls, in mid-stream
+    raw: Sequence[Mapping[str, Any]] = ()  # chunks that are streamed as they are, in its place
 
 
 @dataclass(frozen=True)
@@ -68,9 +70,15 @@ def _finish_reason(reply: Reply) -> str:
     return reply.finish_reason or ("tool_calls" if reply.calls else "stop")
 
 
+def prompt_tokens(request: dict[str, Any]) -> int:
+    """In the JSON of messages and tools, four ASCII characters are a token, as is any other."""
+    text = json.dumps([*request["messages"], *request.get("tools", ())], ensure_ascii=False)
+    narrow = len(text.encode("ascii", "ignore"))
+    return narrow // 4 + len(text) - narrow
+
+
 def _usage(reply: Reply, request: dict[str, Any]) -> dict[str, int]:
-    """Four characters count as a token."""
-    sent = len(json.dumps(request["messages"], ensure_ascii=False)) // 4
+    sent = prompt_tokens(request)
     made = (len(reply.text) + sum(len(each.arguments) for each in reply.calls)) // 4 + 1
     return {"prompt_tokens": sent, "completion_tokens": made, "total_tokens": sent + made}
 
@@ -89,11 +97,16 @@ def completion(reply: Reply, request: dict[str, Any]) -> dict[str, Any]:
     return _envelope("chat.completion", request, choices=[choice], usage=_usage(reply, request))
 
 
-def chunks(reply: Reply, request: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def chunks(
+    reply: Reply, request: dict[str, Any], sleep: Callable[[float], object]
+) -> Iterator[Mapping[str, Any]]:
     def chunk(delta: dict[str, Any], finish: str | None = None) -> dict[str, Any]:
         choice = {"index": 0, "delta": delta, "finish_reason": finish}
         return _envelope("chat.completion.chunk", request, choices=[choice])
 
+    if reply.raw:
+        yield from reply.raw
+        return
     yield chunk({"role": "assistant", "content": ""})
     yield from (chunk({"reasoning_content": piece}) for piece in _pieces(reply.reasoning))
     yield from (chunk({"content": piece}) for piece in _pieces(reply.text))
@@ -102,6 +115,7 @@ def chunks(reply: Reply, request: dict[str, Any]) -> Iterator[dict[str, Any]]:
         half = len(scripted.arguments) // 2
         for part in (scripted.arguments[:half], scripted.arguments[half:]):
             yield chunk({"tool_calls": [{"index": index, "function": {"arguments": part}}]})
+    sleep(reply.stall)
     if reply.cut:
         return
     yield chunk({}, _finish_reason(reply))
