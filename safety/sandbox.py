@@ -6,11 +6,11 @@ import secrets
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from ..core.settings import Mode
+from ..core.settings import Settings
 from ..core.text import one_line
 from .restore import writable_parent
 from .workspace import GUARDED_NAMES, Workspace
@@ -19,10 +19,24 @@ from .workspace import GUARDED_NAMES, Workspace
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix/store")
 # Root would otherwise keep its capabilities, and with them could remount anything.
 _ISOLATION = ("--unshare-all", "--cap-drop", "ALL", "--dev", "/dev", "--proc", "/proc")
+_PLAIN_VARIABLES = {"PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LANGUAGE", "TZ"}
 
 
-def is_sandboxed(mode: Mode, workspace: Workspace) -> bool:
-    return mode == "auto" and why_no_sandbox(workspace) is None
+def is_sandboxed(settings: Settings, workspace: Workspace) -> bool:
+    # A required sandbox that has stopped working makes the command fail, not run outside it.
+    return settings.require_sandbox or (settings.mode == "auto" and not why_no_sandbox(workspace))
+
+
+def missing_sandbox(settings: Settings) -> str | None:
+    """Why shell and Python cannot be offered, if they cannot."""
+    reason = settings.require_sandbox and why_no_sandbox(Workspace.of(settings))
+    return f"require_sandbox is set, and there is no sandbox: {reason}" if reason else None
+
+
+def plain_environment(environment: Mapping[str, str], also: Iterable[str]) -> dict[str, str]:
+    """Only what programs need: a server's variables hold passwords under any name."""
+    kept = {*_PLAIN_VARIABLES, *also}
+    return {k: value for k, value in environment.items() if k in kept or k.startswith("LC_")}
 
 
 def why_no_sandbox(workspace: Workspace) -> str | None:
@@ -51,10 +65,13 @@ def _readable(paths: Iterable[str | Path]) -> list[str]:
     return [part for path in paths for part in ("--ro-bind-try", str(path), str(path))]
 
 
-def confined(command: list[str], workspace: Workspace, readable: Iterable[Path] = ()) -> list[str]:
+def confined(
+    command: list[str], workspace: Workspace, readable: Iterable[Path] = (), *, alone: bool = False
+) -> list[str]:
     """`command` with a writable workspace, no network and no home folder.
 
-    `readable` adds folders that it needs, such as those of another interpreter.
+    `readable` adds folders that it needs, such as those of another interpreter. `alone` hides
+    what lies beside the workspace, even in a readable folder such as /opt.
     """
     root, home = workspace.root, Path.home().resolve()
     guarded = [Path(os.path.realpath(path)) for path in guarded_paths(workspace)]
@@ -67,6 +84,8 @@ def confined(command: list[str], workspace: Workspace, readable: Iterable[Path] 
         *_readable(_SYSTEM),
         *("--tmpfs", "/tmp", "--setenv", "TMPDIR", "/tmp", "--tmpfs", str(home)),
         *_readable(extra),
+        *(_without_neighbours(root, extra) if alone else ()),
+        *_without_settings(workspace),
         *("--bind", str(root), str(root)),
         # Amanu's own code, and the Python that runs it, stay as they are even in the workspace.
         *_readable(path for path in extra if path != root and path.is_relative_to(root)),
@@ -75,6 +94,20 @@ def confined(command: list[str], workspace: Workspace, readable: Iterable[Path] 
         *("--remount-ro", "/", "--chdir", str(root), "--"),
         *command,
     ]
+
+
+def _without_neighbours(root: Path, needed: list[Path]) -> list[str]:
+    parent = root.parent
+    if str(parent) in ("/", "/usr", "/etc"):  # nothing would start without these
+        return []
+    return ["--tmpfs", str(parent), *_readable(p for p in needed if parent in p.parents)]
+
+
+def _without_settings(workspace: Workspace) -> list[str]:
+    """A settings file holds keys, and may be somewhere readable, such as /etc."""
+    files = {path.resolve() for path in workspace.settings_files if path.is_file()}
+    elsewhere = (p for p in files if {workspace.root, workspace.home}.isdisjoint(p.parents))
+    return [part for path in elsewhere for part in ("--ro-bind", os.devnull, str(path))]
 
 
 Guarded = dict[Path, tuple[int, bool]]

@@ -14,7 +14,7 @@ from typing import TypeVar
 
 from ..core.concurrency import in_daemon_thread
 from ..core.errors import ToolError
-from ..safety.sandbox import confined
+from ..safety.sandbox import confined, plain_environment
 from .base import ToolContext
 
 T = TypeVar("T")
@@ -148,10 +148,14 @@ def launch(
 
     With `sandbox`, the process is confined, and can also read those folders.
     """
-    environment = {**context.secrets.child_environment(), **_UNATTENDED, **(variables or {})}
+    required, inherited = context.settings.require_sandbox, context.secrets.child_environment()
+    if required:
+        sandbox = sandbox or ()
+        inherited = plain_environment(inherited, [*context.secrets.passed, *context.secrets.typed])
+    environment = {**inherited, **_UNATTENDED, **(variables or {})}
     if sandbox is not None:
         assert isinstance(command, list)
-        command = confined(command, context.workspace, sandbox)
+        command = confined(command, context.workspace, sandbox, alone=required)
         if talks:  # an interrupt is for the worker inside, and must not end bubblewrap
             command = ["/bin/sh", "-c", 'trap "" INT; exec "$@"', "sh", *command]
     try:

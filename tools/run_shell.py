@@ -13,7 +13,7 @@ from pydantic import Field, WithJsonSchema
 from ..core.errors import ToolError
 from ..core.text import size
 from ..safety.policy import may_be_granted
-from ..safety.sandbox import is_sandboxed
+from ..safety.sandbox import is_sandboxed, missing_sandbox
 from ..safety.shell_reads import only_reads
 from .base import Args, Preview, ToolContext
 from .capture import Capture
@@ -34,7 +34,7 @@ _Wait = Annotated[float, Field(ge=0, le=MAX_SECONDS), WithJsonSchema({"type": "n
 
 
 def _sandboxed(context: ToolContext, unconfined: bool) -> bool:
-    return not unconfined and is_sandboxed(context.settings.mode, context.workspace)
+    return not unconfined and is_sandboxed(context.settings, context.workspace)
 
 
 def _preview(context: ToolContext, args: Args) -> Preview:
@@ -43,6 +43,8 @@ def _preview(context: ToolContext, args: Args) -> Preview:
         raise ToolError("The command is blank, so nothing ran.")
     if "\0" in command:
         raise ToolError("A command cannot hold a NUL character.")
+    if args["unconfined"] and context.settings.require_sandbox:
+        raise ToolError("Commands run only inside the sandbox here, so nothing ran.")
     sandboxed = _sandboxed(context, args["unconfined"])
     how = " in the background" if background else ""
     if context.settings.mode == "auto" and not sandboxed:
@@ -59,7 +61,7 @@ def _preview(context: ToolContext, args: Args) -> Preview:
     )
 
 
-@builtin("ask", preview=_preview, timeout=NO_TIMEOUT)
+@builtin("ask", preview=_preview, timeout=NO_TIMEOUT, unavailable=missing_sandbox)
 async def run_shell(
     context: ToolContext,
     command: str,
@@ -79,7 +81,13 @@ def _job_preview(_: ToolContext, args: Args) -> Preview:
     return Preview(f"{verb} job {args['job']}?", risk=risk)
 
 
-@builtin("read", preview=_job_preview, changes_files=False, timeout=NO_TIMEOUT)
+@builtin(
+    "read",
+    preview=_job_preview,
+    changes_files=False,
+    timeout=NO_TIMEOUT,
+    unavailable=missing_sandbox,
+)
 async def shell_job(context: ToolContext, job: int, wait: _Wait = 1, stop: bool = False) -> str:
     """Read or stop a background job."""
     return await until_stopped(partial(_visit_job, context, job, wait, stop))

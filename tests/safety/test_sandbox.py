@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 
@@ -15,7 +16,7 @@ def auto(make_agent, work, home, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "user"))
     if reason := why_no_sandbox(Workspace(work, home)):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"no sandbox: {reason}")
-    return lambda *script, **options: make_agent(*script, mode="auto", **options)
+    return lambda *script, **options: make_agent(*script, **{"mode": "auto", **options})
 
 
 def shell(command, **options):
@@ -111,3 +112,58 @@ def test_a_confined_worker_is_interrupted_and_keeps_its_variables_and_plots(auto
     assert "variables are kept" in result.calls[1].error
     assert result.files == [str(work / "plot-1.png")]
     assert "missing" not in result.calls[2].output
+
+
+@pytest.mark.parametrize("mode", ["ask", "auto", "trust"])
+def test_a_required_sandbox_holds_reads_jobs_and_approved_calls(auto, monkeypatch, mode):
+    monkeypatch.setenv("BROKER_URL", "redis://:hunter2@127.0.0.1")
+    monkeypatch.setenv("WANTED", "passed on")
+    calls = [
+        shell("cat ~/diary; env"),
+        shell("cat ~/diary", background=True),
+        call("shell_job", job=1, wait=60),
+        python("import os; open(os.path.expanduser('~/diary'))"),
+        shell("cat ~/diary", unconfined=True),
+    ]
+    agent = auto(*calls, "Done.", mode=mode, require_sandbox=True, pass_env=["WANTED"])
+    result = agent.run("Go", thread="t")
+    while result.status == "waiting":
+        assert "outside" not in result.question.text
+        result = agent.resume("t", "yes")
+    approved, started, job, opened, unconfined = result.calls
+    assert "No such file" in approved.output
+    assert ("passed on" in approved.output, "hunter2" in approved.output) == (True, False)
+    assert "No such file" in started.output + job.output
+    assert "FileNotFoundError" in opened.error
+    assert "only inside the sandbox" in unconfined.error
+
+
+def test_an_unasked_read_runs_in_a_required_sandbox(auto, work, tmp_path, monkeypatch):
+    (work / "bin").mkdir()
+    (tmp_path / "user" / "ls").write_text("#!/bin/sh\necho outside")
+    (tmp_path / "user" / "ls").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path / 'user'}:{os.environ['PATH']}")
+    result = auto(shell("ls"), "Done.", mode="ask", require_sandbox=True).run("Go")
+    assert result.calls[0].output == "bin\n[exit code 0]"
+
+
+def test_a_required_sandbox_hides_neighbours_and_settings_in_a_readable_folder(
+    auto, tmp_path, monkeypatch
+):
+    opt = tmp_path / "opt"
+    for name in ("public", "config.toml", "home/tokens", "threads/other/notes"):
+        (opt / name).parent.mkdir(parents=True, exist_ok=True)
+        (opt / name).write_text(f"# read {name}\n")
+    monkeypatch.setattr(sys, "base_prefix", str(opt))  # makes it readable, as /opt is
+    places = {"workspace": opt / "threads/mine", "home": opt / "home"}
+    script = [shell(f"grep -rhs '^# read' {opt}"), "Done."]
+    agent = auto(*script, require_sandbox=True, config=opt / "config.toml", **places)
+    assert agent.run("Go").calls[0].output.splitlines()[:-1] == ["# read public"]
+
+
+def test_without_a_working_sandbox_none_of_its_tools_is_offered(make_agent, endpoint, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    agent = make_agent(shell("touch a"), "Done.", mode="trust", require_sandbox=True)
+    assert "There is no tool named" in agent.run("Go").calls[0].error
+    off = {tool.name for tool in agent.all_tools() if "require_sandbox" in (tool.off or "")}
+    assert off == {"run_shell", "shell_job", "run_python"}

@@ -6,7 +6,7 @@ from functools import partial
 
 from ...core.errors import ToolError
 from ...core.settings import Settings
-from ...safety.sandbox import is_sandboxed
+from ...safety.sandbox import is_sandboxed, missing_sandbox
 from ..base import Args, Output, Preview, ToolContext
 from ..files import read_bytes
 from ..functions import NO_TIMEOUT, builtin
@@ -25,7 +25,7 @@ _LOST = "All variables and imports are lost."
 def _unavailable(settings: Settings) -> str | None:
     if settings.python.interpreter and not find_interpreter(settings):
         return f"python.interpreter names {settings.python.interpreter!r}, which is not a program"
-    return None
+    return missing_sandbox(settings)
 
 
 def _preview(context: ToolContext, args: Args) -> Preview:
@@ -33,7 +33,7 @@ def _preview(context: ToolContext, args: Args) -> Preview:
         raise ToolError("The code is blank, so nothing ran.")
     if len(args["code"]) > MAX_CODE_CHARS:
         raise ToolError(f"The code is over {MAX_CODE_CHARS:,} characters. Put the data in a file.")
-    sandboxed = is_sandboxed(context.settings.mode, context.workspace)
+    sandboxed = is_sandboxed(context.settings, context.workspace)
     text = f"Run this Python code?\n{args['code']}"
     return Preview(text, risk="confined" if sandboxed else "ask", sandboxed=sandboxed)
 

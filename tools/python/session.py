@@ -163,7 +163,7 @@ class Session:
     ) -> tuple[Outcome, bool]:
         """What came of the code, and whether it ran in a new worker."""
         with self._lock:
-            sandboxed = is_sandboxed(context.settings.mode, context.workspace)
+            sandboxed = is_sandboxed(context.settings, context.workspace)
             # A sandbox's mounts are fixed when it starts.
             mounts = guarded_paths(context.workspace) if sandboxed else None
             wanted = (context.workspace.root, context.settings.python, mounts)
