@@ -71,6 +71,9 @@ class NewMessage:
     def scrubbed(self, scrub: Callable[[str], str], _: Callable[[str], str]) -> "NewMessage":
         return NewMessage(scrub(encodable(self.text)), self.id)
 
+    def check(self, stored: Stored, tools: Callable[[], dict[str, Tool]]) -> None:
+        """A message fits any thread: it answers the question, or sets a task."""
+
     def graph_input(self, _: Stored) -> Any:
         return {"messages": [HumanMessage(self.text, id=self.id)]}
 
@@ -102,43 +105,47 @@ class Resume:
         finished = outcome is not None and outcome["status"] == "finished"
         return self == Resume() and finished and not stored.unfinished
 
-    def graph_input(self, stored: Stored) -> Any:
+    def check(self, stored: Stored, tools: Callable[[], dict[str, Tool]]) -> None:
+        """A slip is the caller's to fix, and must not use up the question."""
         pending = stored.question
         if self.question is not None and not (pending and pending.id == self.question):
             now = f"The pending one is {pending.id}." if pending else "None is pending."
             raise UsageError(
                 f"Question {self.question} is not pending, so this answer was not used. {now}"
             )
-        if self.answer is None and self.edit is None:
-            return None if stored.unfinished else {"messages": [], "carry_on": True}
-        if pending is None:
+        if pending is None and self._answers:
             raise UsageError(
                 f"Thread {stored.thread!r} has no question to answer. Resume it with no answer "
                 "to carry on, or run a new task on it."
             )
-        # By id, so that the answer can reach no other question.
-        return Command(resume={pending.id: self._value(pending)})
-
-    def check_edit(self, stored: Stored, tools: dict[str, Tool]) -> None:
-        """A slip in an edit is the caller's to fix, and must not use up the question."""
-        call = stored.question and stored.question.call
-        if self.edit is not None and call and call.name in tools:
-            try:
-                tools[call.name].validate({**call.args, **self.edit})
-            except ToolError as error:
-                raise UsageError(f"The edit does not fit {call.name}. {error}") from None
-
-    def _value(self, pending: Question) -> Any:
-        if self.edit is None:
-            return encodable(self.answer or "")
+        if pending is None or self.edit is None:
+            return
         if pending.kind != "approval" or not pending.call:
             raise UsageError(f"Only an approval can be edited; this question is {pending.kind!r}.")
-        action = {"name": pending.call.name, "args": {**pending.call.args, **self.edit}}
-        return {"decisions": [{"type": "edit", "edited_action": action}]}
+        if tool := tools().get(pending.call.name):
+            try:
+                tool.validate({**pending.call.args, **self.edit})
+            except ToolError as error:
+                raise UsageError(f"The edit does not fit {pending.call.name}. {error}") from None
+
+    @property
+    def _answers(self) -> bool:
+        return self.answer is not None or self.edit is not None
+
+    def graph_input(self, stored: Stored) -> Any:
+        pending = stored.question
+        if not (pending and self._answers):
+            return None if stored.unfinished else {"messages": [], "carry_on": True}
+        value: Any = encodable(self.answer or "")
+        if self.edit is not None and pending.call:
+            action = {"name": pending.call.name, "args": {**pending.call.args, **self.edit}}
+            value = {"decisions": [{"type": "edit", "edited_action": action}]}
+        # By id, so that the answer can reach no other question.
+        return Command(resume={pending.id: value})
 
 
 def without_secrets(
-    request: NewMessage | Resume, stored: Stored, settings: Settings
+    request: NewMessage | Resume, stored: Stored, settings: Settings, lost: list[str]
 ) -> NewMessage | Resume:
     """The request as it may be stored: known keys hidden, a secret answer swapped for its name."""
     vault = Vault(settings.home, stored.thread)
@@ -147,7 +154,7 @@ def without_secrets(
     def scrub(text: str) -> str:
         if not (stored.question and stored.question.secret):
             return redact(text)
-        name = vault.keep(encodable(text))
+        name = vault.keep(encodable(text), lost)
         return f"The answer is in the environment variable {name}, for run_shell and run_python."
 
     return request.scrubbed(scrub, redact)

@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 from ..core.concurrency import BackgroundLoop, Producers
 from ..core.events import AnyEvent
 from ..graph.build import Services
-from ..storage.sqlite import store_errors
 from .inputs import NewMessage, Resume
 from .runner import Runner
 
@@ -40,14 +39,12 @@ class Live:
     ) -> AsyncGenerator[AnyEvent, None]:
         runner = await asyncio.to_thread(self.runner)
         async with aclosing(self.runs.stream(runner.events(thread, request))) as events:
-            with store_errors(self._services.settings.home):
-                async for event in events:
-                    yield event
+            async for event in events:
+                yield event
 
     def ask(self, work: Callable[[Runner], Coroutine[Any, Any, T]]) -> T:
         """Have the runner do something, from sync code."""
-        with store_errors(self._services.settings.home):
-            return self.loop().submit(work(self.runner())).result()
+        return self.loop().submit(work(self.runner())).result()
 
     async def leave_loop(self) -> None:
         """End the runs and connections that belong to the running event loop."""

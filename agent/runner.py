@@ -1,38 +1,36 @@
-"""One run of one thread: hold it, work out the graph's input, and stream the events."""
+"""One run of one thread: hold it, stream its events, and note how it ended."""
 
 import asyncio
 import logging
 import secrets
-import sqlite3
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 
-from ..core.errors import SettingsError, UnknownThreadError, UsageError
-from ..core.events import AnyEvent, Done, Notice, parse_event
+from ..core.errors import StoreError, UnknownThreadError, UsageError
+from ..core.events import AnyEvent, Done, Notice, ToolCall, ToolFailure, ToolResult, parse_event
 from ..core.history import result_of
 from ..core.results import Result, ThreadInfo
-from ..core.settings import Settings
-from ..core.state import Outcome
+from ..core.state import Outcome, State
 from ..core.text import one_line, suggest
 from ..graph.build import Services
-from ..models.pool import check_model
 from ..safety.secrets import Secrets
 from ..safety.snapshots import Undone
-from ..storage.holds import Holds
+from ..storage.database import open_database
 from ..storage.index import ThreadIndex, ThreadRecord
 from ..storage.ledger import Ledger
-from ..storage.sqlite import Database
 from . import upkeep
-from .inputs import NewMessage, Resume, Stored, without_secrets
+from .inputs import NewMessage, Resume, Stored
+from .planning import Launch, plan
 
 logger = logging.getLogger("amanu")
 MAX_THREAD_ID = 200
+_UNRECORDED = "The run failed before this call's result was stored. It may have taken effect."
 
 
 @dataclass(frozen=True)
@@ -45,9 +43,8 @@ class Transcript:
 class Runner:
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._database = Database(services.settings.home)
+        self._database = open_database(services.settings)
         self._index = ThreadIndex(self._database.store)
-        self._holds = Holds(services.settings.home)
         self.graph = services.compile(self._database.saver, self._database.store)
 
     def close(self) -> None:
@@ -61,78 +58,53 @@ class Runner:
         thread = _checked_id(thread)
         if isinstance(request, Resume):
             await self._record(thread)
-        async with self._holds.hold(thread):
+        async with self._database.hold(thread):
             stored, old = await self._stored(thread), await self._index.get(thread)
             if request == Resume() and old and old.unsaved and not stored.has(old.unsaved["id"]):
                 request = NewMessage(**old.unsaved)
             if old and isinstance(request, Resume) and request.has_nothing_to_do(stored):
                 result = await self._settle(old)
             else:
-                record, settings, graph_input = self._plan(request, stored, old)
-                result = None
-                async with aclosing(self._run(record, settings, graph_input)) as events:
+                launch, result = plan(request, stored, old, self._services), None
+                await self._index.put(launch.record)
+                async with aclosing(self._run(launch, stored.state)) as events:
                     async for event in events:
                         if isinstance(event, Done):
                             result = event.result
                         else:
                             yield event
-                result = await self._settle(record, result)
+                result = await self._settle(launch.record, result)
         # Only now: whoever sees `done` may resume at once, or kill the process.
         yield Done.of(result)
 
-    def _plan(
-        self, request: NewMessage | Resume, stored: Stored, old: ThreadRecord | None
-    ) -> tuple[ThreadRecord, Settings, Any]:
-        """The thread's new record, its settings and the graph's input. Raises on a mistake."""
-        request.graph_input(stored)  # for its checks, before a secret is kept
-        is_task = isinstance(request, NewMessage) and not stored.question
-        sources = self._services.sources.under(old.options if old else {})
-        settings = sources.settings()
-        # What was asked or approved for one folder must not be carried out in another.
-        if old and ("workspace" not in sources.keywords or (not is_task and _exists(old))):
-            places = {"workspace": Path(old.workspace), "started_in": Path(old.started_in)}
-            settings = settings.model_copy(update=places)
-        self._services.registry.check(settings)
-        check_model(settings)
-        _make_workspace(settings)
-        if isinstance(request, Resume):
-            request.check_edit(stored, self._services.registry.offered(settings))
-        request = without_secrets(request, stored, settings)
-        task = request if is_task and isinstance(request, NewMessage) else None
-        record = ThreadRecord(
-            thread=stored.thread,
-            status="idle",
-            task=one_line(task.text) if task else old.task if old else "",
-            unsaved=asdict(task) if task else None,
-            workspace=str(settings.workspace),
-            started_in=str(settings.started_in),
-            updated=datetime.now(UTC),
-            options=sources.to_remember(),
-        )
-        return record, settings, request.graph_input(stored)
-
-    async def _run(
-        self, record: ThreadRecord, settings: Settings, graph_input: Any
-    ) -> AsyncGenerator[AnyEvent, None]:
-        thread, asked_for = record.thread, self._services.sources.keywords.get("workspace")
-        if asked_for not in (None, settings.workspace):
-            text = f"This task stays in the workspace where it began, {settings.workspace}."
+    async def _run(self, launch: Launch, state: State) -> AsyncGenerator[AnyEvent, None]:
+        """The run's events. Its last `Done` is the one that counts."""
+        thread, last = launch.record.thread, None
+        for text in launch.notices:
             yield Notice(thread=thread, step=0, text=text)
-        await self._index.put(record)
-        options: Any = {"context": settings, "stream_mode": "custom", "durability": "sync"}
-        stream: Any = self.graph.astream(graph_input, _config(thread), **options)
+        # The state is followed here because after a failure the database may not tell it.
+        options: Any = {"stream_mode": ["custom", "values"], "durability": "sync"}
+        stream: Any = self.graph.astream(
+            launch.graph_input, _config(thread), context=launch.settings, **options
+        )
+        running: dict[str, ToolCall] = {}
         try:
             async with aclosing(stream):
-                async for item in stream:
+                async for mode, item in stream:
+                    if mode == "values":
+                        state = item if "messages" in item else state
                     # A user's tool may write to the same stream.
-                    if isinstance(item, dict) and item.get("thread") == thread:
-                        yield parse_event(item)
+                    elif isinstance(item, dict) and item.get("thread") == thread:
+                        yield (last := _follow(parse_event(item), running))
+            if not isinstance(last, Done):
+                yield Done.of((await self._stored(thread)).result())
         except Exception as error:
-            # A full disk, say. The last checkpoint stands, so the thread can be resumed.
+            # A full disk, or no database. The last checkpoint stands, so the thread can resume.
             logger.debug("The run failed", exc_info=True)
-            cause = f"The run failed: {type(error).__name__}: {one_line(str(error))}"
-            cause = Secrets.of(settings).redact(cause)
-            state = (await self._stored(thread)).state
+            cause = Secrets.of(launch.settings).redact(_describe(error, thread))
+            for call in running.values():
+                fields = call.model_dump(exclude={"type"})
+                yield ToolFailure(**fields, error=_UNRECORDED, duration_ms=0)
             outcome: Outcome = {"status": "error", "reason": cause, "answer": cause}
             yield Done.of(result_of(thread, {**state, "outcome": outcome}))
 
@@ -142,7 +114,7 @@ class Runner:
         news = {"status": result.status, "question": result.question, "updated": datetime.now(UTC)}
         if result.status != "error":
             news["unsaved"] = None
-        with suppress(sqlite3.Error, OSError):  # it is only the listing that would be out of date
+        with suppress(StoreError, OSError):  # it is only the listing that would be out of date
             await self._index.put(record.model_copy(update=news))
         return result
 
@@ -157,18 +129,20 @@ class Runner:
             f"There is no thread {thread!r}.{hint} `amanu threads` lists them."
         )
 
-    def _info(self, record: ThreadRecord) -> ThreadInfo:
-        fields = record.model_dump(include=set(ThreadInfo.model_fields))
-        if record.status == "idle" and self._holds.is_held(record.thread):
-            fields["status"] = "running"
-        return ThreadInfo(**fields)
+    async def _infos(self, records: list[ThreadRecord]) -> list[ThreadInfo]:
+        held = await self._database.held(r.thread for r in records if r.status == "idle")
+        running = [{"status": "running"} if r.thread in held else {} for r in records]
+        return [
+            ThreadInfo(**record.model_dump(include=set(ThreadInfo.model_fields)) | status)
+            for record, status in zip(records, running, strict=True)
+        ]
 
     async def threads(self) -> list[ThreadInfo]:
-        return [self._info(record) for record in await self._index.all()]
+        return await self._infos(await self._index.all())
 
     async def undo(self, thread: str, step: int | None, earlier: bool, redo: bool) -> Undone:
         record = await self._record(thread)
-        async with self._holds.hold(thread):
+        async with self._database.hold(thread):
             settings = self._services.settings.model_copy(
                 update={"workspace": Path(record.workspace)}
             )
@@ -179,13 +153,28 @@ class Runner:
 
     async def delete(self, thread: str) -> None:
         await self._record(thread)
-        async with self._holds.hold(thread):
+        async with self._database.hold(thread):
             await asyncio.to_thread(self._services.resources.close, thread)
             await upkeep.delete(thread, self._services.settings.home, self._database)
 
     async def transcript(self, thread: str) -> Transcript:
         record, stored = await self._record(thread), await self._stored(thread)
-        return Transcript(self._info(record), stored.result(), stored.state.get("messages", []))
+        (info,) = await self._infos([record])
+        return Transcript(info, stored.result(), stored.state.get("messages", []))
+
+
+def _follow(event: AnyEvent, running: dict[str, ToolCall]) -> AnyEvent:
+    if isinstance(event, ToolCall):
+        running[event.call_id] = event
+    elif isinstance(event, ToolResult | ToolFailure):
+        running.pop(event.call_id, None)
+    return event
+
+
+def _describe(error: Exception, thread: str) -> str:
+    if isinstance(error, StoreError):
+        return f"{error} Resume thread {thread} once that is put right."
+    return f"The run failed: {type(error).__name__}: {one_line(str(error))}"
 
 
 def _config(thread: str) -> RunnableConfig:
@@ -197,17 +186,3 @@ def _checked_id(thread: Any) -> str:
     if fits and thread.strip() and thread.isprintable():
         return thread
     raise UsageError(f"A thread's id is a string of 1 to {MAX_THREAD_ID} printable characters.")
-
-
-def _exists(record: ThreadRecord) -> bool:
-    return Path(record.workspace).is_dir()
-
-
-def _make_workspace(settings: Settings) -> None:
-    if settings.workspace.is_relative_to(settings.home):
-        raise SettingsError(f"The workspace cannot be inside AMANU_HOME ({settings.home}).")
-    try:
-        settings.workspace.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        cause = "it is a file" if isinstance(error, FileExistsError) else error.strerror
-        raise SettingsError(f"Cannot use {settings.workspace} as the workspace: {cause}.") from None

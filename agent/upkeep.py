@@ -5,13 +5,15 @@ import shutil
 from pathlib import Path
 
 from ..core.errors import StoreError, UsageError
+from ..core.history import facts, task_messages
 from ..core.settings import Settings
 from ..safety.snapshots import Undone, forget, snapshots_of
 from ..safety.workspace import Workspace
+from ..storage.database import Database
 from ..storage.index import ThreadIndex
+from ..storage.journal import journals_of
 from ..storage.ledger import Ledger
 from ..storage.outputs import Outputs
-from ..storage.sqlite import Database
 from ..storage.vault import Vault
 from ..tools.python.run_python import NAMESPACE as PYTHON_WORKERS
 from .inputs import Stored
@@ -46,7 +48,21 @@ async def undo(
             f"[Since your last reply the user {what}. Put back: {restored}. Removed: {removed}. "
             "Do not make those changes again unless you are asked to.]"
         )
+    if task and not undone.unrecorded_steps:
+        missing = await asyncio.to_thread(_without_snapshots, stored, settings)
+        reason = "this AMANU_HOME has no snapshot of it"
+        left_alone = dict.fromkeys(missing, reason) | undone.left_alone
+        undone = undone.model_copy(update={"left_alone": left_alone})
     return undone
+
+
+def _without_snapshots(stored: Stored, settings: Settings) -> list[str]:
+    """Files that the task changed on another machine, or with undo off."""
+    journals = journals_of(settings.home, stored.thread)
+    records = [r for j in journals if j.task == stored.state.get("task") for r in j.records()]
+    known = {str(settings.workspace / name) for r in records for name in r["changes"] or {}}
+    changed = {path for m in task_messages(stored.state) for path in facts(m).get("files", [])}
+    return sorted(changed - known)
 
 
 def _listed(paths: list[str], root: Path) -> str:

@@ -10,6 +10,7 @@ from pydantic import SecretStr
 from ..core.settings import Settings
 from ..core.tables.base import Table
 from ..core.text import to_json
+from ..storage.postgres_url import passwords
 
 # Shorter values are placeholders such as "ollama" or "postgres", and hiding them would garble text.
 _SHORTEST_SETTING = 8
@@ -31,7 +32,9 @@ class Secrets:
     def of(cls, settings: Settings, typed: Mapping[str, str] | None = None) -> "Secrets":
         keys = [*_secrets_in(settings), *settings.provider_keys.values()]
         variables = [os.environ[name] for name in os.environ if _SECRET_NAME.search(name)]
+        url = settings.database_url.get_secret_value() if settings.database_url else ""
         values = [
+            *_at_least(_SHORTEST_SETTING, passwords(url)),
             *_at_least(_SHORTEST_SETTING, (key.get_secret_value() for key in keys)),
             *_at_least(_SHORTEST_VARIABLE, (v for v in variables if not _is_path(v))),
             *_at_least(_SHORTEST_TYPED, (typed or {}).values()),

@@ -46,9 +46,9 @@ class Holds:
             lock.release()
 
     async def held(self, threads: Iterable[str]) -> set[str]:
-        return set(filter(self.is_held, threads))
+        return set(filter(self._is_held, threads))
 
-    def is_held(self, thread: str) -> bool:
+    def _is_held(self, thread: str) -> bool:
         if free := _acquire(lock := self._lock(thread)):
             lock.release()
         return not free

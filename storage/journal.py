@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from typing_extensions import TypedDict
 
+from .paths import file_name
 from .trees import Entry, read_json, write_json
 
 # By relative path: what was there before and after. None is nothing.
@@ -73,3 +74,8 @@ class Journal:
         partial = self.folder / "records.partial"
         partial.write_text("\n".join(map(json.dumps, records)))
         partial.replace(self.folder / "records.jsonl")
+
+
+def journals_of(home: Path, thread: str) -> list[Journal]:
+    """One for each workspace that the thread has worked in."""
+    return [Journal(folder) for folder in home.glob(f"snapshots/*/threads/{file_name(thread)}")]

@@ -38,21 +38,16 @@ class Hold:
     session: Session
     key: int
     connection: Connection | None = None  # the one that has the lock
-    released: bool = False
-
-    def locked_connection(self) -> Connection:
-        if self.released or not self.connection:
-            raise StoreError("This run no longer holds its thread.")
-        return self.connection
+    released: bool = False  # as opposed to held, or lost
 
     async def check(self) -> None:
         """Raises `StoreError` unless the server confirms the hold. A lost one stays lost."""
 
         def ask() -> None:
-            with self.session.use(self.locked_connection()) as connection:
+            with self.session.use(self.connection) as connection:
                 ours = connection.execute(_LOCKS + "AND pid = pg_backend_pid()").fetchall()
-            if (self.key,) not in ours:
-                raise StoreError(f"{self.session.place} no longer has this run's hold.")
+            if self.released or (self.key,) not in ours:
+                raise StoreError(f"This run no longer holds its thread in {self.session.place}.")
 
         await self.session.run(ask)
 
@@ -89,11 +84,11 @@ class AdvisoryHolds:
         return reply == (True,)
 
     def _release(self, hold: Hold) -> None:
-        hold.released = True
         if hold.connection:
             self._taken.remove(hold.key)
             with suppress(StoreError), self._session.use(hold.connection) as connection:
                 connection.execute("SELECT pg_advisory_unlock(%s)", [hold.key])
+                hold.released = True
 
     async def held(self, threads: Iterable[str]) -> set[str]:
         def ask() -> set[int]:

@@ -2,65 +2,35 @@
 
 import asyncio
 import sqlite3
-from collections.abc import AsyncIterator, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from langgraph.checkpoint.base import CheckpointTuple
+from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.sqlite import SqliteSaver
-from langgraph.store.base import Op, Result
+from langgraph.store.base import BaseStore, Op, Result
 from langgraph.store.sqlite import SqliteStore
 
 from ..core.errors import StoreError
+from .formats import FORMAT, check_format
+from .holds import Holds
+from .saver import OffloadedSaver
 
-FORMAT = 1
 
-
-class Saver(SqliteSaver):
-    """The sync saver run in threads. The async one would tie an `Agent` to one event loop."""
-
-    async def aget_tuple(self, *args: Any, **kwargs: Any) -> CheckpointTuple | None:
-        return await asyncio.to_thread(self.get_tuple, *args, **kwargs)
-
-    async def alist(self, *args: Any, **kwargs: Any) -> AsyncIterator[CheckpointTuple]:
-        for found in await asyncio.to_thread(lambda: list(self.list(*args, **kwargs))):
-            yield found
-
-    async def aput(self, *args: Any, **kwargs: Any) -> Any:
-        return await asyncio.to_thread(self.put, *args, **kwargs)
-
-    async def aput_writes(self, config: Any, writes: Any, *args: Any, **kwargs: Any) -> None:
-        # A node cancelled between its update and its edge would count as done, with no successor.
-        writes = [write for write in writes if write[0] == "__error__"] or writes
-        await asyncio.to_thread(self.put_writes, config, writes, *args, **kwargs)
-
-    async def adelete_thread(self, thread_id: str) -> None:
-        await asyncio.to_thread(self.delete_thread, thread_id)
-
-    async def aget_delta_channel_history(self, **kwargs: Any) -> Any:
-        return await asyncio.to_thread(self.get_delta_channel_history, **kwargs)
+class Saver(OffloadedSaver, SqliteSaver):
+    pass
 
 
 class Store(SqliteStore):
+    offload: Callable[[Callable[[], Any]], Awaitable[Any]]
+
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
-        return await asyncio.to_thread(self.batch, ops)
+        return await self.offload(lambda: self.batch(ops))
 
 
-@contextmanager
-def store_errors(home: Path) -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.Error as error:
-        raise StoreError(
-            f"Cannot use the threads in {home / 'threads.sqlite'}: {error}."
-        ) from error
-
-
-class Database:
-    """An open store of threads."""
-
+class Sqlite:
     def __init__(self, home: Path) -> None:
         self.path = home / "threads.sqlite"
         try:
@@ -69,8 +39,8 @@ class Database:
             with ExitStack() as opened, FileLock(home / "setup.lock"):
                 if not self.path.exists():
                     self.path.touch(mode=0o600)
-                self.saver = Saver(self._connect(opened))
-                self.store = Store(self._connect(opened, isolation_level=None))
+                self._saver = Saver(self._connect(opened))
+                self._store = Store(self._connect(opened, isolation_level=None))
                 self._set_up()
                 self._opened = opened.pop_all()
         except (OSError, sqlite3.Error) as error:
@@ -78,6 +48,11 @@ class Database:
                 f"Cannot open the threads in {self.path}: {error}. "
                 "Set AMANU_HOME to use another folder."
             ) from error
+        self._saver.offload = self._store.offload = self._offload
+        self.saver: BaseCheckpointSaver[Any] = self._saver
+        self.store: BaseStore = self._store
+        holds = Holds(home)
+        self.hold, self.held = holds.hold, holds.held
 
     def _connect(self, opened: ExitStack, **options: Any) -> sqlite3.Connection:
         connection = sqlite3.connect(self.path, timeout=60, check_same_thread=False, **options)
@@ -86,18 +61,20 @@ class Database:
         return connection
 
     def _set_up(self) -> None:
-        (found,) = self.saver.conn.execute("PRAGMA user_version").fetchone()
-        if found > FORMAT:
-            raise StoreError(
-                f"{self.path} has format {found}, and this Amanu reads up to format {FORMAT}. "
-                "Upgrade Amanu, or set AMANU_HOME to use another folder."
-            )
-        self.saver.setup()
-        self.store.setup()
+        (found,) = self._saver.conn.execute("PRAGMA user_version").fetchone()
+        check_format(found, self.path, "set AMANU_HOME to use another folder")
+        self._saver.setup()
+        self._store.setup()
         if found < FORMAT:
-            self.saver.conn.execute(f"PRAGMA user_version = {FORMAT}")
+            self._saver.conn.execute(f"PRAGMA user_version = {FORMAT}")
+
+    async def _offload(self, work: Callable[[], Any]) -> Any:
+        try:
+            return await asyncio.to_thread(work)
+        except sqlite3.Error as error:
+            raise StoreError(f"Cannot use the threads in {self.path}: {error}.") from error
 
     def close(self) -> None:
         # A cancelled run may have left a write going on in a thread.
-        with self.saver.lock, self.store.lock:
+        with self._saver.lock, self._store.lock:
             self._opened.close()

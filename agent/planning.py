@@ -1,0 +1,90 @@
+"""Before a run: checking the request against its thread, and working out where and how it runs."""
+
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import SettingsError, UsageError
+from ..core.history import facts
+from ..core.settings import Settings
+from ..core.text import one_line
+from ..graph.build import Services
+from ..models.pool import check_model
+from ..storage.index import ThreadRecord
+from ..storage.outputs import Outputs
+from ..storage.vault import Vault
+from .inputs import NewMessage, Resume, Stored, without_secrets
+
+
+@dataclass(frozen=True)
+class Launch:
+    record: ThreadRecord
+    settings: Settings
+    graph_input: Any
+    notices: list[str]
+
+
+def plan(
+    request: NewMessage | Resume, stored: Stored, old: ThreadRecord | None, services: Services
+) -> Launch:
+    """Raises on a caller's mistake, before anything is stored."""
+    is_task = isinstance(request, NewMessage) and not stored.question
+    sources = services.sources.under(old.options if old else {})
+    settings, notices = sources.settings(), []
+    # What was asked or approved for one folder must not be carried out in another.
+    if old and ("workspace" not in sources.keywords or (not is_task and _exists(old))):
+        places = {"workspace": Path(old.workspace), "started_in": Path(old.started_in)}
+        settings = settings.model_copy(update=places)
+        if not _exists(old):
+            notices.append(f"The workspace {old.workspace} was missing, so it starts empty.")
+    if services.sources.keywords.get("workspace") not in (None, settings.workspace):
+        notices.append(f"This task stays in the workspace where it began, {settings.workspace}.")
+    request.check(stored, lambda: services.registry.offered(settings))
+    services.registry.check(settings)
+    check_model(settings)
+
+    vault = Vault(settings.home, stored.thread)
+    if lost := sorted(set(old.secrets if old else ()) - vault.variables().keys()):
+        missing = f"This thread's secret answers ({', '.join(lost)}) are not in {vault.folder}."
+        # A command that was written for one would run with an empty variable in its place.
+        if not is_task:
+            raise UsageError(f"{missing} Resume it where they were typed, or copy that folder.")
+        notices.append(f"{missing} This task goes without them.")
+    if _lacks_images(stored, settings):
+        notices.append("This thread's images are not in this AMANU_HOME, so the model sees none.")
+    _make_workspace(settings)
+
+    request = without_secrets(request, stored, settings, lost)
+    task = request if is_task and isinstance(request, NewMessage) else None
+    record = ThreadRecord(
+        thread=stored.thread,
+        status="idle",
+        task=one_line(task.text) if task else old.task if old else "",
+        unsaved=asdict(task) if task else None,
+        secrets=sorted(vault.variables()),
+        workspace=str(settings.workspace),
+        started_in=str(settings.started_in),
+        updated=datetime.now(UTC),
+        options=sources.to_remember(),
+    )
+    return Launch(record, settings, request.graph_input(stored), notices)
+
+
+def _exists(record: ThreadRecord) -> bool:
+    return Path(record.workspace).is_dir()
+
+
+def _lacks_images(stored: Stored, settings: Settings) -> bool:
+    had_some = any(facts(message).get("images") for message in stored.state.get("messages", []))
+    return had_some and not Outputs(settings.home, stored.thread).folder.exists()
+
+
+def _make_workspace(settings: Settings) -> None:
+    if settings.workspace.is_relative_to(settings.home):
+        raise SettingsError(f"The workspace cannot be inside AMANU_HOME ({settings.home}).")
+    try:
+        settings.workspace.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        cause = "it is a file" if isinstance(error, FileExistsError) else error.strerror
+        raise SettingsError(f"Cannot use {settings.workspace} as the workspace: {cause}.") from None
