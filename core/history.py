@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal
+from uuid import uuid4
 
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMessage
 
@@ -12,12 +13,17 @@ from .state import State
 
 # Marks what Amanu wrote itself, in `response_metadata`, which no provider is sent.
 MARK = "amanu"
-Author = Literal["note", "error"]
+Author = Literal["note", "guidance", "summary", "error"]
 
 
-def note(text: str) -> HumanMessage:
-    """A stored word from Amanu to the model."""
-    return HumanMessage(text, response_metadata={MARK: {"kind": "note"}})
+def note(text: str, author: Author = "note") -> HumanMessage:
+    """A stored word to the model that sets no new task."""
+    return HumanMessage(text, response_metadata={MARK: {"kind": author}})
+
+
+def with_new_id(message: HumanMessage) -> HumanMessage:
+    """For a message that must be named before the state has given it an id."""
+    return message.model_copy(update={"id": str(uuid4())})
 
 
 def error_message(text: str) -> AIMessage:
@@ -66,14 +72,18 @@ def open_calls(messages: Sequence[AnyMessage]) -> list[Call]:
     return []
 
 
-def task_messages(state: State, limit: int | None = None) -> list[AnyMessage]:
-    """The messages that follow the current task's own, or the last `limit` of them."""
+def position(messages: Sequence[AnyMessage], message_id: str | None) -> int:
+    """How many messages there are up to and with that one. 0 if it is not there."""
+    for count in range(len(messages) if message_id else 0, 0, -1):
+        if messages[count - 1].id == message_id:
+            return count
+    return 0
+
+
+def task_messages(state: State) -> list[AnyMessage]:
+    """The messages that follow the current task's own."""
     messages = state.get("messages", [])
-    recent = messages[-limit:] if limit else messages
-    for index in range(len(recent) - 1, -1, -1):
-        if recent[index].id == state.get("task"):
-            return recent[index + 1 :]
-    return recent
+    return messages[position(messages, state.get("task")) :]
 
 
 def finished_calls(messages: Sequence[AnyMessage]) -> Iterator[FinishedCall]:

@@ -34,21 +34,59 @@ class Outcome(TypedDict):
     answer: str
 
 
+class View(TypedDict, total=False):
+    """What the model is no longer shown. Each mark is the id of the last message that it covers."""
+
+    summarised: str
+    summary: str  # the id of the message that stands for those
+    pinned: str  # the id of the one among them that is still shown: the task
+    trimmed: str  # long outputs are only named
+    clipped: str  # long outputs are cut to `clip_chars`
+    clip_chars: int
+    imageless: str
+    windows: dict[str, int]  # what each model's refusals have shown of its window
+
+
+class Briefing(TypedDict, total=False):
+    """The parts of the system prompt that would otherwise change in the middle of a task."""
+
+    today: str
+    instructions: str  # the name under which a copy of AGENTS.md is kept
+
+
 class State(TypedDict, total=False):
-    # History and grants belong to the thread. Everything below them belongs to the current task.
+    # These belong to the thread.
     messages: Annotated[list[AnyMessage], _HISTORY]
     grants: list[str]  # the actions that an `always` covers
+    view: View
+    runs: list[str]  # a server's latest runs that brought a message, or met a question
+
+    # These belong to the current task.
     carry_on: bool
+    briefing: Briefing
     task: str  # id of the message that set the task
     step: int
     allowance_from: int  # the step from which `max_steps` is counted
     steps_left: int
     usage: dict[str, int]
+    budget_from: int  # the tokens from which `token_budget` is counted
+    tokens_left: int | None
     unusable: int  # replies in a row that were neither a call nor an answer
     nudge: str  # goes with the next request only
     question: dict[str, Any] | None  # a `Question` that waits for the person
     decision: Decision | None  # their answer, until `act` has used it
     outcome: Outcome | None
+
+
+def tokens_used(state: State) -> int:
+    """What the task has cost. It includes an estimate for replies that came with no count."""
+    return sum(state.get("usage", {}).values())
+
+
+def limit_reached(state: State) -> Literal["max_steps", "budget"] | None:
+    if (tokens := state.get("tokens_left")) is not None and tokens <= 0:
+        return "budget"
+    return "max_steps" if state.get("steps_left", 1) <= 0 else None
 
 
 def failed(cause: str) -> Outcome:

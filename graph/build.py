@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from langchain_core.callbacks import Callbacks
+from langchain_core.runnables import RunnableConfig
+from langgraph._internal._constants import CONFIG_KEY_CHECKPOINTER, CONFIG_KEY_DURABILITY, NS_SEP
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 from langgraph.store.base import BaseStore
@@ -16,9 +18,11 @@ from ..core.settings import Settings
 from ..models.pool import Models
 from ..models.providers import has_own_endpoint
 from ..nodes.run import Run
+from ..storage.late_ledger import LateLedger
 from ..storage.ledger import Ledger
 from ..tools.registry import Registry
 from ..tools.resources import Resources
+from .context import Context
 from .wiring import wire
 
 Graph = CompiledStateGraph[Any, Any, Any, Any]
@@ -54,10 +58,12 @@ class Services:
         checkpointer: Checkpointer = None,
         store: BaseStore | None = None,
         settings_for: Callable[[str], Settings] | None = None,
+        ledger_store: BaseStore | None = None,
     ) -> Graph:
+        """`ledger_store` takes the place of a server's store that a crash would set back."""
         stand_in = InMemoryStore()
 
-        def make_run(runtime: Runtime[Any]) -> Run:
+        def make_run(runtime: Runtime[Any], config: RunnableConfig) -> Run:
             info = runtime.execution_info
             assert info
             thread = str(info.thread_id or "")
@@ -66,20 +72,33 @@ class Services:
                 settings = runtime.context
             else:
                 settings = settings_for(thread) if settings_for else self.settings
+            if isinstance(runtime.context, Context):
+                settings = runtime.context.over(settings)
             return Run(
                 settings=settings,
                 thread=thread,
                 checkpoint=info.checkpoint_id,
+                run_id=info.run_id,
                 registry=self.registry,
                 models=self.models,
                 resources=self.resources,
-                ledger=Ledger(runtime.store or stand_in, thread),
+                ledger=_ledger(ledger_store or runtime.store or stand_in, thread, config),
                 write=runtime.stream_writer,
                 keeps_secrets=settings is runtime.context,
             )
 
         graph = wire(make_run).compile(checkpointer, store=store, name="amanu")
         return graph.with_config(recursion_limit=_RECURSION_LIMIT, callbacks=self.callbacks)
+
+
+def _ledger(store: BaseStore, thread: str, config: RunnableConfig) -> Ledger:
+    """LangGraph has no public way for a node to learn when, and where, it is checkpointed."""
+    given = config.get("configurable", {})
+    saver, durability = given.get(CONFIG_KEY_CHECKPOINTER), given.get(CONFIG_KEY_DURABILITY)
+    if not saver or durability == "sync":
+        return Ledger(store, thread)
+    namespace = given["checkpoint_ns"].rpartition(NS_SEP)[0]
+    return LateLedger(store, thread, saver, namespace, saves_steps=durability != "exit")
 
 
 def build_graph(

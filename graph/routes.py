@@ -1,13 +1,13 @@
 """Where to go next. Each route is a pure function of the state that returns an edge's name."""
 
 from ..core.history import open_calls
-from ..core.state import State
+from ..core.state import State, limit_reached
 
 
 def after_prepare(state: State) -> str:
     if state.get("outcome"):
-        return "blank, or bad settings"
-    if state.get("decision") or state.get("question"):
+        return "blank, stop, or bad settings"
+    if state.get("question") or open_calls(state.get("messages", [])):
         return "a typed answer"
     return "new task, or carry on"
 
@@ -33,8 +33,14 @@ def after_act(state: State) -> str:
 
 
 def after_human(state: State) -> str:
-    return "malformed answer" if state.get("question") else "answered"
+    if state.get("question"):
+        return "stale or malformed answer"
+    if state.get("outcome"):
+        return "stop"
+    return "answered" if state.get("decision") else "guidance"
 
 
 def after_stuck_check(state: State) -> str:
-    return "max steps" if state.get("steps_left", 1) <= 0 else "fine, or nudged"
+    if limit_reached(state):
+        return "max steps, or budget"
+    return "still stuck" if state.get("question") else "fine, or nudged"

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from langchain_core.runnables import RunnableConfig
 from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
 
@@ -15,12 +16,14 @@ from ..nodes.run import Run
 from ..nodes.stuck_check import stuck_check
 from ..nodes.think import think
 from . import routes
+from .context import Context
 
 Node = Callable[[State, Run], Awaitable[State]]
+MakeRun = Callable[[Runtime[Any], RunnableConfig], Run]
 
 
-def wire(make_run: Callable[[Runtime[Any]], Run]) -> StateGraph[State, Any, Input, State]:
-    graph = StateGraph(State, input_schema=Input)
+def wire(make_run: MakeRun) -> StateGraph[State, Any, Input, State]:
+    graph = StateGraph(State, context_schema=Context, input_schema=Input)
     for node in (prepare, think, act, human, stuck_check, finish):
         graph.add_node(node.__name__, _bind(node, make_run))
 
@@ -31,7 +34,7 @@ def wire(make_run: Callable[[Runtime[Any]], Run]) -> StateGraph[State, Any, Inpu
         {
             "new task, or carry on": "think",
             "a typed answer": "act",
-            "blank, or bad settings": "finish",
+            "blank, stop, or bad settings": "finish",
         },
     )
     graph.add_conditional_edges(
@@ -57,19 +60,24 @@ def wire(make_run: Callable[[Runtime[Any]], Run]) -> StateGraph[State, Any, Inpu
     graph.add_conditional_edges(
         "human",
         routes.after_human,
-        {"answered": "act", "malformed answer": "human"},
+        {
+            "answered": "act",
+            "guidance": "think",
+            "stop": "finish",
+            "stale or malformed answer": "human",
+        },
     )
     graph.add_conditional_edges(
         "stuck_check",
         routes.after_stuck_check,
-        {"fine, or nudged": "think", "max steps": "finish"},
+        {"fine, or nudged": "think", "still stuck": "human", "max steps, or budget": "finish"},
     )
     graph.add_edge("finish", END)
     return graph
 
 
-def _bind(node: Node, make_run: Callable[[Runtime[Any]], Run]) -> Any:
-    async def bound(state: State, runtime: Runtime[Any]) -> State:
-        return await node(state, make_run(runtime))
+def _bind(node: Node, make_run: MakeRun) -> Any:
+    async def bound(state: State, runtime: Runtime[Any], config: RunnableConfig) -> State:
+        return await node(state, make_run(runtime, config))
 
     return bound

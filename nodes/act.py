@@ -14,6 +14,7 @@ from ..storage.ledger import Attempt
 from ..tools.terminate import terminate
 from .execute import announce, execute, report
 from .gate import Verdict, judge, next_question
+from .replays import raised
 from .run import Run
 
 MAX_SIDE_BY_SIDE = 16
@@ -27,15 +28,14 @@ async def act(state: State, run: Run) -> State:
     await run.refresh_tools(step)
     # Judged again here: the disk may have changed since `think` looked.
     batch = await asyncio.to_thread(_next_batch, calls, state, run)
-    first, earlier = batch[0], await run.ledger.read()
+    first, earlier = batch[0], await run.ledger.read(calls[0].call_id)
 
-    # A result from another checkpoint is that of a fork, which runs its calls afresh.
-    if earlier.checkpoint == run.checkpoint and (kept := _recover(first, earlier, run, step)):
+    if kept := await _recover(first, earlier, run, step):
         results = [kept]
-    elif question := _uncertainty(first, earlier, decision, run) or first.question:
-        return {"question": question.model_dump(), "decision": None}
+    elif question := _uncertainty(first, earlier, decision) or first.question:
+        return {**raised(question, state, run), "decision": None}
     elif first.has_effects:
-        results = [await _run_recorded(first, state, run)]
+        results = [await _run_recorded(first, earlier, state, run)]
     else:
         results = await _run_side_by_side(batch, state, run)
 
@@ -55,7 +55,7 @@ async def act(state: State, run: Run) -> State:
             update["messages"].append(await execute(refused, state, run))
         update["outcome"] = _ending(first, history)
     elif question := await next_question(state, update, run):
-        update["question"] = question
+        update |= raised(question, state, run)
     return update
 
 
@@ -69,33 +69,40 @@ def _next_batch(calls: list[Call], state: State, run: Run) -> list[Verdict]:
     return batch
 
 
-def _recover(verdict: Verdict, earlier: Attempt, run: Run, step: int) -> ToolMessage | None:
-    """The result of a call that finished just before a crash."""
-    if kept := earlier.results.get(verdict.call.call_id):
-        announce(verdict.call, run, step)
-        report(verdict.call, kept, run, step)
+async def _recover(verdict: Verdict, earlier: Attempt, run: Run, step: int) -> ToolMessage | None:
+    """The result of a call that finished just before a crash. A fork runs its calls afresh."""
+    kept = earlier.results.get(verdict.call.call_id)
+    if not kept or await run.ledger.was_forked(earlier, run.checkpoint):
+        return None
+    announce(verdict.call, run, step)
+    report(verdict.call, kept, run, step)
     return kept
 
 
-def _uncertainty(
-    verdict: Verdict, earlier: Attempt, decision: Decision | None, run: Run
-) -> Question | None:
+def _unfinished_tries(call: Call, earlier: Attempt) -> int:
+    started = call.call_id in earlier.results and not earlier.only_reads
+    return earlier.tries if started and not earlier.results[call.call_id] else 0
+
+
+def _uncertainty(verdict: Verdict, earlier: Attempt, decision: Decision | None) -> Question | None:
     call = verdict.call
-    if earlier.only_reads or call.call_id not in earlier.results or earlier.results[call.call_id]:
+    if not (tries := _unfinished_tries(call, earlier)):
         return None
-    # A decision counts if it was made after that attempt, and so in a later checkpoint.
-    if decision and decision["type"] in ("retry", "skip") and earlier.checkpoint != run.checkpoint:
+    # The text names the try, so that a `retry` given for one does not cover the next.
+    which = f"Try {tries} of this call" if tries > 1 else "This call"
+    asked = f"{which} was cut off, and may or may not have taken effect. Retry it or skip it?"
+    if decision and decision["call_id"] == call.call_id and decision["shown"].startswith(asked):
         return None
-    text = (
-        "This call was cut off, and may or may not have taken effect. Retry it or skip it?\n"
-        + call_line(call.name, call.args, 2000)
-    )
+    text = f"{asked}\n{call_line(call.name, call.args, 2000)}"
     return Question(kind="uncertain", text=text, options=["retry", "skip"], call=call)
 
 
-async def _run_recorded(verdict: Verdict, state: State, run: Run) -> ToolMessage:
+async def _run_recorded(verdict: Verdict, earlier: Attempt, state: State, run: Run) -> ToolMessage:
+    tries = _unfinished_tries(verdict.call, earlier) + 1
+
     async def record(message: ToolMessage | None) -> None:
-        await run.ledger.write(Attempt(run.checkpoint, {verdict.call.call_id: message}))
+        attempt = Attempt(run.checkpoint, {verdict.call.call_id: message}, tries=tries)
+        await run.ledger.write(attempt, state)
 
     await record(None)
     return await execute(verdict, state, run, record)

@@ -16,7 +16,7 @@ from ..core.events import ToolCall, ToolFailure, ToolResult
 from ..core.history import facts, tool_message
 from ..core.results import Call
 from ..core.state import State
-from ..core.text import encodable, to_json
+from ..core.text import call_line, encodable, one_line, to_json
 from ..tools.base import Output
 from ..tools.functions import NO_TIMEOUT
 from ..tools.images import for_model
@@ -58,7 +58,7 @@ async def execute(
             duration_ms=duration_ms,
             args=verdict.call.args if verdict.edited else None,
             images=images,
-            heard=bool(verdict.reply) and run.settings.interactive,
+            heard=_heard(verdict) if run.settings.interactive else None,
             uncertain=_doubt(failure, verdict),
             **watch.facts,
         )
@@ -91,6 +91,14 @@ def _for_model(value: Any, remarks: list[str], verdict: Verdict, run: Run) -> tu
     return context.outputs.shorten(
         verdict.call.call_id, text, run.settings.max_output_chars
     ), images
+
+
+def _heard(verdict: Verdict) -> str | None:
+    """What the person was asked, if the result holds their words."""
+    if not verdict.reply:
+        return None
+    asked = verdict.args.get("inquire") or call_line(verdict.call.name, verdict.call.args)
+    return one_line(asked, 200)
 
 
 def _doubt(failure: BaseException | None, verdict: Verdict) -> str | None:

@@ -2,16 +2,25 @@
 
 import asyncio
 
-from langchain_core.messages import AIMessage, AnyMessage
+from langchain_core.messages import AIMessage
 
 from ..core.errors import ModelError
 from ..core.events import Done
-from ..core.history import error_message, finished_calls, note, result_of, task_messages
-from ..core.state import Outcome, State
+from ..core.history import (
+    error_message,
+    finished_calls,
+    latest_plan,
+    note,
+    result_of,
+    task_messages,
+)
+from ..core.plans import checklist
+from ..core.state import Outcome, State, limit_reached
 from ..core.text import call_line
 from ..tools.terminate import terminate
 from . import prompts
-from .request import request_reply, usage_with
+from .repetition import find_stuck
+from .request import Exchange
 from .run import Run
 
 _CALLS_LISTED = 20
@@ -19,7 +28,14 @@ _CALLS_LISTED = 20
 
 async def finish(state: State, run: Run) -> State:
     outcome = state.get("outcome")
-    update = _conclude(state, outcome) if outcome else await _stop_at_limit(state, run)
+    if outcome is None:
+        update = await _stop(state, limit_reached(state) or "max_steps", run)
+    elif outcome["reason"] == "stuck" and not outcome["answer"]:
+        update = await _stop(state, "stuck", run)
+    else:
+        update = _conclude(state, outcome)
+    if outcome is None or outcome["status"] != "error":
+        await run.ledger.end_task()
     ended: State = {**state, **update, "messages": state.get("messages", [])}
     run.send(Done.of(await asyncio.to_thread(result_of, run.thread, ended)))
     return update
@@ -37,20 +53,29 @@ def _conclude(state: State, outcome: Outcome) -> State:
     return {"outcome": {**outcome, "answer": answer}, "messages": [AIMessage(answer)]}
 
 
-async def _stop_at_limit(state: State, run: Run) -> State:
-    step, closing = state.get("step", 0), note(prompts.CLOSING)
-    history: list[AnyMessage] = [*state.get("messages", []), closing]
-    update: State = {"nudge": ""}
-    answer = ""
+async def _stop(state: State, reason: str, run: Run) -> State:
+    """Ask the model what is done and what remains. If that fails, the record says it."""
+    step, closing = state.get("step", 0), prompts.closing(reason)
+    exchange, answer = Exchange(run, state, step), ""
     try:
-        reply = await request_reply(run, history, step=step, tool_choice="none")
-        update["usage"] = usage_with(state, reply)
+        reply = await exchange.ask("none", closing)
         answer = "" if reply.tool_calls else reply.text.strip()
     except ModelError as error:
         run.notify(step, f"No closing summary: {error}")
-    answer = answer or f"Stopped at the step limit, after {step} steps.\n{_steps_taken(state)}"
-    outcome: Outcome = {"status": "stopped", "reason": "max_steps", "answer": answer.strip()}
-    return {**update, "outcome": outcome, "messages": [closing, AIMessage(outcome["answer"])]}
+    if not answer:
+        found = find_stuck(task_messages(state), run.settings) if reason == "stuck" else None
+        cause = (
+            f"{prompts.LIMITS[reason]} after {step} steps{f': {found.pattern}' if found else ''}."
+        )
+        answer = "\n".join(filter(None, [cause, _steps_taken(state), _remaining(state)]))
+    outcome: Outcome = {"status": "stopped", "reason": reason, "answer": answer}
+    return {**exchange.update(note(closing), AIMessage(answer)), "nudge": "", "outcome": outcome}
+
+
+def _remaining(state: State) -> str:
+    plan = latest_plan(list(finished_calls(task_messages(state))))
+    left = checklist(step for step in plan if step.status != "done")
+    return f"Still to do:\n{left}" if left else "The rest of the task is not done."
 
 
 def _steps_taken(state: State) -> str:

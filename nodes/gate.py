@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
 
 from langchain_core.messages import AnyMessage, ToolMessage
 
@@ -103,7 +102,7 @@ def _question(verdict: Verdict, text: str, state: State, run: Run) -> Question |
     if verdict.tool is ask_human:
         options, secret = verdict.args["options"] or [], verdict.args["secret"]
         return Question(kind="ask", text=text, options=options, call=call, secret=secret)
-    if _was_left_uncertain(verdict, state):
+    if _tool_is_in_doubt(verdict, state) or _call_is_in_doubt(verdict, state):
         text = f"An earlier try may have taken effect. Retry or skip it?\n{text}"
         return Question(kind="uncertain", text=text, options=["retry", "skip"], call=call)
     obstacle = None
@@ -118,26 +117,28 @@ def _question(verdict: Verdict, text: str, state: State, run: Run) -> Question |
     return Question(kind="approval", text=text, options=options, call=call)
 
 
-def _was_left_uncertain(verdict: Verdict, state: State) -> bool:
-    """Whether the call repeats one that ended in doubt, and that has not worked since."""
-    call, history = verdict.call, state.get("messages", [])
-    # Doubt about any use of the tool, as after a message that may have gone out, outlasts the task.
-    for message in reversed(history) if verdict.risk == "ask" else ():
-        if isinstance(message, ToolMessage) and message.name == call.name:
+def _tool_is_in_doubt(verdict: Verdict, state: State) -> bool:
+    """As after a message that may have gone out. It outlasts the task, until the tool works."""
+    for message in reversed(state.get("messages", [])) if verdict.risk == "ask" else ():
+        if isinstance(message, ToolMessage) and message.name == verdict.call.name:
             if message.status == "success":
                 break
             if facts(message).get("uncertain") == "tool":
                 return True
+    return False
+
+
+def _call_is_in_doubt(verdict: Verdict, state: State) -> bool:
+    """Whether the call repeats one of this task that ended in doubt, and has not worked since."""
+    if not verdict.has_effects or verdict.writes:
+        return False
+    call, history = verdict.call, task_messages(state)
     doubted = {
         m.tool_call_id for m in history if isinstance(m, ToolMessage) and facts(m).get("uncertain")
     }
-    if not doubted or not verdict.has_effects or verdict.writes:
+    if not doubted:
         return False
-    same = [
-        c
-        for c in finished_calls(task_messages(state))
-        if (c.name, c.args) == (call.name, call.args)
-    ]
+    same = [c for c in finished_calls(history) if (c.name, c.args) == (call.name, call.args)]
     telling = [each for each in same if each.call_id in doubted or not each.error]
     return bool(telling) and telling[-1].call_id in doubted
 
@@ -159,7 +160,7 @@ def describe_failure(error: BaseException) -> str:
     return str(error) if isinstance(error, ToolError) else f"{type(error).__name__}: {error}"
 
 
-async def next_question(state: State, update: State, run: Run) -> dict[str, Any] | None:
+async def next_question(state: State, update: State, run: Run) -> Question | None:
     """What the person must answer before the next open call, once `update` is applied."""
     messages = [*state.get("messages", []), *update.get("messages", [])]
     calls = open_calls(messages)
@@ -168,4 +169,4 @@ async def next_question(state: State, update: State, run: Run) -> dict[str, Any]
     verdict = await asyncio.to_thread(
         judge, calls[0], {**state, **update, "messages": messages}, run
     )
-    return verdict.question.model_dump() if verdict.question else None
+    return verdict.question

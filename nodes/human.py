@@ -10,6 +10,7 @@ from ..core.history import result_of
 from ..core.results import Question
 from ..core.state import State
 from .answers import interrupt_value, read_answer, unattended_answer
+from .replays import is_replay, noted
 from .run import Run
 
 
@@ -19,14 +20,15 @@ async def human(state: State, run: Run) -> State:
         answer = interrupt(interrupt_value(question))
     except GraphInterrupt as pause:
         if not run.settings.interactive:
-            return {"question": None, "decision": unattended_answer(question)}
+            return unattended_answer(question)
         # Sent from here so that it goes out only on a real pause, and with the interrupt's id.
         asked = question.model_copy(update={"id": pause.args[0][0].id})
         run.send(Done.of(await asyncio.to_thread(result_of, run.thread, state, asked)))
         raise
-    decision = read_answer(question, answer)
-    if decision is None:
-        # Asked again through an edge: raising here would make the bad answer stick.
-        run.notify(state.get("step", 0), "That answer has no form that fits. Asking again.")
+    # Both ask again through an edge: raising here would make the bad answer stick.
+    if is_replay(state, run):
         return {}
-    return {"question": None, "decision": decision}
+    update = read_answer(question, run.hide_keys(answer))
+    if update is None:
+        run.notify(state.get("step", 0), "That answer has no form that fits. Asking again.")
+    return {**(update or {}), **noted(state, run)}

@@ -8,12 +8,14 @@ from langchain_core.messages import AnyMessage, HumanMessage, RemoveMessage, Too
 
 from ..core.errors import AmanuError
 from ..core.history import facts, kind, note, open_calls, tool_message
-from ..core.results import Question
-from ..core.state import State, failed
+from ..core.results import Call, Question
+from ..core.state import State, failed, tokens_used
 from ..models.pool import check_model
 from ..safety.sandbox import why_no_sandbox
 from . import prompts
 from .answers import typed_answer
+from .context.briefing import take_briefing
+from .replays import is_replay, noted
 from .run import Run
 
 BLANK_TASK = "The task is blank. Say what you want done."
@@ -26,8 +28,10 @@ _NOT_STARTED = "The run was interrupted before this call started. It did not run
 
 async def prepare(state: State, run: Run) -> State:
     history, arrived = _split(state)
-    said = [m for m in arrived if isinstance(m, HumanMessage) and not _is_blank(m)]
-    update: State = {"carry_on": False, "outcome": None, "decision": None}
+    if is_replay(state, run):
+        return {"carry_on": False, "messages": _removed(arrived)}
+    said = [_hidden(m, run) for m in arrived if isinstance(m, HumanMessage) and not _is_blank(m)]
+    update: State = {"carry_on": False, "outcome": None, "decision": None, **noted(state, run)}
     if not said and not (state.get("carry_on") and state.get("task")):
         return {**update, "messages": _removed(arrived), "outcome": failed(BLANK_TASK)}
     try:
@@ -37,11 +41,11 @@ async def prepare(state: State, run: Run) -> State:
 
     if pending := state.get("question"):
         if said:
-            text = "\n".join(message.text for message in said)
-            update |= {"question": None, "decision": typed_answer(Question(**pending), text)}
-        return {**update, "messages": _removed(arrived)}
+            update |= typed_answer(Question(**pending), "\n".join(m.text for m in said))
+        return {**update, "messages": [*_removed(arrived), *update.get("messages", [])]}
 
-    closing = await _close_open_calls(history, run)
+    closing = [await _last_word(call, history, run) for call in open_calls(history)]
+    update["briefing"] = await asyncio.to_thread(take_briefing, run)
     if said:
         return {**update, **_new_task(arrived, said, closing)}
     if history[-1].type == "ai" and not kind(history[-1]):
@@ -50,8 +54,16 @@ async def prepare(state: State, run: Run) -> State:
         **update,
         "messages": [*_removed(arrived), *closing],
         "allowance_from": state.get("step", 0),
+        "budget_from": tokens_used(state),
         "unusable": 0,
     }
+
+
+def _hidden(message: HumanMessage, run: Run) -> HumanMessage:
+    content = run.hide_keys(message.content)
+    return (
+        message if content == message.content else message.model_copy(update={"content": content})
+    )
 
 
 def _removed(messages: Iterable[AnyMessage]) -> list[Any]:
@@ -88,20 +100,13 @@ def _set_up(run: Run) -> None:
         run.notify(0, f"There is no sandbox, so shell and Python will ask: {reason}.")
 
 
-async def _close_open_calls(history: list[AnyMessage], run: Run) -> list[AnyMessage]:
-    calls = open_calls(history)
-    if not calls:
-        return []
-    started = (await run.ledger.read()).results
-    return [
-        started.get(call.call_id)
-        or tool_message(
-            call,
-            _UNKNOWN if call.call_id in started or call is calls[0] else _NOT_STARTED,
-            error=True,
-        )
-        for call in calls
-    ]
+async def _last_word(call: Call, history: list[AnyMessage], run: Run) -> AnyMessage:
+    """A result for a call that was left without one."""
+    started = (await run.ledger.read(call.call_id)).results
+    unknown = call.call_id in started or call == open_calls(history)[0]
+    return started.get(call.call_id) or tool_message(
+        call, _UNKNOWN if unknown else _NOT_STARTED, error=True
+    )
 
 
 def _new_task(
@@ -112,13 +117,16 @@ def _new_task(
         said = [message.model_copy(update={"id": f"{message.id}+"}) for message in said]
         messages = [*_removed(arrived), *closing, *said]
     else:
-        messages = _removed(message for message in arrived if message not in said)
+        kept = {message.id for message in said}
+        messages = _removed(message for message in arrived if message.id not in kept)
+        messages += [message for message in said if message not in arrived]  # a key was hidden
     return {
         "messages": messages,
         "task": said[-1].id or "",
         "step": 0,
         "allowance_from": 0,
         "usage": {},
+        "budget_from": 0,
         "unusable": 0,
         "nudge": "",
     }

@@ -1,51 +1,224 @@
-"""One request to the model, streamed as events. `think` and `finish` both make them."""
+"""One request to the model, made to fit its window. `think` and `finish` both make them."""
 
 import asyncio
-from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date
 
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, SystemMessage
 
-from ..core.history import kind
-from ..core.state import State
+from ..core.errors import ModelError, NoToolsError, TooLongError
+from ..core.history import MARK, position
+from ..core.state import State, View
 from ..core.text import to_json
+from ..models.pool import Model
 from ..models.vision import with_images
+from ..tools.base import Tool
+from .context import window as windows
+from .context.briefing import instructions_of
+from .context.compaction import compact, with_fewer_images
+from .context.summary import notes_of, notes_request, write_summary
+from .context.tokens import tokens_in, tokens_of, total
+from .context.view import opening, shown
+from .context.window import Measure
 from .prompts import system_prompt
 from .run import Run
 from .stream import stream_reply
 
+_MAX_OVERFLOWS = 10
+_LEAST_ROOM = 300
 
-async def request_reply(
-    run: Run, history: Sequence[AnyMessage], *, step: int, tool_choice: str, remark: str = ""
-) -> AIMessage:
-    """The model's reply, or `ModelError`. `remark` ends this request and is not stored."""
-    model = await run.models.get(run.settings, lambda text: run.notify(step, text))
-    await run.refresh_tools(step)
-    tools = await asyncio.to_thread(run.registry.offered, run.settings, small=model.small)
-    if run.context.sees_images:
-        history = await asyncio.to_thread(with_images, history, run.context.outputs.folder)
-    prompt = system_prompt(run.settings, small=model.small, can_ask="ask_human" in tools)
-    messages = [
-        *([SystemMessage(prompt)] if prompt else []),
-        *(message for message in history if kind(message) != "error"),
-        *([HumanMessage(remark)] if remark else []),
-    ]
-    run.log(
-        f"request {step}, {len(messages)} messages, {len(tools)} tools, ending in",
-        lambda: _describe(messages[-1]),
-    )
-    schemas = [tool.schema for tool in tools.values()]
-    reply = await stream_reply(run, model, messages, schemas, step=step, tool_choice=tool_choice)
-    run.log(f"reply {step}", lambda: _describe(reply))
-    return reply
+
+@dataclass(frozen=True)
+class _Frame:
+    """What a request holds besides the history."""
+
+    model: Model
+    prompt: str
+    tools: dict[str, Tool]
+    remark: str  # ends this request, and is not stored
+
+    @property
+    def tokens(self) -> int:
+        return tokens_in(self.prompt + self.remark) + sum(t.size for t in self.tools.values()) // 4
+
+
+@dataclass
+class Exchange:
+    """Call `ask`, and then store `update`, also after a failure: compacting has its cost."""
+
+    run: Run
+    state: State
+    step: int
+    added: list[AnyMessage] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._view: View = self.state.get("view", {})
+        self._usage = dict(self.state.get("usage", {}))
+        self._last = Measure.latest(self.state.get("messages", []))
+        self._task = self.state.get("task", "")
+
+    @property
+    def _history(self) -> list[AnyMessage]:
+        return [*self.state.get("messages", []), *self.added]
+
+    def update(self, *messages: AnyMessage) -> State:
+        update: State = {"usage": self._usage, "messages": [*self.added, *messages]}
+        if self._view != self.state.get("view", {}):
+            update["view"] = self._view
+        return update
+
+    async def ask(self, tool_choice: str, remark: str = "") -> AIMessage:
+        """The model's reply, or `ModelError`."""
+        try:
+            return await self._ask(await self._frame(remark), tool_choice)
+        except NoToolsError:
+            return await self._ask(await self._frame(remark), tool_choice)
+
+    async def _frame(self, remark: str) -> _Frame:
+        run, briefing = self.run, self.state.get("briefing", {})
+        model = await run.models.get(run.settings, lambda text: run.notify(self.step, text))
+        await run.refresh_tools(self.step)
+
+        def compose() -> _Frame:
+            tools = run.registry.offered(run.settings, small=model.small)
+            prompt = system_prompt(
+                run.settings,
+                small=model.small,
+                can_ask="ask_human" in tools,
+                today=briefing.get("today") or str(date.today()),
+                instructions=instructions_of(briefing, run, self._window(model)),
+            )
+            # A client's own. Many chat templates take only one, and only at the start.
+            given = [message.text for message in self._history if message.type == "system"]
+            return _Frame(
+                model, "\n\n".join(dict.fromkeys(filter(None, [prompt, *given]))), tools, remark
+            )
+
+        return await asyncio.to_thread(compose)
+
+    def _window(self, model: Model) -> int:
+        return windows.window_of(self.run.settings, model, self._view)
+
+    def _allowance(self, model: Model) -> int:
+        return windows.allowance(self.run.settings, self._window(model), self._last)
+
+    async def _ask(self, frame: _Frame, tool_choice: str) -> AIMessage:
+        history = await self._fit(frame, self._allowance(frame.model))
+        for _ in range(_MAX_OVERFLOWS):
+            try:
+                return await self._send(frame, history, tool_choice)
+            except TooLongError as error:
+                history = await self._shrink(frame, history, error)
+        return await self._send(frame, history, tool_choice)
+
+    async def _fit(
+        self, frame: _Frame, allowance: int, *, refused: bool = False
+    ) -> list[AnyMessage]:
+        """The history to send, compacted if the request would be over `allowance`."""
+        before, view = shown(self._history, self._view), self._view
+        self._view = with_fewer_images(before, view)
+        if (size := frame.tokens + total(before)) > allowance:
+            task = total(message for message in before if message.id == self._task)
+            room = max(allowance - frame.tokens - task, 0 if refused else _LEAST_ROOM)
+            self._view, summary = await compact(
+                self._history,
+                self._view,
+                self._task,
+                room,
+                self.run.context.outputs,
+                lambda old, tokens: self._summarise(frame.model, old, tokens, allowance),
+            )
+            self.added += [summary] if summary else []
+        after = before if self._view == view else shown(self._history, self._view)
+        if after is not before and after != before:
+            summarised = self._view.get("summary") != view.get("summary")
+            how = "summarising earlier steps" if summarised else "moving tool output to files"
+            sizes = f"from about {size:,} tokens to {frame.tokens + total(after):,}"
+            self.run.notify(self.step, f"Compacted the context by {how}, {sizes}.")
+        return after
+
+    async def _shrink(
+        self, frame: _Frame, sent: list[AnyMessage], error: TooLongError
+    ) -> list[AnyMessage]:
+        """A history that is smaller than the refused one, whatever the estimates say."""
+        size = frame.tokens + total(sent)
+        window = error.window or windows.guess_window(size, self._last)
+        self._view = windows.learn(self.run.settings, frame.model, self._view, window)
+        task = total(message for message in sent if message.id == self._task)
+        room = size - frame.tokens - task
+        while room:
+            room = room * 2 // 3
+            allowance = min(frame.tokens + task + room, self._allowance(frame.model))
+            if total(smaller := await self._fit(frame, allowance, refused=True)) < total(sent):
+                return smaller
+            room = min(room, max(allowance - frame.tokens - task, 0)) // 2
+        raise ModelError(
+            f"{error} Nothing more can be left out: the task takes about {task:,} tokens, and the "
+            f"prompt and tools {frame.tokens:,}. Put a long text in a file and name that, offer "
+            "fewer tools, or use a model with a larger window."
+        )
+
+    async def _summarise(
+        self, model: Model, old: list[AnyMessage], size: int, allowance: int
+    ) -> AnyMessage:
+        history = self._history
+        earlier = opening(history, self._view)[-1:]
+        notes = notes_of(earlier[0] if earlier else None)
+        task = "".join(message.text for message in history if message.id == self._task)
+        request = notes_request(task, notes, old, allowance * 4 // 5, size)
+        try:
+            if old and size >= _LEAST_ROOM // 2:
+                reply = await stream_reply(self.run, model, request, [], step=self.step, quiet=True)
+                self._count(reply, total(request))
+                notes = reply.text.strip() or notes
+        except ModelError as error:
+            self.run.notify(self.step, f"The summary has no new notes: {error}")
+        covered = history[: position(history, old[-1].id if old else self._view.get("summarised"))]
+        outputs = self.run.context.outputs
+        return await asyncio.to_thread(
+            write_summary, covered, old, self._task, notes, size, outputs
+        )
+
+    async def _send(self, frame: _Frame, history: list[AnyMessage], tool_choice: str) -> AIMessage:
+        run, step, size = self.run, self.step, frame.tokens + total(history)
+        if run.context.sees_images:
+            history = await asyncio.to_thread(with_images, history, run.context.outputs.folder)
+        messages = [
+            *([SystemMessage(frame.prompt)] if frame.prompt else []),
+            *history,
+            *([HumanMessage(frame.remark)] if frame.remark else []),
+        ]
+        label = f"request {step}, {len(messages)} messages, {len(frame.tools)} tools, ending in"
+        run.log(label, lambda: _describe(messages[-1]))
+        schemas = [tool.schema for tool in frame.tools.values()]
+        reply = await stream_reply(
+            run, frame.model, messages, schemas, step=step, tool_choice=tool_choice
+        )
+        run.log(f"reply {step}", lambda: _describe(reply))
+        self._count(reply, size)
+        if reply.usage_metadata:
+            reply.response_metadata.setdefault(MARK, {})["estimate"] = size
+            self._check_whole(frame.model, Measure(size, reply.usage_metadata["input_tokens"]))
+        return reply
+
+    def _check_whole(self, model: Model, now: Measure) -> None:
+        window = windows.truncated_at(now, self._last, model, self.run.settings)
+        if window and window < self._window(model):
+            text = f"The endpoint read only {now.counted:,} of about {now.estimate:,} tokens."
+            advice = (
+                "Its reply is discarded. A larger window there, and context_window, would help."
+            )
+            self.run.notify(self.step, f"{text} {advice}", discarded=True)
+            raise TooLongError(text, window)
+
+    def _count(self, reply: AIMessage, sent: int) -> None:
+        reported = reply.usage_metadata
+        # A budget must hold with an endpoint that reports nothing, too.
+        for key in ("input_tokens", "output_tokens") if reported else ("estimated",):
+            tokens = reported[key] if reported else sent + tokens_of(reply)
+            self._usage[key] = self._usage.get(key, 0) + tokens
 
 
 def _describe(message: AnyMessage) -> str:
     calls = [f"{c['name']}({to_json(c['args'])})" for c in getattr(message, "tool_calls", [])]
     return " ".join([f"({message.type})", message.text, *calls])
-
-
-def usage_with(state: State, reply: AIMessage) -> dict[str, int]:
-    before, added = state.get("usage", {}), reply.usage_metadata or {}
-    return {
-        key: before.get(key, 0) + added.get(key, 0) for key in ("input_tokens", "output_tokens")
-    }

@@ -29,6 +29,7 @@ class Run:
     settings: Settings
     thread: str
     checkpoint: str  # the one that this node started from
+    run_id: str | None  # a server's name for this run
     registry: Registry
     models: Models
     resources: Resources
@@ -63,6 +64,16 @@ class Run:
         """Call it before `tools`, in a node that may be the first of its process."""
         for text in await self.registry.refresh(self.settings, self.thread):
             self.notify(step, text)
+
+    def hide_keys(self, value: Any) -> Any:
+        """What a server's client sent, with known keys hidden. `Agent` has hidden them already."""
+        if self.keeps_secrets:
+            return value
+        if isinstance(value, dict):
+            return {key: self.hide_keys(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.hide_keys(item) for item in value]
+        return self.context.secrets.redact(value) if isinstance(value, str) else value
 
     def emit(self, kind: type[Event], step: int, **fields: Any) -> None:
         self.send(kind(thread=self.thread, step=step, **fields))

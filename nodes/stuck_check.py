@@ -1,48 +1,31 @@
-"""stuck_check: after each step, look for repetition and count the steps that are left."""
-
-from collections.abc import Sequence
-
-from langchain_core.messages import AIMessage, AnyMessage
+"""stuck_check: after each step, count what is left to spend, and look for repetition."""
 
 from ..core.events import Stuck
-from ..core.history import finished_calls, task_messages
-from ..core.results import FinishedCall
-from ..core.state import State
-from ..core.text import call_line, one_line
+from ..core.history import task_messages
+from ..core.results import Question
+from ..core.state import State, limit_reached, tokens_used
 from . import prompts
+from .repetition import find_stuck
+from .replays import raised
 from .run import Run
-
-# A repeat from long ago is more likely a deliberate second look.
-_MESSAGES_A_SIGHTING = 25
 
 
 async def stuck_check(state: State, run: Run) -> State:
-    step, threshold = state.get("step", 0), run.settings.duplicate_threshold
-    update: State = {"steps_left": run.settings.max_steps - step + state.get("allowance_from", 0)}
-    recent = task_messages(state, limit=_MESSAGES_A_SIGHTING * (threshold + 1))
-    if not state.get("unusable") and (pattern := find_repetition(recent, threshold)):
-        run.emit(Stuck, step, pattern=pattern)
-        update["nudge"] = prompts.stuck_nudge(pattern)
+    settings, step = run.settings, state.get("step", 0)
+    update: State = {"steps_left": settings.max_steps - step + state.get("allowance_from", 0)}
+    if budget := settings.token_budget:
+        update["tokens_left"] = budget - tokens_used(state) + state.get("budget_from", 0)
+    elif state.get("tokens_left") is not None:
+        update["tokens_left"] = None
+    if not settings.stuck_check or state.get("unusable"):
+        return update
+    if not (found := find_stuck(task_messages(state), settings)):
+        return update
+
+    run.emit(Stuck, step, pattern=found.pattern)
+    if not found.ask:
+        update["nudge"] = prompts.stuck_nudge(found.pattern, found.nudges)
+    elif not limit_reached(update):
+        text = f"The task is stuck: {found.pattern}. Say what to try instead, or stop."
+        update |= raised(Question(kind="stuck", text=text, options=["stop"]), state, run)
     return update
-
-
-def find_repetition(messages: Sequence[AnyMessage], threshold: int) -> str | None:
-    """What the latest step repeats, if it was seen `threshold` times before."""
-    replies = [message for message in messages if isinstance(message, AIMessage)]
-    if not replies:
-        return None
-    latest = {call["id"] for call in replies[-1].tool_calls}
-    calls = list(finished_calls(messages))
-    signatures = [_signature(call) for call in calls]
-    for call, signature in zip(calls, signatures, strict=True):
-        if call.call_id in latest and (count := signatures.count(signature)) > threshold:
-            return f"{call_line(call.name, call.args)} gave the same result {count} times"
-    texts = [reply.text.strip() for reply in replies]
-    if texts[-1] and (count := texts.count(texts[-1])) > threshold:
-        return f"the text {one_line(texts[-1], 80)!r} was written {count} times"
-    return None
-
-
-def _signature(call: FinishedCall) -> tuple[object, ...]:
-    # A shortened output names its own call's id, which would hide a repeat.
-    return call.name, call.args, (call.output or call.error or "").replace(call.call_id, "")

@@ -10,35 +10,38 @@ from ..core.state import State, failed
 from ..models.replies import is_written_call
 from . import prompts
 from .gate import next_question
-from .request import request_reply, usage_with
+from .replays import raised
+from .request import Exchange
 from .run import Run
 
 MAX_EMPTY_REPLIES = 3
 
 
 async def think(state: State, run: Run) -> State:
-    history = state.get("messages", [])
     step = state.get("step", 0) + 1
-    remark = "\n\n".join(filter(None, [state.get("nudge"), run.settings.next_step_prompt]))
-    news = await run.ledger.untold(history)
-    try:
-        reply = await request_reply(
-            run, [*history, *news], step=step, tool_choice=run.settings.tool_choice, remark=remark
-        )
-    except ModelError as error:
-        return {"outcome": failed(str(error))}
+    if lost := await run.ledger.lost_reply(state):
+        # Put back, so that `act` meets its calls as it would after any crash.
+        run.notify(step, "The stored thread had lost calls that were started. They are put back.")
+        return {"step": step, "messages": [lost]}
 
-    update: State = {"step": step, "usage": usage_with(state, reply)}
+    exchange = Exchange(run, state, step, await run.ledger.untold(state.get("messages", [])))
+    remark = "\n\n".join(filter(None, [state.get("nudge"), run.settings.next_step_prompt]))
+    try:
+        reply = await exchange.ask(run.settings.tool_choice, remark)
+    except ModelError as error:
+        return {**exchange.update(), "outcome": failed(str(error))}
+
+    update: State = {"step": step}
     if state.get("nudge"):
         update["nudge"] = ""
     if not reply.tool_calls:
         update |= await asyncio.to_thread(_without_calls, reply, state, step, run)
-        return {**update, "messages": [*news, *update.get("messages", [])]}
-    update["messages"] = [*news, reply]
+        return {**update, **exchange.update(*update.get("messages", []))}
+    update |= exchange.update(reply)
     if state.get("unusable"):
         update["unusable"] = 0
     if question := await next_question(state, update, run):
-        update["question"] = question
+        update |= raised(question, state, run)
     return update
 
 

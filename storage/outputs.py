@@ -26,6 +26,10 @@ class Outputs:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         path.write_bytes(data)
 
+    def save(self, name: str, text: str) -> None:
+        """For `read_file` to reach as `output:NAME`."""
+        self._write(self.path(name), text.encode())
+
     def keep(self, data: bytes, suffix: str) -> str:
         """Its name in `folder`. Named by content, so the same data makes the same result."""
         name = f"{hashlib.sha256(data).hexdigest()[:32]}.{suffix}"
@@ -37,7 +41,7 @@ class Outputs:
         if len(text) <= limit:
             return text
         try:
-            self._write(self.path(call_id), text.encode())
+            self.save(call_id, text)
             whole = f'read_file "{SCHEME}{call_id}" has all {len(text)} characters'
         except OSError as error:
             whole = f"the rest could not be saved: {error.strerror}"

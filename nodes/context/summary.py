@@ -1,0 +1,141 @@
+"""The message that stands for old history.
+
+Only its last part is the model's work. The user's words, the plan and the finished actions are
+copied by code, so they survive a summary that is junk or that never comes.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+
+from langchain_core.messages import AnyMessage, HumanMessage, SystemMessage, ToolMessage
+
+from ...core import plans
+from ...core.history import MARK, facts, finished_calls, kind, note, with_new_id
+from ...core.results import FinishedCall
+from ...core.text import call_line, one_line
+from ...storage.outputs import SCHEME, Outputs
+from .. import prompts
+from .tokens import shortened, tokens_in, within
+from .view import TRIM_CHARS
+
+_ACTIONS, _WORDS = "actions", "words"
+_HEAD = "[Earlier steps are left out to save room. This stands for them; carry on from it.]"
+
+
+def notes_of(summary: AnyMessage | None) -> str:
+    return summary.response_metadata.get(MARK, {}).get("notes", "") if summary else ""
+
+
+def notes_request(
+    task: str, earlier: str, messages: Sequence[AnyMessage], room: int, size: int
+) -> list[AnyMessage]:
+    """Asks for notes on `messages` in a request of about `room` tokens."""
+    parts = [f"The task: {shortened(task, room // 8)}"]
+    if earlier:
+        parts.append(f"Earlier notes: {shortened(earlier, room // 4)}")
+    turns = within([_turn(message) for message in messages], room - tokens_in("".join(parts)))
+    text = "\n\n".join([*parts, "Transcript:\n" + "\n".join(turns), "Now write the notes."])
+    words = min(max(size // 4, 30), 800)
+    return [SystemMessage(prompts.SUMMARISE.format(words=words)), HumanMessage(text)]
+
+
+def _turn(message: AnyMessage) -> str:
+    calls = [call_line(c["name"], c["args"], 300) for c in getattr(message, "tool_calls", ())]
+    speaker = {"human": "User", "ai": "Agent"}.get(message.type, "Result")
+    return " ".join(filter(None, [f"{speaker}:", message.text, *calls]))
+
+
+def write_summary(
+    covered: Sequence[AnyMessage],
+    newly: Sequence[AnyMessage],
+    task: str,
+    notes: str,
+    size: int,
+    outputs: Outputs,
+) -> AnyMessage:
+    """Blocks. It stands for `covered` in about `size` tokens; `newly` are those of them that no
+    earlier summary covered. What does not fit is left in files."""
+    said = [text for m in covered if m.id != task and (text := _users_words(m))]
+    _save(outputs, "\n\n".join(said), list(finished_calls(newly)))
+    # In order of need. What one part does not use goes to the next.
+    left = size - tokens_in(_HEAD)
+    words = _words(said, left // 2)
+    plan = shortened(_plan(covered, task), (left - tokens_in(words)) // 2)
+    left -= tokens_in(words + plan)
+    notes = shortened(notes, left // 2)
+    actions = _actions(covered, left - tokens_in(notes))
+    parts = [_HEAD, words, plan, actions, notes and f"Your notes:\n{notes}"]
+    summary = with_new_id(note("\n\n".join(filter(None, parts)), "summary"))
+    summary.response_metadata[MARK]["notes"] = notes
+    return summary
+
+
+def _users_words(message: AnyMessage) -> str:
+    if message.type == "human":
+        return message.text if kind(message) in (None, "guidance") else ""
+    if message.type == "tool" and (heard := facts(message).get("heard")):
+        question = f" to {heard!r}" if isinstance(heard, str) else ""
+        return f"(In answer{question}) {message.text}"
+    return ""
+
+
+def _words(said: list[str], size: int) -> str:
+    if not said:
+        return ""
+    lines = within([f"- {text}" for text in said], size)
+    whole = all(line == f"- {text}" for line, text in zip(lines, said, strict=False))
+    rest = "" if whole else f' (read_file "{SCHEME}{_WORDS}" has all of it)'
+    return "\n".join([f"The user also said, oldest first{rest}:", *lines])
+
+
+def _plan(covered: Sequence[AnyMessage], task: str) -> str:
+    for index in range(len(covered) - 1, -1, -1):
+        message = covered[index]
+        if message.id == task:
+            break
+        if isinstance(message, ToolMessage) and (message.name, message.status) == (
+            plans.TOOL,
+            "success",
+        ):
+            return f"The plan:\n{message.text}"
+    return ""
+
+
+def _actions(covered: Sequence[AnyMessage], size: int) -> str:
+    counts = Counter(message.name for message in covered if message.type == "tool")
+    if not counts:
+        return ""
+    tally = one_line(", ".join(f"{count} {name}" for name, count in counts.most_common()))
+    head = f'Finished calls: {tally}. read_file "{SCHEME}{_ACTIONS}" lists them all. The latest:'
+    # No line is shorter than 4 tokens, and a call has 2 messages at most.
+    calls = list(finished_calls(covered[-max(size // 2, 50) :]))
+    size -= tokens_in(head)
+    latest: list[str] = []
+    for call in reversed(calls):
+        line = f"- {_action(call, 40)}"
+        if (size := size - tokens_in(line) - 1) < 0:
+            break
+        latest.append(line)
+    return "\n".join([head, *reversed(latest)])
+
+
+def _action(call: FinishedCall, chars: int) -> str:
+    failure = f" failed: {one_line(call.error, chars * 2)}" if call.error is not None else ""
+    return one_line(call_line(call.name, call.args, chars), chars * 4) + failure
+
+
+def _save(outputs: Outputs, words: str, calls: list[FinishedCall]) -> None:
+    def line(call: FinishedCall) -> str:
+        output = "" if call.output is None else f" gave {one_line(call.output, TRIM_CHARS)}"
+        saved = f" [{SCHEME}{call.call_id}]" if outputs.path(call.call_id).exists() else ""
+        return f"{call.call_id} {_action(call, 200)}{output}{saved}\n"
+
+    with suppress(OSError):  # a full disk must not end the task
+        if words:
+            outputs.save(_WORDS, words)
+        file = outputs.path(_ACTIONS)
+        listed = file.read_bytes().decode(errors="replace") if file.exists() else ""
+        # A run that was cut off, or a fork, may have listed some of them before.
+        known = {each.partition(" ")[0] for each in listed.splitlines()}
+        outputs.save(_ACTIONS, listed + "".join(line(c) for c in calls if c.call_id not in known))
