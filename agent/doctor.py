@@ -3,18 +3,35 @@
 import asyncio
 from typing import Literal
 
-from ..core.errors import AmanuError, ModelError
+from langchain_core.messages import AIMessage, HumanMessage
+
+from ..core.errors import AmanuError, ModelError, NoToolsError
 from ..core.results import Frozen
 from ..graph.build import Services
-from ..models.failures import explain
+from ..models.attempts import Listener, Request, obtain
 from ..models.local.catalog import on_disk
-from ..models.pool import check_model
+from ..models.pool import Model, check_model
 from ..models.providers import local_choice
+from ..models.replies import fault_of
 from ..safety.sandbox import why_no_sandbox
 from ..safety.secrets import Secrets
 from ..safety.workspace import Workspace
 from ..tools.mcp.servers import ServerInfo
 from ..tools.registry import BUILTINS
+
+_PROBE_TASK = "Call the tool echo with the text hello."
+_PROBE_TOOL = {
+    "type": "function",
+    "function": {
+        "name": "echo",
+        "description": "Send a text back.",
+        "parameters": {
+            "type": "object",
+            "properties": {"text": {"type": "string"}},
+            "required": ["text"],
+        },
+    },
+}
 
 
 class Check(Frozen):
@@ -44,22 +61,39 @@ async def examine(services: Services) -> list[Check]:
 
 
 async def _model(services: Services) -> Check:
-    settings, model = services.settings, None
+    settings = services.settings
     try:
         check_model(settings)
         if (choice := local_choice(settings.model)) is not None and not on_disk(choice):
             return Check(subject="model", state="off", detail="the first task will download it")
-        model = await services.models.get(settings, lambda _: None)
-        # The plain model: a prompted one would first read all of its examples.
-        async for _ in getattr(model.chat, "inner", model.chat).astream("Reply with OK."):
-            pass
+        try:
+            model, reply = await _probe(services)
+        except NoToolsError:
+            model, reply = await _probe(services)
     except (AmanuError, ModelError) as error:
         return Check(subject="model", state="failed", detail=str(error))
     except Exception as error:  # noqa: BLE001
-        cause = explain(error, model.endpoint if model else None)
-        return Check(subject="model", state="failed", detail=Secrets.of(settings).redact(cause))
-    name = model.endpoint.model if model.endpoint else type(settings.model).__name__
-    return Check(subject="model", state="ok", detail=f"{name} answers")
+        cause = Secrets.of(settings).redact(f"{type(error).__name__}: {error}")
+        return Check(subject="model", state="failed", detail=cause)
+    if any(c["name"] == "echo" and not fault_of(reply, c["id"] or "") for c in reply.tool_calls):
+        how = "prompted" if model.small else "native"
+        return Check(
+            subject="model", state="ok", detail=f"{model.name} answers, with {how} tool calls"
+        )
+    advice = "Try a stronger model." if model.small else "Try --tool-calling prompted."
+    detail = f"{model.name} answers, but made no valid tool call when asked for one. {advice}"
+    return Check(subject="model", state="failed", detail=detail)
+
+
+async def _probe(services: Services) -> tuple[Model, AIMessage]:
+    """Ask for one call, the way a task would, but with no retries. Nothing runs it."""
+    settings = services.settings.model_copy(update={"retry_seconds": 0})
+    model = await services.models.get(settings, lambda _: None)
+    # Not forced on a native model: some servers parse a call only when it is.
+    choice = "required" if model.small else "auto"
+    request = Request([HumanMessage(_PROBE_TASK)], [_PROBE_TOOL], choice)
+    redact = Secrets.of(settings).redact
+    return model, await obtain(services.models, model, request, settings, Listener(), redact)
 
 
 def _server(server: ServerInfo) -> Check:

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -14,6 +14,9 @@ from .local import catalog
 from .local.server import LocalServer
 from .prompted import PromptedTools
 from .providers import Endpoint, endpoint_of, local_choice
+from .quirks import Learned
+
+_LOCAL_WINDOW = 8192
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,12 @@ class Model:
     small: bool  # it is prompted, and does best with a short prompt and few tools
     endpoint: Endpoint | None = None
     window: int | None = None  # in tokens, where it is known
+    learned: Learned = field(default_factory=Learned, compare=False)
+
+    @property
+    def name(self) -> str:
+        inner = getattr(self.chat, "inner", self.chat)
+        return self.endpoint.model if self.endpoint else type(inner).__name__
 
 
 def check_model(settings: Settings) -> None:
@@ -54,35 +63,59 @@ def _prompted(settings: Settings, *, native: bool) -> bool:
     return settings.tool_calling == "prompted" or (settings.tool_calling == "auto" and not native)
 
 
+def _window(chat: Any) -> int | None:
+    return (getattr(chat, "profile", None) or {}).get("max_input_tokens")
+
+
+def _own(chat: Any) -> Model:
+    """A model that the user built."""
+    # On a URL of its own, ChatOpenAI would take a stream that was cut off for a whole reply.
+    if type(chat).__name__ == "ChatOpenAI" and chat.require_finish_signal is None:
+        chat = chat.model_copy(update={"require_finish_signal": True})
+    return Model(chat, False, window=_window(chat))
+
+
 class Models:
     def __init__(self) -> None:
         self._servers: dict[tuple[str, int | None], LocalServer] = {}
         # A client's connections belong to the event loop that opened them.
         self._opened: dict[tuple[asyncio.AbstractEventLoop, Any], Model] = {}
+        self._learned: dict[Endpoint, Learned] = {}
+        # Chat models cannot be hashed. Holding one keeps its address from being used again.
+        self._own: dict[int, tuple[Any, Model]] = {}
 
     async def get(self, settings: Settings, notify: Callable[[str], None]) -> Model:
         if (choice := local_choice(settings.model)) is not None:
             server = self._servers.setdefault((choice, settings.context_window), LocalServer())
             served = await server.ready(choice, settings, notify)
-            return await self._open(served.endpoint, settings, served.native, catalog.SAMPLING)
+            endpoint = replace(served.endpoint, window=settings.context_window or _LOCAL_WINDOW)
+            return await self._open(endpoint, settings, served.native, catalog.SAMPLING)
         if isinstance(settings.model, str):
             return await self._open(endpoint_of(settings), settings, True, {})
-        if _prompted(settings, native=_binds_tools(settings.model)):
-            return Model(PromptedTools(inner=settings.model, constrained=False), True)
-        return Model(settings.model, False)
+        if id(settings.model) not in self._own:
+            self._own[id(settings.model)] = (settings.model, _own(settings.model))
+        model = self._own[id(settings.model)][1]
+        if _prompted(settings, native=_binds_tools(model.chat) and not model.learned.no_tools):
+            prompted = PromptedTools(inner=model.chat, constrained=False)
+            return replace(model, chat=prompted, small=True)
+        return model
 
     async def _open(
         self, endpoint: Endpoint, settings: Settings, native: bool, body: dict[str, Any]
     ) -> Model:
-        small = _prompted(settings, native=native)
+        learned = self._learned.setdefault(endpoint, Learned())
+        small = _prompted(settings, native=native and not learned.no_tools)
         options = (settings.temperature, settings.max_tokens, settings.request_timeout)
         key = (asyncio.get_running_loop(), (endpoint, small, options))
 
         def build() -> None:
             from .chat import connect
 
-            chat = connect(endpoint, settings, **body)
-            model = Model(PromptedTools(inner=chat) if small else chat, small, endpoint)
+            chat = connect(endpoint, settings, learned, **body)
+            # LangChain knows the windows of OpenAI's models, by name.
+            window = _window(chat) if endpoint.limit_field == "max_completion_tokens" else None
+            outer = PromptedTools(inner=chat) if small else chat
+            model = Model(outer, small, endpoint, window or endpoint.window, learned)
             self._opened.setdefault(key, model)
 
         if key not in self._opened:

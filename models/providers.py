@@ -1,6 +1,7 @@
 """From a model's name to the endpoint that serves it."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,23 +12,38 @@ from ..core.text import suggest
 
 @dataclass(frozen=True)
 class Provider:
+    """What must be known before the first request. `quirks.py` learns the rest from errors."""
+
     url: str | None
-    key_variable: str | None
+    key_variables: tuple[str, ...]  # the first that is set is used
+    # In tokens, for most of its models. An overflow error corrects a guess that is too large.
+    window: int | None = 128_000
     # OpenAI's newer models refuse `max_tokens`; most others know nothing else.
     limit_field: str = "max_tokens"
 
 
 PROVIDERS = {
-    "openai": Provider("https://api.openai.com/v1", "OPENAI_API_KEY", "max_completion_tokens"),
-    "azure": Provider(None, "AZURE_OPENAI_API_KEY", "max_completion_tokens"),
-    "deepseek": Provider("https://api.deepseek.com/v1", "DEEPSEEK_API_KEY"),
-    "dashscope": Provider("https://dashscope.aliyuncs.com/compatible-mode/v1", "DASHSCOPE_API_KEY"),
-    "moonshot": Provider("https://api.moonshot.cn/v1", "MOONSHOT_API_KEY"),
-    "zhipu": Provider("https://open.bigmodel.cn/api/paas/v4", "ZHIPUAI_API_KEY"),
-    "gemini": Provider("https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY"),
-    "anthropic": Provider("https://api.anthropic.com/v1", "ANTHROPIC_API_KEY"),
-    "openrouter": Provider("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
-    "ollama": Provider("http://localhost:11434/v1", None),
+    "openai": Provider(
+        "https://api.openai.com/v1", ("OPENAI_API_KEY",), limit_field="max_completion_tokens"
+    ),
+    "azure": Provider(None, ("AZURE_OPENAI_API_KEY",), limit_field="max_completion_tokens"),
+    "deepseek": Provider("https://api.deepseek.com/v1", ("DEEPSEEK_API_KEY",)),
+    "dashscope": Provider(
+        "https://dashscope.aliyuncs.com/compatible-mode/v1", ("DASHSCOPE_API_KEY",)
+    ),
+    "moonshot": Provider("https://api.moonshot.cn/v1", ("MOONSHOT_API_KEY",)),
+    "zhipu": Provider(
+        "https://open.bigmodel.cn/api/paas/v4", ("ZHIPUAI_API_KEY", "ZHIPU_API_KEY", "ZAI_API_KEY")
+    ),
+    "gemini": Provider(
+        "https://generativelanguage.googleapis.com/v1beta/openai",
+        ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+        window=1_000_000,
+    ),
+    "anthropic": Provider("https://api.anthropic.com/v1", ("ANTHROPIC_API_KEY",), window=200_000),
+    "openrouter": Provider("https://openrouter.ai/api/v1", ("OPENROUTER_API_KEY",), window=None),
+    # Its window is a setting of the server, whatever the model could take.
+    "ollama": Provider("http://localhost:11434/v1", (), window=None),
 }
 
 
@@ -38,6 +54,7 @@ class Endpoint:
     key: str | None = field(default=None, repr=False)
     key_variable: str = "AMANU_API_KEY"
     limit_field: str = "max_tokens"
+    window: int | None = None
 
 
 def local_choice(model: Any) -> str | None:
@@ -65,11 +82,21 @@ def endpoint_of(settings: Settings) -> Endpoint:
     if not name:
         raise SettingsError(f"Name a model after the provider, as in {prefix}:NAME.")
     url = settings.base_url or provider.url or _azure_url()
-    key = _key(settings, provider.key_variable)
-    if not key and provider.key_variable and not settings.base_url:
-        raise SettingsError(f"{settings.model} needs a key. Set {provider.key_variable}.")
-    variable = None if settings.api_key else provider.key_variable
-    return Endpoint(url, name, key, variable or "AMANU_API_KEY", provider.limit_field)
+    variable = _key_variable(provider, settings)
+    key = _key(settings, variable)
+    if not key and variable and not settings.base_url:
+        raise SettingsError(f"{settings.model} needs a key. Set {variable}.")
+    if settings.api_key or not variable:
+        variable = "AMANU_API_KEY"
+    sized = re.search(r"-(\d+)k\b", name) if provider.window else None  # as in moonshot-v1-8k
+    window = int(sized[1]) * 1000 if sized else provider.window
+    return Endpoint(url, name, key, variable, provider.limit_field, window)
+
+
+def _key_variable(provider: Provider, settings: Settings) -> str | None:
+    """The variable that holds the key, or else the one to set."""
+    found = [name for name in provider.key_variables if name in settings.provider_keys]
+    return next(iter(found or provider.key_variables), None)
 
 
 def _key(settings: Settings, variable: str | None) -> str | None:
@@ -82,15 +109,15 @@ def _key(settings: Settings, variable: str | None) -> str | None:
 
 def _azure_url() -> str:
     if resource := os.environ.get("AZURE_OPENAI_ENDPOINT"):
-        return resource.rstrip("/") + "/openai/v1"
+        return resource.rstrip("/").removesuffix("/openai/v1") + "/openai/v1"
     raise SettingsError("An azure model needs AZURE_OPENAI_ENDPOINT or --base-url.")
 
 
 def hosted_hint(settings: Settings) -> str:
     """How to use a hosted model, by way of the keys that are already set."""
     found = [
-        f"--model {name}:NAME uses your {provider.key_variable}"
+        f"--model {name}:NAME uses your {variable}"
         for name, provider in PROVIDERS.items()
-        if provider.key_variable in settings.provider_keys
+        if (variable := _key_variable(provider, settings)) in settings.provider_keys
     ]
     return "; ".join(found) or "set a key such as DEEPSEEK_API_KEY and pass --model deepseek:NAME"

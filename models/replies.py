@@ -5,18 +5,26 @@ import math
 import re
 import secrets
 import string
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
-from langchain_core.messages import AIMessage, AIMessageChunk
+from langchain_core.messages import AIMessage, AIMessageChunk, ToolCallChunk
 
 from ..core.history import MARK
-from ..core.text import encodable
+from .failures import LateError
+from .reasoning import FIELDS, RAW, TEXTS, joined_details
 
 _CALL_BLOCKS = {"tool_use", "tool_call", "tool_call_chunk", "invalid_tool_call", "function_call"}
 _THINKING = re.compile(r"\A\s*<think>.*?(</think>\s*|\Z)", re.DOTALL)
 _MAX_DEPTH = 50
+# Endings that void a reply, each with the code by which `classify` knows that kind of failure.
+_BAD_ENDINGS = {
+    "content_filter": re.compile(r"content_filter|sensitive|safety|prohibited|refusal|guardrail"),
+    "context_length_exceeded": re.compile(r"context_window_exceeded"),
+    "server_error": re.compile(r"error|abort|insufficient_system_resource|malformed"),
+}
 
 
 @dataclass
@@ -24,17 +32,21 @@ class _RawCall:
     name: str
     text: str
     id: str | None = None
+    extra: Any = None  # Gemini's `extra_content`
 
 
-def assemble(pieces: Sequence[AIMessage]) -> AIMessage:
-    """Join the pieces. A call that must not run keeps empty arguments and a recorded fault."""
+def assemble(pieces: Sequence[AIMessage], model: str | None = None) -> AIMessage:
+    """Join the pieces, or raise if they end in a failure. `model` names who wrote them.
+
+    A call that must not run keeps empty arguments and a recorded fault.
+    """
+    cut_off = _ending(pieces) in ("length", "max_tokens")
     chunks = [piece for piece in pieces if isinstance(piece, AIMessageChunk)]
     whole = chunks[0] + chunks[1:] if chunks else pieces[-1]
     raw = _streamed_calls(chunks) if chunks else _whole_calls(whole)
-    cut_off = whole.response_metadata.get("finish_reason") == "length"
+    by_id = {new_call_id(): call for call in raw}
     calls, faults = [], {}
-    for call in raw:
-        call_id = new_call_id()
+    for call_id, call in by_id.items():
         name = re.sub(r"[^a-zA-Z0-9_-]", "_", call.name)[:64] or "unnamed"
         args, fault = _arguments(call.text, cut_off=cut_off and call is raw[-1])
         if name != call.name:
@@ -42,7 +54,10 @@ def assemble(pieces: Sequence[AIMessage]) -> AIMessage:
         if fault:
             faults[call_id] = fault
         calls.append({"id": call_id, "name": name, "args": args})
-    extras = {k: v for k, v in whole.additional_kwargs.items() if k != "tool_calls"}
+    extras = _extras(whole.additional_kwargs, by_id)
+    kept = _call_fields(by_id, extras.get("reasoning_details") or [])
+    author = model if kept or any(name in extras for name in FIELDS) else None
+    marks = {k: v for k, v in (("faults", faults), ("calls", kept), ("model", author)) if v}
     provider = whole.response_metadata.get("model_provider")
     return AIMessage(
         _content(whole.content),
@@ -54,9 +69,55 @@ def assemble(pieces: Sequence[AIMessage]) -> AIMessage:
         response_metadata={
             **({"model_provider": provider} if provider else {}),
             **({"finish_reason": "length"} if cut_off else {}),
-            **({MARK: {"faults": faults}} if faults else {}),
+            **({MARK: marks} if marks else {}),
         },
     )
+
+
+def _ending(pieces: Sequence[AIMessage]) -> str:
+    facts = (piece.response_metadata for piece in reversed(pieces))
+    endings = (each.get("finish_reason") or each.get("stop_reason") for each in facts)
+    ending = str(next(filter(None, endings), "")).lower()
+    for code, pattern in _BAD_ENDINGS.items():
+        if pattern.search(ending):
+            raise LateError({"code": code, "message": f"the reply ended with {ending!r}"})
+    return ending
+
+
+def _extras(merged: dict[str, Any], calls: dict[str, _RawCall]) -> dict[str, Any]:
+    """What the provider added to the message, each field whole."""
+    extras = {name: value for name, value in merged.items() if name not in ("tool_calls", RAW)}
+    own_ids = {call.id: own_id for own_id, call in calls.items() if call.id}
+    for name, value in extras.items():
+        if name in TEXTS and isinstance(value, str):
+            extras[name] = _whole_characters(value)
+        # LangChain's Gemini model keeps its signatures so, by the ids that we have just replaced.
+        elif isinstance(value, dict) and value and value.keys() <= own_ids.keys():
+            extras[name] = {own_ids[key]: each for key, each in value.items()}
+    raw = merged.get(RAW, [])
+    if details := [part for each in raw for part in each.get("reasoning_details", [])]:
+        extras["reasoning_details"] = joined_details(details)
+    for each in (each for each in raw if "extra_content" in each):
+        extras["extra_content"] = each["extra_content"]
+    return extras
+
+
+def _call_fields(calls: dict[str, _RawCall], details: list[Any]) -> dict[str, dict[str, Any]]:
+    """What must go back with each call: its signature, and its id if the reasoning names it."""
+    named = [block.get("id") for block in details if isinstance(block, dict)]
+    fields = {
+        own_id: {
+            **({"id": call.id} if call.id and call.id in named else {}),
+            **({"extra_content": call.extra} if call.extra else {}),
+        }
+        for own_id, call in calls.items()
+    }
+    return {own_id: kept for own_id, kept in fields.items() if kept}
+
+
+def _whole_characters(text: str) -> str:
+    """Joins the halves of a character that came in two pieces, and replaces a lone half."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def new_call_id() -> str:
@@ -70,7 +131,7 @@ def fault_of(reply: AIMessage, call_id: str) -> str | None:
 
 def _content(content: str | list[Any]) -> str | list[Any]:
     if isinstance(content, str):
-        return encodable(_THINKING.sub("", content))
+        return _whole_characters(_THINKING.sub("", content))
     # These blocks repeat the calls under the provider's ids.
     return [b for b in content if not (isinstance(b, dict) and b.get("type") in _CALL_BLOCKS)]
 
@@ -79,23 +140,44 @@ def _streamed_calls(chunks: Sequence[AIMessageChunk]) -> list[_RawCall]:
     """From the raw text, because LangChain would repair cut-off arguments into a valid call."""
     calls: list[_RawCall] = []
     by_index: dict[int | None, _RawCall] = {}
-    for part in (part for chunk in chunks for part in chunk.tool_call_chunks):
+    for part, extra in (pair for chunk in chunks for pair in _parts(chunk)):
         call = by_index.get(part["index"])
+        if part["index"] is None and calls:
+            call = next((c for c in calls[::-1] if c.id and c.id == part["id"]), calls[-1])
+        elif call is None and calls and _is_only_extra(calls[-1], part, extra):
+            call = calls[-1]
         # Some servers put every call at one index; there a new id or a second name starts one.
         if call is None or (
             part["name"]
             and call.name
             and ((part["id"] and part["id"] != call.id) or _is_json(call.text))
         ):
-            call = by_index[part["index"]] = _RawCall("", "", part["id"])
-            calls.append(call)
+            calls.append(call := _RawCall("", ""))
+        by_index[part["index"]] = call
+        call.id = call.id or part["id"]
         call.name = call.name or part["name"] or ""
         call.text += part["args"] or ""
-    return calls
+        call.extra = extra or call.extra
+    return [call for call in calls if call.name or call.text]
+
+
+def _parts(chunk: AIMessageChunk) -> Iterator[tuple[ToolCallChunk, Any]]:
+    """Each piece of a call, with the `extra_content` that came beside it."""
+    raw = chunk.additional_kwargs.get(RAW, [{}])[0]
+    extras = raw.get("calls") if chunk.tool_call_chunks else None
+    return zip(chunk.tool_call_chunks, extras or repeat(None), strict=False)
+
+
+def _is_only_extra(last: _RawCall, part: ToolCallChunk, extra: Any) -> bool:
+    """Whether one of the two is a signature in a delta of its own, which belongs to the other."""
+    return bool(
+        (extra and not part["name"] and not part["args"])
+        or (last.extra and not last.name and not last.text)
+    )
 
 
 def _whole_calls(message: AIMessage) -> list[_RawCall]:
-    valid = [_RawCall(call["name"], json.dumps(call["args"])) for call in message.tool_calls]
+    valid = [_RawCall(c["name"], json.dumps(c["args"]), c["id"]) for c in message.tool_calls]
     invalid = [_RawCall(c["name"] or "", c["args"] or "?") for c in message.invalid_tool_calls]
     return valid + invalid
 

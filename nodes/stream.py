@@ -1,16 +1,16 @@
 """One reply of the model, streamed as events."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage
+from langgraph.constants import TAG_NOSTREAM
 
-from ..core.errors import ModelError
 from ..core.events import Message, Reasoning
 from ..core.text import encodable
-from ..models.failures import explain
+from ..models.attempts import Listener, Request, obtain
 from ..models.pool import Model
-from ..models.replies import assemble
 from .run import Run
 
 
@@ -25,28 +25,40 @@ async def stream_reply(
     quiet: bool = False,
 ) -> AIMessage:
     """The reply, or a `ModelError`. A `quiet` reply is for Amanu itself, and is not shown."""
-    pieces: list[AIMessage] = []
-    try:
-        options = {} if tool_choice == "auto" else {"tool_choice": tool_choice}
-        chat = model.chat.bind_tools(schemas, **options) if schemas else model.chat
-        async for piece in chat.astream(messages):
-            pieces.append(piece)
-            if not quiet:
-                _emit(run, step, piece)
-        return assemble(pieces)
-    except Exception as error:
-        raise ModelError(run.context.secrets.redact(explain(error, model.endpoint))) from error
+    request = Request(messages, schemas, tool_choice, [TAG_NOSTREAM] if quiet else [])
+    events = _Events(run, step, quiet)
+    return await obtain(
+        run.models, model, request, run.settings, events, run.context.secrets.redact
+    )
 
 
-def _emit(run: Run, step: int, piece: AIMessage) -> None:
-    if (finish := piece.response_metadata.get("finish_reason")) in ("error", "content_filter"):
-        raise ModelError(f"the reply ended with {finish!r} and was discarded")
+@dataclass
+class _Events(Listener):
+    run: Run
+    step: int
+    quiet: bool
+    shown: bool = False  # some of the current try's reply has gone out
+
+    def piece(self, piece: AIMessage) -> None:
+        if self.quiet:
+            return
+        for kind, text in ((Reasoning, _thought(piece)), (Message, piece.text)):
+            if text:
+                self.run.emit(kind, self.step, text=encodable(text))
+                self.shown = True
+
+    def failed(self, notice: str | None) -> None:
+        if self.shown:
+            notice = f"The partial reply was discarded. {notice or ''}".rstrip()
+        if notice:
+            self.run.notify(self.step, notice, discarded=self.shown)
+        self.shown = False
+
+
+def _thought(piece: AIMessage) -> str:
     extras = piece.additional_kwargs
     thought = extras.get("reasoning_content") or extras.get("reasoning")
     if not thought and not isinstance(piece.content, str):
         blocks = piece.content_blocks
         thought = "".join(b.get("reasoning", "") for b in blocks if b["type"] == "reasoning")
-    if thought and isinstance(thought, str):
-        run.emit(Reasoning, step, text=encodable(thought))
-    if piece.text:
-        run.emit(Message, step, text=encodable(piece.text))
+    return thought if isinstance(thought, str) else ""

@@ -1,9 +1,14 @@
+import asyncio
 import sys
 
 import pytest
+from langchain_core.language_models import GenericFakeChatModel
 
 from amanu import Agent, SettingsError
-from amanu.testing import Failure
+from amanu.core.settings import Settings
+from amanu.models.pool import Models
+from amanu.models.providers import PROVIDERS, endpoint_of
+from amanu.testing import Failure, Reply, ScriptedCall, call
 
 
 def test_a_provider_brings_its_key_and_no_sampling_is_sent_unasked(
@@ -69,7 +74,10 @@ def test_without_the_extra_one_message_gives_both_ways_forward(monkeypatch):
 @pytest.mark.parametrize(
     ("failure", "told"),
     [
-        (Failure(400, "llama does not support tools"), "--tool-calling prompted"),
+        (Failure(402, "Insufficient Balance"), "402: Insufficient Balance. The account is out of"),
+        (Failure(400, "Content Exists Risk"), "moderation"),
+        (Reply("Once upon", finish_reason="content_filter"), "moderation"),
+        (Failure(429, "Limit on requests per day (RPD) reached"), "The quota is used up"),
         (
             Failure(404, [{"error": {"message": "no such\nmodel"}}]),
             "404: no such model. Check --model",
@@ -78,11 +86,67 @@ def test_without_the_extra_one_message_gives_both_ways_forward(monkeypatch):
         (Failure(200, {"hello": "world"}), "no Chat Completions stream"),
     ],
 )
-def test_a_failure_is_one_line_that_says_what_to_do(make_agent, failure, told):
-    assert told in make_agent(failure, api_key="sk-my-secret-key").run("Go").reason
+def test_a_lasting_failure_stops_at_once_with_its_cause_and_can_be_resumed(
+    make_agent, endpoint, failure, told
+):
+    agent = make_agent(failure, "Done.", api_key="sk-my-secret-key", retry_seconds=120)
+    result = agent.run("Go")
+    assert (result.status, len(endpoint.requests)) == ("error", 1)
+    assert told in result.reason
+    assert agent.resume(result.thread).answer == "Done."
 
 
-def test_a_passing_server_error_is_retried(make_agent):
-    assert (
-        make_agent(Failure(503, headers={"retry-after-ms": "1"}), "OK.").run("Go").answer == "OK."
-    )
+@pytest.mark.parametrize("name", PROVIDERS)
+def test_each_provider_takes_each_of_its_keys_and_is_in_the_manual(name, checkout, monkeypatch):
+    monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", "https://RESOURCE.openai.azure.com/")
+    manual = (checkout / "docs" / "models.md").read_text().splitlines()
+    (row,) = [line for line in manual if line.startswith(f"| `{name}` |")]
+    for variable in PROVIDERS[name].key_variables or [None]:
+        keys = {"OTHER_API_KEY": "other", **({variable: "sk-key"} if variable else {})}
+        found = endpoint_of(Settings(model=f"{name}:a:b", provider_keys=keys))
+        assert (found.model, found.key) == ("a:b", variable and "sk-key")
+        assert f"`{found.url}`" in row
+        assert (variable or "none") in row
+
+
+@pytest.mark.parametrize(
+    ("model", "window"),
+    [
+        ("anthropic:claude", 200_000),
+        ("moonshot:moonshot-v1-8k", 8000),
+        ("openai:gpt-4.1", 1_047_576),
+        ("ollama:phi3-128k", None),
+        ("unheard-of", None),
+        (GenericFakeChatModel(messages=iter([]), profile={"max_input_tokens": 900}), 900),
+    ],
+)
+def test_the_window_is_given_where_it_is_known(endpoint, model, window):
+    async def opened():
+        models = Models()
+        try:
+            return await models.get(Settings(model=model, base_url=endpoint.url), print)
+        finally:
+            await models.disconnect()
+
+    assert asyncio.run(opened()).window == window
+
+
+@pytest.mark.parametrize(
+    ("script", "state", "told"),
+    [
+        ([call("echo", text="hello")], "ok", "with native tool calls"),
+        (
+            [Failure(400, "m does not support tools"), '{"tool": "echo", "args": {"text": "a"}}'],
+            "ok",
+            "with prompted tool calls",
+        ),
+        (["hello"], "failed", "made no valid tool call"),
+        ([ScriptedCall("echo", '{"text')], "failed", "made no valid tool call"),
+        ([Failure(503, "busy")], "failed", "503: busy"),
+    ],
+)
+def test_doctor_tries_a_tool_call_and_does_not_wait(make_agent, endpoint, script, state, told):
+    check = make_agent(*script, retry_seconds=120).doctor()[0]
+    assert (check.subject, check.state, len(endpoint.requests)) == ("model", state, len(script))
+    assert told in check.detail
+    assert endpoint.requests[0]["tools"][0]["function"]["name"] == "echo"

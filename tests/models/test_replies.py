@@ -52,3 +52,9 @@ def test_no_cut_off_arguments_ever_become_a_call(args):
 def test_streamed_calls_are_told_apart(pieces):
     calls = [(made["name"], made["args"]) for made in assemble(pieces).tool_calls]
     assert calls == [("a", {"n": 1}), ("b", {"n": 2})]
+
+
+def test_what_a_langchain_model_keeps_by_call_id_follows_the_new_id():
+    kept = AIMessageChunk("", additional_kwargs={"signatures": {"theirs": "c2ln"}})
+    reply = assemble([piece("t", "{}", "theirs"), kept])
+    assert reply.additional_kwargs == {"signatures": {reply.tool_calls[0]["id"]: "c2ln"}}

@@ -54,3 +54,21 @@ def test_it_refuses_what_hosted_apis_refuse(request_, told):
     ):
         send(endpoint, **request_)
     assert told in " ".join(endpoint.refusals)
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        {"messages": [{"role": "user", "content": "x" * 400}]},
+        {"messages": [{"role": "user", "content": "字" * 100}]},
+        {"tools": offers(description="x" * 400)},
+    ],
+)
+def test_a_request_past_the_window_is_refused_and_uses_up_no_step(extra):
+    with ScriptedEndpoint(["OK."], window=100, keep_requests=False) as endpoint:
+        with pytest.raises(openai.BadRequestError, match="length is 100 tokens") as refused:
+            send(endpoint, **extra)
+        assert refused.value.code == "context_length_exceeded"
+        reply = send(endpoint, messages=[{"role": "user", "content": "字" * 50 + "x" * 160}])
+    assert 90 < reply.usage.prompt_tokens <= 100
+    assert (endpoint.overflows, endpoint.refusals, endpoint.requests) == (1, [], [])
