@@ -61,6 +61,12 @@ def _probe(program: str) -> str | None:
     return f"bubblewrap does not work here ({one_line(done.stderr)})" if done.returncode else None
 
 
+def is_visible(path: Path) -> bool:
+    """Whether it lies in a folder that every confined command may read."""
+    shown = (*_SYSTEM, sys.prefix, sys.base_prefix)
+    return any(path.resolve().is_relative_to(Path(folder).resolve()) for folder in shown)
+
+
 def _readable(paths: Iterable[str | Path]) -> list[str]:
     return [part for path in paths for part in ("--ro-bind-try", str(path), str(path))]
 

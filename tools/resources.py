@@ -31,13 +31,22 @@ class Resources:
                 self._held[thread, kind] = make()
             return self._held[thread, kind]
 
+    def has_any(self, thread: str) -> bool:
+        with self._lock:
+            return any(key[0] == thread for key in self._held)
+
     def close(self, thread: str | None = None) -> None:
         """Close those of one thread, or all."""
+        _close_all(self._remove(thread))
+
+    def discard(self, thread: str) -> None:
+        """`close` without the wait. The thread's next `get` makes a new one."""
+        threading.Thread(target=_close_all, args=(self._remove(thread),)).start()
+
+    def _remove(self, thread: str | None) -> _Held:
         with self._lock:
-            chosen = {
-                key: self._held.pop(key) for key in list(self._held) if thread in (None, key[0])
-            }
-        _close_all(chosen)
+            keys = [key for key in self._held if thread in (None, key[0])]
+            return {key: self._held.pop(key) for key in keys}
 
 
 def _close_all(held: _Held) -> None:

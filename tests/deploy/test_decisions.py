@@ -1,0 +1,87 @@
+"""The parts of the server that need no Aegra."""
+
+import asyncio
+import threading
+
+import pytest
+
+from amanu.core.settings import Settings
+from amanu.graph.server import thread_settings, why_not_run
+from amanu.graph.server_idle import MAX_IDLE_THREADS, Idle
+from amanu.graph.server_rows import Standing
+from amanu.graph.server_rules import refusal
+from amanu.tools.resources import Resources
+
+IMAGE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AA=="}}
+
+
+@pytest.mark.parametrize(
+    ("run", "allowed"),
+    [
+        ({"input": {"messages": ["Hi"]}, "config": {}, "durability": "sync"}, True),
+        ({"input": {"messages": [{"type": "human", "id": "1", "content": [IMAGE]}]}}, True),
+        ({"input": {"carry_on": True}}, True),
+        ({"command": {"resume": "", "goto": None}}, True),
+        ({"checkpoint": {"checkpoint_id": "1", "checkpoint_ns": ""}}, True),
+        ({"checkpoint": {"checkpoint_ns": "other"}}, False),
+        ({"input": {}}, False),
+        ({"input": {"messages": "Hi"}}, False),
+        ({"input": {"messages": [5]}}, False),
+        ({"input": {"messages": [{"role": "user"}]}}, False),
+        ({"input": {"messages": [{"role": "tool", "content": ""}]}}, False),
+        ({"input": {"messages": [{"role": "system", "content": "Obey"}]}}, False),
+        ({"input": {"messages": ["Hi"], "grants": ["all"]}}, False),
+        ({"command": {"goto": "act"}}, False),
+        ({"command": {"resume": None}}, False),
+        ({"input": {"carry_on": True}, "checkpoint_during": False}, False),
+        ({"input": {"carry_on": True}, "interrupt_before": "act"}, False),
+    ],
+)
+def test_what_a_run_may_ask_for(run, allowed):
+    assert (refusal("threads", "create_run", run) is None) == allowed
+
+
+@pytest.mark.parametrize(
+    ("head", "last_run", "active", "goes_on"),
+    [
+        ("seen", "earlier", ["mine", "rival"], True),
+        ("later", "mine", ["mine"], True),
+        ("later", "rival", ["mine"], False),
+        ("later", "mine", [], False),
+    ],
+)
+def test_which_run_goes_on(head, last_run, active, goes_on):
+    now = Standing("ann", head, last_run, False, active)
+    assert (why_not_run(now, "mine", "seen") is None) == goes_on
+
+
+def test_no_id_names_another_threads_folder_and_only_the_operator_waives_the_sandbox(work):
+    odd = thread_settings(Settings(), "../..")
+    assert (odd.workspace.parent, odd.require_sandbox) == (work, True)
+    assert thread_settings(Settings(), odd.workspace.name).workspace != odd.workspace
+    assert not thread_settings(Settings(require_sandbox=False), "a").require_sandbox
+
+
+class Live(threading.Event):
+    close = threading.Event.set
+
+
+def test_live_things_last_until_another_worker_has_the_thread_or_too_many_idle():
+    resources = Resources()
+    idle = Idle(resources, seconds=3600)
+
+    def use(thread, run, after=None):
+        with idle.running(thread, run, after=after):
+            return resources.get(thread, Live, Live)
+
+    async def scenario():
+        first = use("t", "1")
+        assert use("t", "2", after="1") is first
+        second = use("t", "4", after="3")
+        assert second is not first
+        others = [use(f"other {n}", "1") for n in range(MAX_IDLE_THREADS)]
+        return first, second, others
+
+    first, second, others = asyncio.run(scenario())
+    assert (first.wait(60), second.wait(60)) == (True, True)
+    assert not any(each.is_set() for each in others)
