@@ -68,7 +68,7 @@ class Chat(ChatOpenAI):
         counts = usage_of(usage or {})
         yield ChatGenerationChunk(
             message=AIMessageChunk(
-                "", usage_metadata=counts, response_metadata=facts, chunk_position="last"
+                content="", usage_metadata=counts, response_metadata=facts, chunk_position="last"
             )
         )
 

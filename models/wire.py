@@ -105,7 +105,7 @@ def piece_of(delta: dict[str, Any]) -> AIMessageChunk | None:
         extras[RAW] = [raw]
     if not (text or calls or extras):
         return None
-    piece = AIMessageChunk(text, additional_kwargs=extras)
+    piece = AIMessageChunk(content=text, additional_kwargs=extras)
     # Set afterwards: the constructor would try, slowly, to repair each fragment into JSON.
     piece.tool_call_chunks = [_call_piece(call) for call in calls]
     return piece
