@@ -7,9 +7,8 @@ from typing import Any, Self
 
 from langchain_core.callbacks import Callbacks
 
-from ..core.errors import UsageError
-from ..core.events import AnyEvent, Done
-from ..core.results import Result, ThreadInfo
+from ..core.events import AnyEvent
+from ..core.results import Result, ThreadInfo, Threads
 from ..core.settings import Settings
 from ..graph.build import Graph, Services
 from ..models.pool import expects_small
@@ -19,6 +18,8 @@ from ..tools.registry import ToolInfo
 from .doctor import Check, examine
 from .inputs import NewMessage, Resume
 from .live import Live
+from .notebook import Reading, interruptible
+from .prompt import read_answer
 from .runner import Transcript
 
 Edit = dict[str, Any] | None
@@ -104,7 +105,7 @@ class Agent:
 
     async def arun(self, task: str, *, thread: str | None = None) -> Result:
         """`astream`, read to its result."""
-        return await _aresult(self.astream(task, thread=thread))
+        return await self._aread(self.astream(task, thread=thread), thread)
 
     async def aresume(
         self,
@@ -115,7 +116,8 @@ class Agent:
         edit: Edit = None,
     ) -> Result:
         """`astream_resume`, read to its result."""
-        return await _aresult(self.astream_resume(thread, answer, question=question, edit=edit))
+        events = self.astream_resume(thread, answer, question=question, edit=edit)
+        return await self._aread(events, thread, resumes=True)
 
     def stream(self, task: str, *, thread: str | None = None) -> Generator[AnyEvent, None, None]:
         """`astream` for sync code. Leaving the loop early stops the task and keeps the thread."""
@@ -134,8 +136,8 @@ class Agent:
         return self._live.loop().iterate(events)
 
     def run(self, task: str, *, thread: str | None = None) -> Result:
-        """Run a task until it ends or has a question."""
-        return _result(self.stream(task, thread=thread))
+        """Run a task until it ends or has a question. In a notebook, the steps show live."""
+        return self._read(self.stream(task, thread=thread), thread)
 
     def resume(
         self,
@@ -146,11 +148,25 @@ class Agent:
         edit: Edit = None,
     ) -> Result:
         """Answer the pending question, or carry on after a crash, an error or a limit."""
-        return _result(self.stream_resume(thread, answer, question=question, edit=edit))
+        events = self.stream_resume(thread, answer, question=question, edit=edit)
+        return self._read(events, thread, resumes=True)
+
+    def interact(self, thread: str | Result | ThreadInfo) -> Result:
+        """Ask you each of a thread's questions with `input`, until its task ends.
+
+        A secret is read with `getpass`. Where nobody can type, the question is left waiting.
+        """
+        if isinstance(thread, Result) and not thread.question:
+            return thread
+        name = thread.thread if isinstance(thread, Result | ThreadInfo) else thread
+        result = self.transcript(name).result
+        while result.question and (answer := read_answer(result.question)) is not None:
+            result = self.resume(name, answer, question=result.question.id)
+        return result
 
     def threads(self) -> list[ThreadInfo]:
-        """The stored threads, newest first."""
-        return self._live.ask(lambda runner: runner.threads())
+        """The stored threads, newest first. A notebook shows the list as a table."""
+        return Threads(self._live.ask(lambda runner: runner.threads()))
 
     def transcript(self, thread: str) -> Transcript:
         """A stored thread: its `info`, its `messages` and the `result` of its last task so far."""
@@ -191,18 +207,21 @@ class Agent:
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
 
+    def _read(
+        self, events: Generator[AnyEvent, None, None], thread: str | None, *, resumes: bool = False
+    ) -> Result:
+        show = self.settings.show_steps
+        with Reading(thread, show=show, resumes=resumes) as reading, closing(events):
+            for event in events:
+                reading.add(event)
+        return reading.result
 
-def _result(events: Generator[AnyEvent, None, None]) -> Result:
-    with closing(events):
-        return _only([event for event in events if isinstance(event, Done)])
-
-
-async def _aresult(events: AsyncGenerator[AnyEvent, None]) -> Result:
-    async with aclosing(events):
-        return _only([event async for event in events if isinstance(event, Done)])
-
-
-def _only(done: list[Done]) -> Result:
-    if not done:
-        raise UsageError("The agent was closed during the run. The thread can be resumed.")
-    return done[0].result
+    async def _aread(
+        self, events: AsyncGenerator[AnyEvent, None], thread: str | None, *, resumes: bool = False
+    ) -> Result:
+        show = self.settings.show_steps
+        with Reading(thread, show=show, resumes=resumes) as reading, interruptible():
+            async with aclosing(events):
+                async for event in events:
+                    reading.add(event)
+        return reading.result

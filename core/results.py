@@ -67,6 +67,11 @@ class Result(Frozen):
     usage: Usage = Usage()
     plan: list[PlanStep] = []
 
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        from .display.cards import result_card  # late, because it imports this module
+
+        return result_card(self)
+
 
 class ThreadInfo(Frozen):
     """A stored thread. `idle` means that it was cut off and can be resumed."""
@@ -77,3 +82,19 @@ class ThreadInfo(Frozen):
     workspace: str
     updated: datetime
     question: Question | None = None
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        return Threads([self])._repr_mimebundle_()
+
+
+class Threads(list[ThreadInfo]):
+    """A list that a notebook shows as a table."""
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        from .display.cards import threads_table
+
+        return threads_table(self)
+
+    def _repr_pretty_(self, printer: Any, _: bool) -> None:
+        # Without this, IPython's printer for lists takes the place of the bundle's plain text.
+        printer.text(self._repr_mimebundle_()["text/plain"])

@@ -1,0 +1,158 @@
+"""Reading a run to its result, and drawing it in the notebook cell that started it."""
+
+import asyncio
+import contextvars
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+from uuid import uuid4
+
+from ..core.display.cards import Bundle, result_card
+from ..core.display.progress import Progress
+from ..core.errors import UsageError
+from ..core.events import AnyEvent, Done
+from ..core.results import Result
+
+REDRAW_SECONDS = 0.2
+
+
+class LiveView:
+    """One output of a cell. It is redrawn as events come, and ends as the result's card."""
+
+    def __init__(self, shell: Any, thread: str | None) -> None:
+        self._shell, self._id = shell, uuid4().hex
+        self._progress = Progress(thread)
+        self._lock = threading.Lock()
+        self._timer: threading.Timer | None = None
+        self.result: Result | None = None
+        self._draw(self._progress.running(), update=False)
+
+    def add(self, event: AnyEvent) -> None:
+        with self._lock:
+            self._progress.add(event)
+            if self._timer is None:
+                # By a timer, because a slow call's start is followed by no event to draw it on.
+                # The kernel tells from the context which cell an output belongs to.
+                redraw = contextvars.copy_context().run
+                self._timer = threading.Timer(REDRAW_SECONDS, redraw, [self._redraw])
+                self._timer.start()
+
+    def take_over(self, thread: str) -> None:
+        """A resume covers the whole task, so it replaces the card that this cell has for it."""
+        for view in _ENDED[::-1]:
+            if view.result and view.result.thread == thread:
+                self._progress.calls = {call.call_id: call for call in view.result.calls}
+                self._progress.plan = view.result.plan
+                view.withdraw()
+                return  # any earlier card is that of an earlier task
+
+    def finish(self, result: Result) -> None:
+        self.result = result
+        self._end(result_card(result))
+        _ENDED.append(self)
+        if _after_cell not in self._shell.events.callbacks["post_run_cell"]:
+            self._shell.events.register("post_run_cell", _after_cell)
+
+    def interrupt(self) -> None:
+        self._stop()
+        self._draw(self._progress.interrupted())
+
+    def withdraw(self) -> None:
+        """Leave only the notices."""
+        self.result = None
+        self._end(None)
+
+    def _end(self, card: Bundle | None) -> None:
+        self._stop()
+        self._draw(self._progress.with_notices(card))
+
+    def _stop(self) -> None:
+        with self._lock:
+            if self._timer:
+                self._timer.cancel()
+            self._timer = None
+
+    def _redraw(self) -> None:
+        with self._lock:
+            if self._timer:  # or the run ended while this waited for the lock
+                self._timer = None
+                self._draw(self._progress.running())
+
+    def _draw(self, bundle: Bundle, *, update: bool = True) -> None:
+        self._shell.display_pub.publish(bundle, transient={"display_id": self._id}, update=update)
+
+
+_ENDED: list[LiveView] = []  # in the cell that is running
+
+
+def _after_cell(outcome: Any) -> None:
+    """Only now is it known whether the cell ended in a result, and so showed its card again."""
+    shown = getattr(outcome, "result", None)
+    while _ENDED:
+        view = _ENDED.pop()
+        if isinstance(shown, Result) and shown == view.result:
+            view.withdraw()
+
+
+def kernel() -> Any:
+    """The shell of the Jupyter kernel that this runs in, or None. It never imports IPython."""
+    ipython = sys.modules.get("IPython")
+    shell = ipython and getattr(ipython, "get_ipython", lambda: None)()
+    return shell if getattr(shell, "kernel", None) else None
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """ipykernel acts on the interrupt of a cell that awaits only when its loop next wakes."""
+
+    async def keep_awake() -> None:
+        while True:  # noqa: ASYNC110
+            await asyncio.sleep(REDRAW_SECONDS)
+
+    task = asyncio.create_task(keep_awake()) if kernel() else None
+    try:
+        yield
+    finally:
+        if task:
+            task.cancel()
+
+
+class Reading:
+    """Reads a run's events to its result, and in a kernel shows them on the way."""
+
+    def __init__(self, thread: str | None, *, show: bool, resumes: bool) -> None:
+        shell = kernel() if show else None
+        self._view = LiveView(shell, thread) if shell else None
+        self._resumes = resumes
+        self._result: Result | None = None
+
+    def add(self, event: AnyEvent) -> None:
+        if isinstance(event, Done):
+            self._result = event.result
+        if self._view:
+            # Not before its first event: a resume that is refused must leave the question in view.
+            if self._resumes:
+                self._view.take_over(event.thread)
+                self._resumes = False
+            self._view.add(event)
+
+    @property
+    def result(self) -> Result:
+        if self._result is None:
+            raise UsageError("The agent was closed during the run. The thread can be resumed.")
+        return self._result
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if self._view is None:
+            return
+        if self._result:
+            self._view.finish(self._result)
+        elif isinstance(error, Exception):
+            self._view.withdraw()
+        else:
+            self._view.interrupt()

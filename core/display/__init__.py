@@ -1,0 +1,1 @@
+"""How results and threads look in a notebook. It builds text and HTML, and knows no IPython."""
