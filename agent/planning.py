@@ -51,6 +51,7 @@ def plan(
         if not is_task:
             raise UsageError(f"{missing} Resume it where they were typed, or copy that folder.")
         notices.append(f"{missing} This task goes without them.")
+    lost = sorted({*lost, *(old.lost_secrets if old else ())})
     if _lacks_images(stored, settings):
         notices.append("This thread's images are not in this AMANU_HOME, so the model sees none.")
     _make_workspace(settings)
@@ -63,6 +64,7 @@ def plan(
         task=one_line(task.text) if task else old.task if old else "",
         unsaved=asdict(task) if task else None,
         secrets=sorted(vault.variables()),
+        lost_secrets=lost,
         workspace=str(settings.workspace),
         started_in=str(settings.started_in),
         updated=datetime.now(UTC),

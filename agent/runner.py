@@ -131,11 +131,9 @@ class Runner:
 
     async def _infos(self, records: list[ThreadRecord]) -> list[ThreadInfo]:
         held = await self._database.held(r.thread for r in records if r.status == "idle")
-        running = [{"status": "running"} if r.thread in held else {} for r in records]
-        return [
-            ThreadInfo(**record.model_dump(include=set(ThreadInfo.model_fields)) | status)
-            for record, status in zip(records, running, strict=True)
-        ]
+        infos = [ThreadInfo(**r.model_dump(include=set(ThreadInfo.model_fields))) for r in records]
+        running = {"status": "running"}
+        return [info.model_copy(update=running) if info.thread in held else info for info in infos]
 
     async def threads(self) -> list[ThreadInfo]:
         return await self._infos(await self._index.all())

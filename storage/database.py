@@ -30,7 +30,7 @@ class Database(Protocol):
 
 
 def open_database(settings: Settings) -> Database:
-    url = settings.database_url and settings.database_url.get_secret_value()
+    url = settings.database_url.get_secret_value() if settings.database_url else ""
     if not url:
         return Sqlite(settings.home)
     try:

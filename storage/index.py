@@ -16,7 +16,9 @@ class ThreadRecord(ThreadInfo):
     started_in: str  # the folder that relative paths in the MCP file count from
     # The task's message, in case the run is cut off before its first checkpoint.
     unsaved: dict[str, str] | None = None
-    secrets: list[str] = []  # the names of its secret answers, which another home will lack
+    # The names of its secret answers, which another home will lack, and of those it went without.
+    secrets: list[str] = []
+    lost_secrets: list[str] = []
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,8 @@ from .postgres_holds import AdvisoryHolds, Hold, lock_key
 from .postgres_session import Connection, Session
 from .saver import OffloadedSaver
 
+# Not `amanu`: a schema with a role's name comes first in that role's path, for any application.
+_SCHEMA = "amanu_threads"
 # Tasks inherit it, so it reaches every node and every write of the run.
 _hold: ContextVar[Hold | None] = ContextVar("hold", default=None)
 _NO_CONNECTION: Any = None
@@ -94,7 +96,7 @@ class Postgres:
             raise StoreError(f"{place} cannot hold all text. Create it with ENCODING 'UTF8'.")
         set_json_dumps(dump_json, connection)
         set_json_loads(load_json, connection)
-        connection.execute("SET search_path TO amanu")
+        connection.execute(f"SET search_path TO {_SCHEMA}")
         connection.execute("SET default_transaction_isolation TO 'read committed'")
         with connection.transaction():
             # Processes that start together would race to create the tables.
@@ -116,10 +118,10 @@ def _migrate(tables: Any) -> None:
 def _format(connection: Connection) -> int:
     """The store's format. A new one gets its schema, and is at 0."""
     # Not IF NOT EXISTS, which needs the right to create schemas even where there is one.
-    if not connection.execute("SELECT FROM pg_namespace WHERE nspname = 'amanu'").rowcount:
-        connection.execute("CREATE SCHEMA amanu")
-    connection.execute("CREATE TABLE IF NOT EXISTS amanu.format (version integer PRIMARY KEY)")
-    return max((version for (version,) in connection.execute("TABLE amanu.format")), default=0)
+    if not connection.execute("SELECT FROM pg_namespace WHERE nspname = %s", [_SCHEMA]).rowcount:
+        connection.execute(f"CREATE SCHEMA {_SCHEMA}")
+    connection.execute("CREATE TABLE IF NOT EXISTS format (version integer PRIMARY KEY)")
+    return max((version for (version,) in connection.execute("TABLE format")), default=0)
 
 
 # JSONB refuses NUL, which a task or a tool's output may hold. A noncharacter escapes it.

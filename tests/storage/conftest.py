@@ -1,5 +1,4 @@
 import os
-import secrets
 import shutil
 import signal
 import subprocess
@@ -110,10 +109,9 @@ def postgres():
 @pytest.fixture
 def database_url(postgres, monkeypatch):
     """An empty database, which every agent and command of the test uses."""
-    name = f"test_{secrets.token_hex(4)}"
-    postgres.sql(f"CREATE DATABASE {name}")
-    monkeypatch.setenv("AMANU_DATABASE_URL", postgres.url(name))
-    return postgres.url(name)
+    postgres.sql("DROP SCHEMA IF EXISTS amanu_threads, public CASCADE; CREATE SCHEMA public")
+    monkeypatch.setenv("AMANU_DATABASE_URL", postgres.url("postgres"))
+    return postgres.url("postgres")
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

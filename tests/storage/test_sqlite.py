@@ -1,4 +1,7 @@
 import sqlite3
+import subprocess
+import sys
+import threading
 from contextlib import closing
 
 import pytest
@@ -44,3 +47,32 @@ def test_the_store_grows_in_line_with_the_steps(make_agent, tmp_path):
             assert agent.run("Go").steps == steps + 1
         sizes.append((folder / "threads.sqlite").stat().st_size)
     assert sizes[1] < 4.5 * sizes[0]
+
+
+# Forked after the imports, which is cheaper than eight starts and makes them meet at the store.
+EIGHT_RUNS = """
+import os, sys
+import amanu.agent.agent, amanu.cli.commands, amanu.models.chat, openai.resources
+from amanu.cli.main import main
+
+for n in range(8):
+    if not os.fork():
+        os._exit(main(["run", "Write", "--thread", f"t{n}", "-w", f"w{n}"]))
+sys.exit(any([os.wait()[1] for _ in range(8)]))
+"""
+
+
+def test_eight_commands_at_once_on_a_new_home_all_finish(cli, endpoint, make_agent, work):
+    together = threading.Barrier(8, timeout=120)
+
+    def reply(request):
+        if request["messages"][-1]["role"] == "tool":
+            return "Written."
+        together.wait()
+        return call("write_file", path="a.txt", content="A")
+
+    endpoint.add(*[reply] * 16)
+    done = subprocess.run([sys.executable, "-c", EIGHT_RUNS], capture_output=True, text=True)
+    assert (done.returncode, done.stdout.count("Written.")) == (0, 8), done.stderr
+    assert [info.status for info in make_agent().threads()] == ["finished"] * 8
+    assert len(list(work.glob("w*/a.txt"))) == 8
