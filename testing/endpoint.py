@@ -51,6 +51,7 @@ class ScriptedEndpoint:
         self._steps.extend(steps)
 
     def answer(self, request: Request, authorization: str | None) -> Reply | Failure:
+        """What a request gets: a refusal, or the script's next step."""
         if self._keep_requests:
             self.requests.append(request)
         if self.api_key and authorization != f"Bearer {self.api_key}":
@@ -74,6 +75,7 @@ class ScriptedEndpoint:
         self._closed.wait(seconds)
 
     def close(self) -> None:
+        """Stop serving, and cut short any delay."""
         self._closed.set()
         self._server.shutdown()
         self._server.server_close()
