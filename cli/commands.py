@@ -1,40 +1,30 @@
-"""What each command does. All of them go through `Agent`."""
+"""What each command but `chat` does. All of them go through `Agent`."""
 
-import logging
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Generator
-from contextlib import closing
+from collections.abc import Callable
 
 from ..agent.agent import Agent
 from ..agent.inputs import MAX_MESSAGE_CHARS
 from ..core.encoding import NotTextError, decode
 from ..core.errors import UsageError
-from ..core.events import AnyEvent, Done
-from ..core.results import Result
 from ..core.text import to_json
+from ..safety.snapshots import Undone
 from . import listings
-from .parser import SETTINGS
+from .parser import settings_of
 from .progress import Progress
-from .questions import ask, chosen_option
-from .terminal import printable, resume_command
-
-EXIT_STATUS = {"finished": 0, "error": 1, "waiting": 3, "stopped": 4}
-
-
-class _LogFormat(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return printable(super().format(record))
+from .questions import ask, chosen_option, describe
+from .terminal import has_keyboard, printable, resume_command
+from .views import EXIT_STATUS, Events, View, print_listing, view_for, watch
 
 
 def _agent(args: Namespace) -> Agent:
-    if args.verbose:
-        handler = logging.StreamHandler()
-        handler.setFormatter(_LogFormat("%(asctime)s %(message)s", "%H:%M:%S"))
-        logger = logging.getLogger("amanu")
-        logger.addHandler(handler)
-        logger.setLevel(logging.DEBUG)
-    return Agent(**{name: getattr(args, name) for name in SETTINGS})
+    return Agent(**settings_of(args))
+
+
+def _archive(args: Namespace) -> Agent:
+    """An agent for stored threads. It starts no server, so a broken MCP file is not in its way."""
+    return Agent(**settings_of(args) | {"mcp_config": {"mcpServers": {}}})
 
 
 def _text(argument: str) -> str:
@@ -63,60 +53,78 @@ def resume(args: Namespace) -> int:
         return _follow(agent, events, args)
 
 
-def _follow(agent: Agent, events: Generator[AnyEvent, None, None], args: Namespace) -> int:
+def _follow(agent: Agent, events: Events, args: Namespace) -> int:
     """Show a run. On a terminal, ask its questions in place until it ends."""
-    progress = Progress(as_json=args.json)
-    in_place = not args.json and all(s and s.isatty() for s in (sys.stdin, sys.stderr))
+    view = view_for(args)
+    in_place, editing = has_keyboard() and not args.json, not isinstance(view, Progress)
     try:
-        result = _show(events, progress)
-        while in_place and result.question and (answer := ask(result.question)) is not None:
-            events = agent.stream_resume(result.thread, answer, question=result.question.id)
-            result = _show(events, progress)
+        result = watch(events, view)
+        while in_place and (asked := result.question):
+            if (answer := ask(asked, view.question, editing=editing)) is None:
+                break
+            answer = chosen_option(asked, answer)
+            result = watch(agent.stream_resume(result.thread, answer, question=asked.id), view)
     except KeyboardInterrupt:
-        thread = progress.thread or args.thread
+        thread = view.thread or args.thread
         onward = f"To go on: {resume_command(thread)}" if thread else "See `amanu threads`."
-        print(f"\namanu: Interrupted. {onward}", file=sys.stderr)
+        view.before_prompt()
+        view.problem(f"Interrupted. {onward}")
         raise
-    progress.conclude(result, asked=in_place)
+    onward = resume_command(result.thread)
+    if not result.question:
+        view.conclude(result, onward)
+    elif not args.json:
+        if not in_place:
+            print(describe(result.question), flush=True)
+        view.note(f"Waiting for your answer: {onward} ANSWER")
     return EXIT_STATUS[result.status]
 
 
-def _show(events: Generator[AnyEvent, None, None], progress: Progress) -> Result:
-    with closing(events):
-        for event in events:
-            progress.show(event)
-            if isinstance(event, Done):
-                return event.result
-    raise AssertionError("every stream ends with `done`")
-
-
 def threads(args: Namespace) -> int:
-    with _agent(args) as agent:
-        found = agent.threads()
-    if not found and not args.json:
-        print("There are no threads yet.", file=sys.stderr)
-    _print([each.model_dump_json() for each in found] if args.json else listings.threads(found))
+    with _archive(args) as agent:
+        print_threads(agent, as_json=args.json)
     return 0
+
+
+def print_threads(agent: Agent, *, as_json: bool) -> None:
+    found = agent.threads()
+    if as_json:
+        _print([each.model_dump_json() for each in found])
+    elif found:
+        print_listing(listings.threads(found))
+    else:
+        print("There are no threads yet.", file=sys.stderr)
 
 
 def show(args: Namespace) -> int:
-    with _agent(args) as agent:
-        transcript = agent.transcript(args.thread)
-    _print(
-        [to_json(listings.as_data(transcript))] if args.json else listings.transcript(transcript)
-    )
+    with _archive(args) as agent:
+        print_transcript(agent, args.thread, view_for(args), as_json=args.json)
     return 0
+
+
+def print_transcript(agent: Agent, thread: str, view: View, *, as_json: bool) -> None:
+    found = agent.transcript(thread)
+    if isinstance(view, Progress):
+        _print([to_json(listings.as_data(found))] if as_json else listings.transcript(found))
+        return
+    view.transcript(listings.title(found.info), found.messages, found.result.question)
+    if question := found.result.question:
+        view.note(listings.how_to_resume(thread, question))
 
 
 def undo(args: Namespace) -> int:
-    with _agent(args) as agent:
+    with _archive(args) as agent:
         undone = agent.undo(args.thread, step=args.step, earlier=args.earlier, redo=args.redo)
-    _print([undone.model_dump_json()] if args.json else listings.undone(undone))
+    print_undone(undone, as_json=args.json)
     return 0
 
 
+def print_undone(undone: Undone, *, as_json: bool) -> None:
+    _print([undone.model_dump_json()] if as_json else listings.undone(undone))
+
+
 def delete(args: Namespace) -> int:
-    with _agent(args) as agent:
+    with _archive(args) as agent:
         agent.delete(args.thread)
     print(to_json({"deleted": args.thread}) if args.json else f"Deleted thread {args.thread}.")
     return 0
@@ -124,14 +132,18 @@ def delete(args: Namespace) -> int:
 
 def tools(args: Namespace) -> int:
     with _agent(args) as agent:
-        found, servers = agent.all_tools(), agent.mcp_servers()
-    if not args.json:
-        _print(listings.tools(found, servers))
-        return 0
+        print_tools(agent, as_json=args.json)
+    return 0
+
+
+def print_tools(agent: Agent, *, as_json: bool) -> None:
+    found, servers = agent.all_tools(), agent.mcp_servers()
+    if not as_json:
+        print_listing(listings.tools(found, servers))
+        return
     _print([each.model_dump_json() for each in found])
     for server in (each for each in servers if each.reason):
         print(printable(f"MCP server {server.name!r} is down: {server.reason}"), file=sys.stderr)
-    return 0
 
 
 def doctor(args: Namespace) -> int:
@@ -144,6 +156,7 @@ def doctor(args: Namespace) -> int:
 def _print(lines: list[str]) -> None:
     for line in lines:
         print(line)
+    sys.stdout.flush()
 
 
 COMMANDS: dict[str, Callable[[Namespace], int]] = {

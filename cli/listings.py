@@ -8,7 +8,7 @@ from langchain_core.messages import AIMessage, ToolMessage, convert_to_openai_me
 from ..agent.doctor import Check
 from ..agent.runner import Transcript
 from ..core.history import kind
-from ..core.results import ThreadInfo
+from ..core.results import Question, ThreadInfo
 from ..core.text import call_line, cut, one_line
 from ..safety.snapshots import Undone
 from ..tools.mcp.servers import ServerInfo
@@ -28,7 +28,7 @@ def threads(found: list[ThreadInfo]) -> list[str]:
 
 def transcript(found: Transcript) -> list[str]:
     info, question = found.info, found.result.question
-    lines = [f"Thread {info.thread} ({info.status}), in {info.workspace}"]
+    lines = [title(info)]
     for message in found.messages:
         if isinstance(message, ToolMessage):
             mark = "✗" if message.status == "error" else "✓"
@@ -40,8 +40,16 @@ def transcript(found: Transcript) -> list[str]:
             lines.append(f"→ {call_line(call['name'], call['args'], 200)}")
     if question:
         lines.append(f"\n{describe(question)}")
-        lines.append(f"To answer: {resume_command(info.thread)} ANSWER --question {question.id}")
+        lines.append(how_to_resume(info.thread, question))
     return [printable(line) for line in lines]
+
+
+def title(info: ThreadInfo) -> str:
+    return f"Thread {info.thread} ({info.status}), in {info.workspace}"
+
+
+def how_to_resume(thread: str, question: Question) -> str:
+    return f"To answer: {resume_command(thread)} ANSWER --question {question.id}"
 
 
 def as_data(found: Transcript) -> dict[str, Any]:

@@ -4,45 +4,31 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from ..core.errors import AmanuError
-from .parser import build_parser
+from .parser import parse
+from .terminal import Terminated
 
 USAGE_ERROR = 2
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     _set_up_streams()
-    parser = build_parser()
-    args = parser.parse_args(argv)
-    if args.command is None:
-        parser.print_help()
-        return 0
-    status = 128 + signal.SIGINT
-
-    def interrupt(number: int, _: Any) -> None:
-        nonlocal status
-        status = 128 + number
-        raise KeyboardInterrupt
-
-    # Like Ctrl-C, so that a running command is killed rather than left behind.
-    for name in ("SIGTERM", "SIGHUP"):
-        if (number := getattr(signal, name, None)) and signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, interrupt)
+    args = parse(sys.argv[1:] if argv is None else argv)
     try:
-        # Imported late, so that --help and usage errors do not wait for LangGraph.
-        from .commands import COMMANDS
-
-        code = COMMANDS[args.command](args)
+        with _signals_interrupt():
+            code = _dispatch(args)
         sys.stdout.flush()
         return code
     except AmanuError as error:
         print(f"amanu: {error}", file=sys.stderr)
         return USAGE_ERROR
-    except KeyboardInterrupt:
-        return status
+    except KeyboardInterrupt as stop:
+        return 128 + (stop.number if isinstance(stop, Terminated) else signal.SIGINT)
     except BrokenPipeError:
         # The reader has gone, as after `| head`. Python would flush once more on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -51,6 +37,38 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"amanu: {error}", file=sys.stderr)
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
+
+
+def _dispatch(args: Namespace) -> int:
+    # Imported late: --help waits for no library, and the chat's first prompt not for LangGraph.
+    from .views import verbose_log
+
+    with verbose_log() if args.verbose else nullcontext():
+        if args.command == "chat":
+            from .chat import chat
+
+            return chat(args)
+        from .commands import COMMANDS
+
+        return COMMANDS[args.command](args)
+
+
+@contextmanager
+def _signals_interrupt() -> Iterator[None]:
+    """Like Ctrl-C, so that a running command is killed rather than left behind."""
+
+    def interrupt(number: int, _: Any) -> None:
+        raise Terminated(number)
+
+    known = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    numbers = [number for number in known if signal.getsignal(number) == signal.SIG_DFL]
+    for number in numbers:
+        signal.signal(number, interrupt)
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _set_up_streams() -> None:

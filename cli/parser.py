@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 # The options that are settings, under the same names.
@@ -10,6 +11,7 @@ SETTINGS = (
     "base_url",
     "workspace",
     "max_steps",
+    "token_budget",
     "mode",
     "tool_calling",
     "config",
@@ -59,6 +61,7 @@ def _options() -> _Command:
     add("--base-url", metavar="URL", help="any Chat Completions endpoint")
     add("-w", "--workspace", metavar="DIR", help="where it works (default: the current folder)")
     add("--max-steps", type=int, metavar="N", help="model replies before it stops (default: 30)")
+    add("--token-budget", type=int, metavar="N", help="tokens before it stops (default: no limit)")
     add(
         "--mode",
         choices=["ask", "auto", "trust"],
@@ -95,6 +98,9 @@ def build_parser() -> argparse.ArgumentParser:
             name, help=summary, description=summary, parents=[options], allow_abbrev=False
         )
 
+    chat = command("chat", "talk, one task after another (the default)")
+    chat.add_argument("--thread", metavar="ID", help="start or continue this thread")
+
     run = command("run", "do one task")
     run.add_argument("task", metavar="TASK", help="what to do; - reads it from standard input")
     run.add_argument("--thread", metavar="ID", help="start or continue this thread")
@@ -121,3 +127,19 @@ def build_parser() -> argparse.ArgumentParser:
     command("tools", "list the tools that the model is offered")
     command("doctor", "check the model, the MCP servers and the tools")
     return parser
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    """With no command, the options are those of `chat`."""
+    parser = build_parser()
+    if argv and (not argv[0].startswith("-") or argv[0] in ("-h", "--help")):
+        return parser.parse_args(argv)
+    args, extra = parser.parse_known_args(["chat", *argv])
+    if extra:
+        hint = "" if extra[0].startswith("-") else ". Options go after the command"
+        parser.error(f"unrecognized arguments: {' '.join(extra)}{hint}")
+    return args
+
+
+def settings_of(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in SETTINGS}

@@ -1,15 +1,14 @@
-"""A run as it happens: the answer on standard output, everything else on standard error."""
+"""A run as plain text: the answer on standard output, everything else on standard error."""
 
 import sys
+from contextlib import AbstractContextManager, nullcontext
 
-from ..core import events
-from ..core.results import Result
+from ..core import events, plans
+from ..core.results import Question, Result
 from ..core.text import call_line, one_line
+from . import wording
 from .questions import describe
-from .terminal import printable, resume_command
-
-_STOPPED = {"max_steps": "Stopped at the step limit.", "gave_up": "The model gave up."}
-_FILES_LISTED = 10
+from .terminal import printable
 
 
 class Progress:
@@ -20,6 +19,10 @@ class Progress:
         self._live = sys.stdout.isatty()
         self._text = ""
         self._streamed = ""
+
+    def running(self) -> AbstractContextManager[None]:
+        self._text = ""
+        return nullcontext()
 
     def show(self, event: events.AnyEvent) -> None:
         self.thread = event.thread
@@ -32,51 +35,64 @@ class Progress:
         elif not isinstance(event, events.Reasoning):
             self._end_text(event)
             if line := _line(event):
-                _note(line)
+                self.note(line)
 
     def _end_text(self, event: events.AnyEvent) -> None:
         text, self._text = self._text, ""
-        if text.strip():
-            self._streamed = text.strip()
         if self._live and text and not text.endswith("\n"):
             print(flush=True)
-        is_answer = isinstance(event, events.Done) and event.answer == text.strip()
-        if not self._live and text.strip() and not is_answer:
-            _note(text.strip())
-
-    def conclude(self, result: Result, *, asked: bool) -> None:
-        onward = resume_command(result.thread)
-        if result.status == "error":
-            _note(f"amanu: {result.reason} To go on: {onward}")
-        elif self._as_json:
+        if not (text := text.strip()):
             return
-        elif result.question:
-            if not asked:
-                print(describe(result.question), flush=True)
-            _note(f"Waiting for your answer: {onward} ANSWER")
-        else:
-            if not (self._live and self._streamed == result.answer):
+        if isinstance(event, events.Notice) and event.discarded:
+            if self._live:
+                self.note("Disregard the unfinished reply above.")
+            return
+        self._streamed = text
+        if not self._live and not (isinstance(event, events.Done) and event.answer == text):
+            self.note(text)
+
+    def question(self, question: Question) -> None:
+        self.note(f"\n{describe(question)}")
+
+    def conclude(self, result: Result, onward: str) -> None:
+        streamed, self._streamed = self._streamed, ""
+        if result.status == "error":
+            self.problem(f"{result.reason} To go on: {onward}")
+        elif not self._as_json:
+            if not (self._live and streamed == result.answer):
                 print(printable(result.answer), flush=True)
-            _summarise(result, onward)
+            self._summarise(result, onward)
 
+    def _summarise(self, result: Result, onward: str) -> None:
+        paths, more = wording.files(result)
+        for line in filter(None, [*(f"File: {path}" for path in paths), more]):
+            self.note(line)
+        if tokens := wording.tokens(result.usage):
+            self.note(f"Used {tokens}.")
+        if result.status == "stopped":
+            self.note(f"{wording.stopped(result)} To go on: {onward}")
+        else:
+            self.note(f"Finished in {wording.count(result.steps, 'step')}. Thread: {result.thread}")
 
-def _summarise(result: Result, onward: str) -> None:
-    for path in result.files[:_FILES_LISTED]:
-        _note(f"File: {path}")
-    if len(result.files) > _FILES_LISTED:
-        _note(f"… and {len(result.files) - _FILES_LISTED} more files")
-    if result.status == "stopped":
-        _note(f"{_STOPPED.get(result.reason or '', 'Stopped.')} To go on: {onward}")
-    else:
-        _note(
-            f"Finished in {result.steps} step{'s' * (result.steps != 1)}. Thread: {result.thread}"
-        )
+    def welcome(self, name: str, facts: str) -> None:
+        self.note(f"{name}: {facts}")
+
+    def note(self, text: str) -> None:
+        print(printable(text), file=sys.stderr, flush=True)
+
+    def problem(self, text: str) -> None:
+        self.note(f"amanu: {text}")
+
+    def before_prompt(self) -> None:
+        self.note("")
 
 
 def _line(event: events.AnyEvent) -> str | None:
     match event:
         case events.ToolCall():
             return f"→ {call_line(event.name, event.args)}"
+        case events.ToolResult(name=plans.TOOL) if steps := plans.plan_of(event.args):
+            return "\n".join(f"  {line}" for line in plans.checklist(steps).split("\n"))
         case events.ToolResult():
             return f"  ✓ {one_line(event.output, 80)} ({event.duration_ms:.0f} ms)"
         case events.ToolFailure():
@@ -86,7 +102,3 @@ def _line(event: events.AnyEvent) -> str | None:
         case events.Notice():
             return event.text
     return None
-
-
-def _note(line: str) -> None:
-    print(printable(line), file=sys.stderr, flush=True)

@@ -1,10 +1,11 @@
-"""Showing a question, and reading its answer."""
+"""Putting a question into words, and reading its answer."""
 
 import getpass
 import sys
+from collections.abc import Callable
 
 from ..core.results import Question
-from .terminal import framed, printable
+from .terminal import drop_typeahead, framed, printable, read_line
 
 
 def _is_numbered(question: Question) -> bool:
@@ -13,17 +14,28 @@ def _is_numbered(question: Question) -> bool:
     return plain and not any(o.strip().isdecimal() for o in question.options)
 
 
-def describe(question: Question) -> str:
+def marked_options(question: Question) -> list[tuple[str, str]]:
+    """The options to list, each with its number or dash. None if `how_to_answer` has them."""
+    if how_to_answer(question):
+        return []
+    numbered = _is_numbered(question)
+    return [(f"{n}." if numbered else "-", option) for n, option in enumerate(question.options, 1)]
+
+
+def how_to_answer(question: Question) -> str:
     if question.kind == "approval":
-        choices = [f"Answer {' / '.join(question.options)}, or say what to do instead."]
-    elif question.secret:
-        choices = ["(The answer is kept private. The model gets only a variable's name.)"]
-    elif _is_numbered(question):
-        choices = [f"  {number}. {option}" for number, option in enumerate(question.options, 1)]
-    else:
-        choices = [f"  - {option}" for option in question.options]
-    text = question.text if question.kind == "ask" else framed(question.text)
-    return printable("\n".join([text, *choices]))
+        return f"Answer {' / '.join(question.options)}, or say what to do instead."
+    if question.kind == "stuck":
+        return "Answer stop, or say what to try. An empty answer carries on."
+    if question.secret:
+        return "(The answer is kept private. The model gets only a variable's name.)"
+    return ""
+
+
+def describe(question: Question) -> str:
+    text = question.text if question.kind in ("ask", "stuck") else framed(question.text)
+    options = [f"  {mark} {option}" for mark, option in marked_options(question)]
+    return printable("\n".join(filter(None, [text, *options, how_to_answer(question)])))
 
 
 def chosen_option(question: Question, answer: str) -> str:
@@ -31,28 +43,21 @@ def chosen_option(question: Question, answer: str) -> str:
     return numbered.get(answer.strip(), answer) if _is_numbered(question) else answer
 
 
-def ask(question: Question) -> str | None:
-    """The person's answer, or None if they left it for later with Ctrl-D."""
-    _drop_typeahead()
-    print(f"\n{describe(question)}", file=sys.stderr)
-    if question.secret:
-        try:
+def ask(question: Question, show: Callable[[Question], None], *, editing: bool) -> str | None:
+    """What the person typed, or None if they left the question for later with Ctrl-D."""
+    read = read_line
+    if editing:
+        from .editor import answer_reader
+
+        read = answer_reader()
+    # Last thing before it appears: a `y` that was typed earlier must not answer it.
+    drop_typeahead()
+    show(question)
+    try:
+        if question.secret:
             return getpass.getpass("> ", stream=sys.stderr)
-        except EOFError:
-            return None
-    while True:
-        print("> ", end="", file=sys.stderr, flush=True)
-        line = sys.stdin.buffer.readline().decode(sys.stdin.encoding, "ignore")
-        if not line:
-            print(file=sys.stderr)
-            return None
-        if line.strip() or question.kind == "ask":
-            return chosen_option(question, line.strip())
-
-
-def _drop_typeahead() -> None:
-    """A `y` that was typed before the question appeared must not answer it."""
-    if sys.platform != "win32":
-        import termios
-
-        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+        while not (line := read().strip()) and question.kind not in ("ask", "stuck"):
+            pass
+    except EOFError:
+        return None
+    return line

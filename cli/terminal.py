@@ -1,8 +1,16 @@
-"""Putting other people's text on a terminal."""
+"""What the terminal can do, and putting other people's text on it."""
 
+import os
 import re
 import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
+if sys.platform != "win32":
+    import termios
+
+BAR = "  │ "
 # Controls can repaint the screen; direction marks and invisible characters can disguise text.
 _UNSAFE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff"
@@ -22,7 +30,7 @@ def framed(text: str) -> str:
     title, *body = re.sub(r"\n(?:[^\S\n]*\n){4,}", _blank_lines, text.replace("\r", "\\r")).split(
         "\n"
     )
-    lines = [title, *(f"  │ {line}" for line in body)]
+    lines = [title, *(BAR + line for line in body)]
     return re.sub(r"[^\S\n]{80,}", lambda gap: f" [{len(gap[0])} spaces] ", "\n".join(lines))
 
 
@@ -33,3 +41,72 @@ def _blank_lines(gap: re.Match[str]) -> str:
 
 def resume_command(thread: str) -> str:
     return f"amanu resume {shlex.quote(thread)}"
+
+
+class Terminated(KeyboardInterrupt):
+    """SIGTERM or SIGHUP. It stops a task as Ctrl-C does, and ends a chat too."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
+def has_keyboard() -> bool:
+    return all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
+
+
+def is_dumb() -> bool:
+    return os.environ.get("TERM", "").lower() in ("dumb", "unknown")
+
+
+def can_draw() -> bool:
+    """Not into a pipe even on standard error: `less` may be drawing on the same screen."""
+    if is_dumb() or os.environ.get("NO_COLOR"):
+        return False
+    if sys.platform == "win32" and "WT_SESSION" not in os.environ:
+        return False  # the older console may print escape sequences as text
+    return (
+        all(stream and stream.isatty() for stream in (sys.stdout, sys.stderr)) and in_foreground()
+    )
+
+
+def in_foreground() -> bool:
+    if sys.platform != "win32":
+        with suppress(OSError):
+            return os.tcgetpgrp(sys.stderr.fileno()) == os.getpgrp()
+    return True
+
+
+@contextmanager
+def muted_keyboard() -> Iterator[None]:
+    """What is typed waits unseen for the next prompt, and cannot move the cursor."""
+    if sys.platform == "win32" or not has_keyboard() or not in_foreground():
+        yield
+        return
+    before = termios.tcgetattr(sys.stdin)
+    muted = [*before[:3], before[3] & ~(termios.ECHO | termios.ICANON), *before[4:]]
+    try:
+        termios.tcsetattr(sys.stdin, termios.TCSANOW, muted)
+        yield
+    finally:
+        with suppress(termios.error):
+            if in_foreground():
+                termios.tcsetattr(sys.stdin, termios.TCSANOW, before)
+
+
+def drop_typeahead() -> None:
+    if sys.platform == "win32":
+        import msvcrt
+
+        while msvcrt.kbhit():
+            msvcrt.getwch()
+    else:
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+
+
+def read_line() -> str:
+    """A line from a terminal, with no editor. Raises EOFError on Ctrl-D."""
+    print("> ", end="", file=sys.stderr, flush=True)
+    if line := sys.stdin.buffer.readline():
+        return line.decode(sys.stdin.encoding, "ignore")
+    print(file=sys.stderr)
+    raise EOFError

@@ -1,0 +1,117 @@
+"""The line editor: history, pastes and completion, by prompt_toolkit."""
+
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.completion import CompleteEvent, Completer, Completion
+from prompt_toolkit.document import Document
+from prompt_toolkit.history import FileHistory
+from prompt_toolkit.input import create_input
+from prompt_toolkit.input.typeahead import clear_typeahead
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.keys import Keys
+from prompt_toolkit.output import create_output
+from prompt_toolkit.output.vt100 import Vt100_Output
+
+_LONG_PASTE_LINES, _LONG_PASTE_CHARS = 12, 2000
+_PASTE = re.compile(r"\[paste \d+: [\d,]+ \w+\]")
+_MAX_REMEMBERED_CHARS = 10_000
+
+
+class History(FileHistory):
+    """Earlier messages. The file is private, and gets only what is passed to `keep`."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._path = path
+
+    def load_history_strings(self) -> Iterable[str]:
+        with suppress(OSError):  # the chat works without it
+            return super().load_history_strings()
+        return []
+
+    def store_string(self, string: str) -> None:
+        """prompt_toolkit passes each line as it was typed, keys and all."""
+
+    def keep(self, text: str) -> None:
+        if len(text) <= _MAX_REMEMBERED_CHARS:
+            with suppress(OSError):
+                self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                self._path.touch(mode=0o600)
+                self._path.chmod(0o600)
+                super().store_string(text)
+
+
+class _Commands(Completer):
+    def __init__(self, commands: Mapping[str, str]) -> None:
+        self._commands = commands
+
+    def get_completions(
+        self, document: Document, complete_event: CompleteEvent
+    ) -> Iterator[Completion]:
+        for name, about in self._commands.items():
+            if document.text and name.startswith(document.text):
+                yield Completion(name, -len(document.text), display_meta=about)
+
+
+class Editor:
+    """Enter sends, and Alt-Enter starts a new line. A long paste stands as a short label."""
+
+    def __init__(self, colour: str, history: History | None, commands: Mapping[str, str]) -> None:
+        self._pastes: dict[str, str] = {}
+        keys = KeyBindings()
+        keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
+        keys.add(Keys.BracketedPaste)(self._paste)
+        keys.add("c-c")(_clear_or_interrupt)
+        output = create_output(sys.stderr)
+        if isinstance(output, Vt100_Output):
+            output.enable_cpr = False  # a terminal that does not reply would delay every prompt
+        self._session: PromptSession[str] = PromptSession(
+            [(f"bold {colour}", "> ")],
+            history=history,
+            key_bindings=keys,
+            completer=_Commands(commands) if commands else None,
+            complete_while_typing=False,
+            reserve_space_for_menu=min(len(commands), 6),
+            prompt_continuation="  ",
+            enable_suspend=True,
+            input=create_input(),
+            output=output,
+        )
+
+    def read(self, once_shown: Callable[[], Any] | None = None) -> str:
+        """Raises EOFError on Ctrl-D."""
+        line = self._session.prompt(pre_run=once_shown)
+        return _PASTE.sub(lambda label: self._pastes.get(label[0], label[0]), line)
+
+    def forget_typeahead(self) -> None:
+        """Keys that came in behind the last Enter wait in the library, where no flush reaches."""
+        clear_typeahead(self._session.input)
+
+    def _paste(self, event: KeyPressEvent) -> None:
+        text = event.data.replace("\r\n", "\n").replace("\r", "\n")
+        lines = len(text.splitlines())
+        if lines > _LONG_PASTE_LINES or len(text) > _LONG_PASTE_CHARS:
+            size = f"{lines:,} lines" if lines > 1 else f"{len(text):,} characters"
+            label = f"[paste {len(self._pastes) + 1}: {size}]"
+            self._pastes[label], text = text, label
+        event.current_buffer.insert_text(text)
+
+
+def _clear_or_interrupt(event: KeyPressEvent) -> None:
+    if event.current_buffer.text:
+        event.current_buffer.reset()
+    else:
+        event.app.exit(exception=KeyboardInterrupt)
+
+
+def answer_reader() -> Callable[[], str]:
+    """An editor with no history, so that no earlier `yes` is one key away."""
+    editor = Editor("ansiyellow", None, {})
+    editor.forget_typeahead()
+    return editor.read
