@@ -36,7 +36,7 @@ class Settings(Table):
     stuck_check: bool = True
     duplicate_threshold: int = Field(2, gt=0)
     error_threshold: int = Field(3, gt=0)
-    poll_threshold: int = Field(20, gt=0)
+    poll_threshold: int = Field(12, gt=0)
     stuck_nudges: int = Field(2, ge=0)
     stuck_exempt_tools: Words = []
 

@@ -1,9 +1,11 @@
 """The entry for `langgraph.json`. The server brings the checkpointer and the store."""
 
+import os
 import re
 
 from ..core.settings import Settings
 from ..storage.paths import file_name
+from ..storage.sqlite import Sqlite
 from .build import Services
 
 _services = Services.create({})
@@ -18,4 +20,8 @@ def _settings_for(thread: str) -> Settings:
     return _services.settings.model_copy(update={"workspace": _root / name})
 
 
-graph = _services.compile(settings_for=_settings_for)
+# `langgraph dev` saves its store only every ten seconds, too late for the record of started calls.
+_is_dev = os.environ.get("LANGGRAPH_RUNTIME_EDITION") == "inmem"
+_ledger = Sqlite(_services.settings.home / "studio") if _is_dev else None
+
+graph = _services.compile(settings_for=_settings_for, ledger_store=_ledger and _ledger.store)

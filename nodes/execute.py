@@ -22,20 +22,27 @@ from ..tools.functions import NO_TIMEOUT
 from ..tools.images import for_model
 from .gate import Verdict, describe_failure
 from .run import Run
+from .tracing import traced
 from .watch import Watch
 
 _UNSEEN = "[You cannot see the image. If this model does see, the user can set vision = true.]"
+Keep = Callable[[ToolMessage], Awaitable[None]]
 
 
 async def execute(
-    verdict: Verdict,
-    state: State,
-    run: Run,
-    keep: Callable[[ToolMessage], Awaitable[None]] | None = None,
+    verdict: Verdict, state: State, run: Run, keep: Keep | None = None
 ) -> ToolMessage:
     """`keep` stores the result before anyone is told of it, so that no crash can take it back."""
-    step, watch = state.get("step", 0), Watch(verdict, state, run)
+    step = state.get("step", 0)
     announce(verdict.call, run, step)
+    async with traced(verdict) as trace:
+        trace(message := await _carry_out(verdict, state, run, keep))
+        report(verdict.call, message, run, step)
+    return message
+
+
+async def _carry_out(verdict: Verdict, state: State, run: Run, keep: Keep | None) -> ToolMessage:
+    step, watch = state.get("step", 0), Watch(verdict, state, run)
     started = time.perf_counter()
     try:
         if watch.needed:
@@ -69,9 +76,7 @@ async def execute(
             await keep(message)
         return message
 
-    message = await to_the_end(conclude())
-    report(verdict.call, message, run, step)
-    return message
+    return await to_the_end(conclude())
 
 
 def _for_model(value: Any, remarks: list[str], verdict: Verdict, run: Run) -> tuple[str, list[str]]:

@@ -33,7 +33,7 @@ _FAILURE = re.compile(
     re.IGNORECASE,
 )
 _SLEEP = re.compile(
-    r"sleep\W{1,3}(?:\w+\W{1,3})?(?:0\.\d*)?[1-9]|\bwait\w*\W{1,4}[1-9]", re.IGNORECASE
+    r"(?<![a-z])(?:sleep|wait)\w*\W{1,4}(?:[a-z_]+\W{1,4})?(?:0\.\d*)?[1-9]", re.IGNORECASE
 )
 _WAITING = re.compile(r"wait|sleep|poll|watch|status|check|job", re.IGNORECASE)
 # When these are slow they are working, not waiting.

@@ -77,6 +77,7 @@ class Tool:
     preview: Callable[[ToolContext, Args], Preview] | None = None
     timeout: float | None = None  # in seconds; the default is the setting `tool_timeout`
     changes_files: bool = True  # False spares its calls a snapshot
+    traces_itself: bool = False  # a LangChain tool, which tells the callbacks of its own calls
     # What is missing for it to work, and how to add it; None when it is set up. Must be quick.
     unavailable: Callable[[Settings], str | None] | None = None
 

@@ -4,6 +4,7 @@ import inspect
 import math
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial, wraps
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_type_hints, overload
 
@@ -167,4 +168,5 @@ def _from_langchain(given: BaseTool, risk: Risk = "write", timeout: float | None
         return str(value.text) or value.content
 
     description = described.get("description", "")
-    return Tool(given.name, description, schema, validate, run, risk, "user", timeout=timeout)
+    made = Tool(given.name, description, schema, validate, run, risk, "user", timeout=timeout)
+    return replace(made, traces_itself=True)

@@ -1,4 +1,5 @@
 import asyncio
+from uuid import uuid4
 
 import pytest
 from langchain_core.messages import ToolMessage
@@ -72,3 +73,34 @@ def test_a_fork_runs_its_calls_afresh(drive, endpoint, work):
     (before_act,) = [s for s in drive.graph.get_state_history(CONFIG) if s.next == ("act",)]
     assert drive(None, before_act.config)["outcome"]["answer"] == "Done again."
     assert (work / "a").exists()
+
+
+@pytest.mark.parametrize("again", [Command(resume="yes"), {"messages": [("user", "yes")]}])
+def test_a_command_that_a_server_sends_again_answers_nothing(drive, endpoint, work, again):
+    endpoint.add(TOUCH, call("ask_human", inquire="Name?"), "Done.")
+    first, second, third = ({**CONFIG, "run_id": uuid4()} for _ in range(3))
+    drive(GO, first)
+    assert drive(again, first)["question"]["kind"] == "approval"
+    assert not (work / "made").exists()
+    drive(Command(resume="yes"), second)
+    assert drive(again, second)["__interrupt__"][0].value["text"] == "Name?"
+    assert drive(Command(resume="Mei"), third)["outcome"]["answer"] == "Done."
+    assert endpoint.requests[-1]["messages"][-1]["content"] == "Mei"
+
+
+def test_a_key_that_a_client_types_is_hidden_in_the_state_and_from_the_model(
+    drive, endpoint, monkeypatch
+):
+    monkeypatch.setenv("SOME_API_KEY", key := "sk-0123456789abcdef")
+    endpoint.add(*[call("ask_human", inquire="Sure?")] * 2, "Done.")
+    drive({"messages": [("user", f"Use {key}")]})
+    drive(Command(resume=f"Yes, {key}"))
+    state = drive({"messages": [("user", f"It is {key}")]})
+    assert key not in str(state) + str(endpoint.requests)
+    assert str(endpoint.requests[-1]).count("[hidden]") == 3
+
+
+def test_a_clients_system_message_joins_the_prompt(drive, endpoint):
+    endpoint.add("Done.")
+    drive({"messages": [("system", "Be brief."), ("user", "Go")]})
+    assert endpoint.requests[0]["messages"][0]["content"].endswith("Be brief.")

@@ -1,7 +1,10 @@
 import itertools
 import json
 
-from amanu.testing import Failure, Reply, call
+import pytest
+
+from amanu import Agent
+from amanu.testing import Failure, Reply, ScriptedEndpoint, call
 
 LOOK = call("list_files")
 
@@ -10,32 +13,54 @@ def stuck_steps(events):
     return [event.step for event in events if event.type == "stuck"]
 
 
-def test_the_same_call_and_result_earns_a_nudge_that_does_not_pile_up(make_agent, endpoint):
-    script = [Reply(text, [LOOK]) for text in ("", "Let me see.", "Once more.", "")]
-    assert stuck_steps(make_agent(*script, call("read_file", path="a"), "OK.").stream("Go")) == [
-        3,
-        4,
-    ]
-    nudges = [json.dumps(request).count("You seem stuck") for request in endpoint.requests]
-    assert nudges == [0, 0, 0, 1, 1, 0]
+def test_a_loop_gets_two_nudges_that_do_not_pile_up_and_then_a_question(make_agent, endpoint):
+    texts = ("", "Let me see.", "Once more.", "", "", "", "")
+    events = list(make_agent(*(Reply(text, [LOOK]) for text in texts)).stream("Go"))
+    assert stuck_steps(events) == [3, 5, 7]
+    nudges = [json.dumps(request["messages"]).count(" stuck: ") for request in endpoint.requests]
+    assert nudges == [0, 0, 0, 1, 0, 1, 0]
     *_, result, nudge = endpoint.requests[3]["messages"]
     assert (result["role"], nudge["role"]) == ("tool", "user")
     assert "list_files()" in nudge["content"]
+    question = events[-1].question
+    assert (question.kind, "list_files()" in question.text) == ("stuck", True)
 
 
-def test_the_same_text_earns_a_nudge_and_empty_text_does_not(make_agent):
-    for text, expected in (("Trying again.", [3]), ("", [])):
-        script = [Reply(text, [call("read_file", path=name)]) for name in "abc"]
-        assert stuck_steps(make_agent(*script, "OK.").stream("Go")) == expected
+@pytest.mark.parametrize("as_message", [False, True])
+def test_guidance_reaches_the_model_from_a_new_agent_and_resets_the_ladder(
+    make_agent, endpoint, as_message
+):
+    make_agent(*[LOOK] * 7).run("Go", thread="t")
+    agent = make_agent(LOOK, LOOK, "OK.")
+    assert agent.resume("t").question.kind == "stuck"
+    say = (
+        agent.stream("Look in a/", thread="t")
+        if as_message
+        else agent.stream_resume("t", "Look in a/")
+    )
+    events = list(say)
+    assert (stuck_steps(events), events[-1].answer, events[-1].steps) == ([], "OK.", 10)
+    assert endpoint.requests[7]["messages"][-1] == {"role": "user", "content": "Look in a/"}
 
 
-def test_the_same_call_with_results_that_progress_is_not_stuck(make_agent):
-    counter = itertools.count()
+def test_stop_ends_it_with_a_summary_and_it_can_still_be_resumed(make_agent):
+    agent = make_agent(*[LOOK] * 7, Failure(400), LOOK, "OK.")
+    agent.run("Go", thread="t")
+    result = agent.resume("t", "Stop.")
+    assert (result.status, result.reason) == ("stopped", "stuck")
+    assert "list_files() gave the same result 7 times" in result.answer
+    assert agent.resume("t").answer == "OK."
 
-    def poll() -> int:
-        return next(counter)
 
-    assert stuck_steps(make_agent(*[call("poll")] * 5, "OK.", tools=[poll]).stream("Go")) == []
+@pytest.mark.parametrize(("cycle", "most"), [(1, 8), (2, 12), (3, 16), (4, 20)])
+def test_with_nobody_to_ask_a_cycle_stops_within_its_bound(cycle, most):
+    calls = itertools.cycle([call("list_files", path="." + "/" * n) for n in range(cycle)])
+    with (
+        ScriptedEndpoint(lambda _: next(calls)) as endpoint,
+        Agent("scripted", base_url=endpoint.url, interactive=False) as agent,
+    ):
+        result = agent.run("Go")
+    assert (result.status, result.reason, len(endpoint.requests)) == ("stopped", "stuck", most)
 
 
 def test_a_repeated_long_output_is_noticed(make_agent):
@@ -51,25 +76,6 @@ def test_the_threshold_is_a_setting_and_an_earlier_task_does_not_count(make_agen
     assert stuck_steps(agent.stream("Again", thread="t")) == [2]
 
 
-def test_max_steps_gives_a_closing_answer_and_resume_a_fresh_allowance(make_agent, endpoint):
-    writes = [call("write_file", path=name, content="x") for name in "abcd"]
-    agent = make_agent(*writes[:2], "Half done.", *writes[2:], "Nearly.", "All done.", max_steps=2)
-    first = agent.run("Go")
-    assert (first.status, first.reason, first.answer) == ("stopped", "max_steps", "Half done.")
-    assert endpoint.requests[2]["tool_choice"] == "none"
-    second = agent.resume(first.thread)
-    assert (first.steps, second.steps, second.reason, len(second.files)) == (2, 4, "max_steps", 4)
-    assert second.usage.input_tokens > first.usage.input_tokens
-    assert agent.resume(first.thread).answer == "All done."
-
-
-def test_when_the_closing_request_fails_or_calls_a_tool_the_steps_are_listed(make_agent, work):
-    for closing in (Failure(400), call("write_file", path="a", content="x")):
-        result = make_agent(LOOK, closing, max_steps=1).run("Go")
-        assert (result.status, result.reason) == ("stopped", "max_steps")
-        assert "- list_files()" in result.answer
-    assert list(work.iterdir()) == []
-
-
-def test_an_answer_on_the_last_step_is_a_finish(make_agent):
-    assert make_agent(LOOK, "OK.", max_steps=2).run("Go").status == "finished"
+@pytest.mark.parametrize("off", [{"stuck_check": False}, {"stuck_exempt_tools": ["list_files"]}])
+def test_it_can_be_turned_off(make_agent, off):
+    assert stuck_steps(make_agent(*[LOOK] * 8, "OK.", **off).stream("Go")) == []

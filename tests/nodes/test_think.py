@@ -84,7 +84,7 @@ def test_a_reply_that_breaks_off_runs_nothing_and_can_be_resumed(make_agent, wor
     agent = make_agent(Reply(calls=[call("write_file", path="a", content="x")], **how), "Fine.")
     result = agent.run("Go")
     assert result.status == "error"
-    assert "cut off" in result.reason or "error" in result.reason
+    assert ("cut off" if "cut" in how else "error") in result.reason
     assert list(work.iterdir()) == []
     assert agent.resume(result.thread).answer == "Fine."
 

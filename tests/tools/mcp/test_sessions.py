@@ -178,7 +178,7 @@ def test_tools_and_doctor_show_each_servers_state(cli, endpoint, plain, home):
         "mcp:idle: disabled",
     ):
         assert expected in listing
-    endpoint.add("OK")
+    endpoint.add(call("echo", text="hello"))
     report = cli("doctor")
     assert report.returncode == 1
     for expected in (
