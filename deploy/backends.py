@@ -14,6 +14,8 @@ import psycopg
 import redis
 from children import Child, LaunchError
 
+from amanu.storage.postgres_url import parameters
+
 
 def _free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -93,7 +95,7 @@ def start_redis(data: Path) -> tuple[Child, str]:
 
 def postgres_problem(url: str) -> str | None:
     try:
-        psycopg.connect(url, connect_timeout=10).close()
+        psycopg.connect(**{"connect_timeout": 10, **parameters(url)}).close()
     except psycopg.Error as error:
         return str(error).strip().partition("\n")[0]
     return None

@@ -29,7 +29,7 @@ from amanu.graph.server_users import Users
 from amanu.models.pool import check_model
 from amanu.safety.sandbox import is_visible, missing_sandbox
 from amanu.safety.secrets import Secrets
-from amanu.storage.postgres_url import parameters, passwords
+from amanu.storage.postgres_url import passwords
 
 HERE = Path(__file__).resolve().parent
 DRAIN_SECONDS = 10  # then a stopping worker puts its runs back in the queue
@@ -158,7 +158,6 @@ def start_backends(
 ) -> tuple[str, str]:
     """Their URLs. Those that are started here are added to `started`."""
     if postgres:
-        parameters(postgres)
         if problem := backends.postgres_problem(postgres):
             raise LaunchError(f"Cannot use the Postgres in AMANU_DATABASE_URL: {problem}")
     else:

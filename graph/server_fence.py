@@ -7,6 +7,7 @@ must not find the thread changing under it.
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
+from uuid import UUID
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
@@ -15,6 +16,7 @@ from langgraph.store.base import BaseStore, Op, PutOp, Result
 from .build import Graph
 
 Check = Callable[[], Awaitable[None]]
+_COMMAND = str(UUID(int=0))  # the task under which LangGraph stores a plain answer
 
 
 class _Saver(AsyncPostgresSaver):
@@ -26,9 +28,14 @@ class _Saver(AsyncPostgresSaver):
         await self._check()
         return await super().aput(*args, **kwargs)
 
-    async def aput_writes(self, *args: Any, **kwargs: Any) -> None:
-        await self._check()
-        await super().aput_writes(*args, **kwargs)
+    async def aput_writes(
+        self, config: RunnableConfig, writes: Any, task_id: str, task_path: str = ""
+    ) -> None:
+        # A stored answer that its run never used could be picked up by another run, which the
+        # replay guard does not know. Aegra keeps the answer itself, for a takeover.
+        if task_id != _COMMAND:
+            await self._check()
+            await super().aput_writes(config, writes, task_id, task_path)
 
 
 class _Store(BaseStore):

@@ -75,7 +75,7 @@ def test_a_replayed_command_never_answers_the_next_question(server, new_thread, 
     with server.locked("runs", runs):
         for each in gates:
             each.opened.set()
-        asked = [wait_for(lambda thread=thread: thread.question)["text"] for thread in runs]
+        asked = [wait_for(lambda thread=thread: thread.question) for thread in runs]
         killed = {server.worker_of(run) for run in runs.values()}
         for pid in killed:
             os.kill(pid, signal.SIGKILL)
@@ -83,7 +83,10 @@ def test_a_replayed_command_never_answers_the_next_question(server, new_thread, 
 
     assert [thread.end_of(run)["status"] for thread, run in runs.items()] == ["interrupted"] * 4
     assert all(map(server.takeovers, runs.values()))
-    assert [thread.question["text"] for thread in runs] == asked
+    assert [thread.question["text"] for thread in runs] == [each["text"] for each in asked]
+    assert plain.question["id"] != asked[0]["id"]  # the answer did come again, and was discarded
+    stored = "SELECT FROM checkpoint_writes WHERE thread_id = %s AND task_id LIKE '00000000-%%'"
+    assert server.sql(stored, plain.id) == []
     assert [len(thread.results) for thread in runs] == [1, 1, 1, 0]
     assert not any((thread.workspace / ".env").exists() for thread in runs)
     for thread in runs:

@@ -57,3 +57,13 @@ def test_a_stop_ends_every_process_and_a_start_carries_on(server, new_thread, ga
     assert server.token() == token
     assert waiting.run(resume="Blue").answer == "Done."
     assert (running.end_of(run)["status"], running.answer) == ("success", "Finished.")
+
+
+def test_the_workers_run_the_versions_that_the_other_tests_use(checkout):
+    """If this fails, run deploy/pin."""
+    main, deploy = (
+        {line.split()[0] for line in (checkout / name).read_text().splitlines()}
+        for name in ("constraints.txt", "deploy/constraints.txt")
+    )
+    names = {pin.partition("==")[0] for pin in main}
+    assert {pin for pin in deploy - main if pin.partition("==")[0] in names} == set()
