@@ -169,10 +169,10 @@ class Chat:
         except KeyboardInterrupt as stop:
             if isinstance(stop, Terminated) or not self._typed:
                 raise
-            self._begun, self._pending = True, None
             self._view.note(f"Interrupted. To go on: {_ONWARD}")
-            with suppress(AmanuError):  # it may have come before the answer was taken
+            with suppress(AmanuError):  # it may have come before anything was stored
                 self._pending = self._agent().transcript(self._thread).result.question
+                self._begun = True
             return
         self._begun, self._status = True, EXIT_STATUS[result.status]
         self._wait_on(result.question)
@@ -217,14 +217,14 @@ class Chat:
             case ("/resume", answer):
                 self._resume(answer or None)
             case _:
-                self._look_after(command, self._agent())
+                self._look_after(*command, self._agent())
 
-    def _look_after(self, command: slash.Command, agent: "Agent") -> None:
+    def _look_after(self, name: str, argument: str, agent: "Agent") -> None:
         """The commands that the command line has too."""
         from . import commands
 
         as_json = self._args.json
-        match command:
+        match name, argument:
             case ("/threads", ""):
                 commands.print_threads(agent, as_json=as_json)
             case ("/threads", thread):
@@ -233,8 +233,8 @@ class Chat:
                 commands.print_tools(agent, as_json=as_json)
             case ("/show", _):
                 commands.print_transcript(agent, self._thread, self._view, as_json=as_json)
-            case (name, "" | "--earlier" as option):
-                undone = agent.undo(self._thread, earlier=bool(option), redo=name == "/redo")
+            case (_, "" | "--earlier"):
+                undone = agent.undo(self._thread, earlier=bool(argument), redo=name == "/redo")
                 commands.print_undone(undone, as_json=as_json)
             case _:
                 raise UsageError("/undo takes only --earlier. For one step, see `amanu undo -h`.")

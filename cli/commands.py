@@ -24,7 +24,9 @@ def _agent(args: Namespace) -> Agent:
 
 def _archive(args: Namespace) -> Agent:
     """An agent for stored threads. It starts no server, so a broken MCP file is not in its way."""
-    return Agent(**settings_of(args) | {"mcp_config": {"mcpServers": {}}})
+    settings = settings_of(args)
+    settings["mcp_config"] = {"mcpServers": {}}
+    return Agent(**settings)
 
 
 def _text(argument: str) -> str:

@@ -42,6 +42,13 @@ _MAX_HIGHLIGHTED_CHARS = 50_000
 
 def render(source: str, width: int) -> list[Text]:
     source = printable(source)
+    try:
+        return _document(source, width)
+    except RecursionError:  # a model that repeats itself can nest emphasis without end
+        return wrap(styled(source), width)
+
+
+def _document(source: str, width: int) -> list[Text]:
     lines, written = [], source.split("\n")
     for block in Node(_PARSER.parse(source)).children:
         start, end = block.map or (0, 0)

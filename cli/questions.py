@@ -26,7 +26,7 @@ def how_to_answer(question: Question) -> str:
     if question.kind == "approval":
         return f"Answer {' / '.join(question.options)}, or say what to do instead."
     if question.kind == "stuck":
-        return "Answer stop, or say what to try. An empty answer carries on."
+        return "An empty answer carries on."
     if question.secret:
         return "(The answer is kept private. The model gets only a variable's name.)"
     return ""

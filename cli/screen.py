@@ -110,7 +110,8 @@ class Screen:
             signal.signal(signal.SIGTSTP, before)
 
     def _draw(self, lines: list[Text]) -> None:
-        lines = lines[-max(self.height // 2, 1) :]
+        if len(lines) > (room := max(self.height // 2, 2)):
+            lines = [Text("⋮", "dim"), *lines[1 - room :]]
         if lines == self._live:
             return
         text = _ERASE if self._live else ""

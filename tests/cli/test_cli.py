@@ -126,6 +126,8 @@ def test_a_signal_kills_the_command_and_keeps_the_thread(
     wait_for((work / "pid").exists)
     busy = amanu("run", "Me too", "--thread", "t")
     assert (busy.returncode, "busy" in busy.stderr) == (2, True)
+    busy = amanu("--thread", "t", input="Me too\n/threads\n")
+    assert ("busy" in busy.stderr, "running" in busy.stdout) == (True, True)
     process.send_signal(number)
     errors = process.communicate()[1]
     assert (process.returncode, "Traceback" in errors) == (status, False)
@@ -143,6 +145,7 @@ def test_after_sigkill_the_side_effect_is_not_repeated(
     process.kill()
     process.wait()
     wait_for(lambda: is_gone((work / "pid").read_text()))
+    assert "did not finish. To go on: /resume" in amanu("--thread", "t").stderr
     assert amanu.events("resume", "t")[-1]["question"]["kind"] == "uncertain"
     done = amanu.events("resume", "t", "--no-interactive")[-1]
     assert (done["status"], (work / "log").read_text()) == ("finished", "x\n")

@@ -29,6 +29,7 @@ def shown(source, width=40):
         (r"__init__.py 2*3*4 C:\Users\.amanu", None),
         ("[bold]x[/bold] :smile:", None),
         ("| a |\n|---|\n| b | lost |", None),
+        pytest.param("*" * 3000 + "a" + "*" * 3000, None, id="nested without end"),
         ("[http://good.test](http://bad.test)", "http://good.test (http://bad.test)"),
         ("<http://a.test/中文>", "http://a.test/中文"),
         ("a&#x202e;b &amp; c", r"a\u202eb & c"),
