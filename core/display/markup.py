@@ -18,13 +18,15 @@ _WEB_LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)
 # The text's own colour and see-through greys suit any theme, without asking which one is on.
 _STYLE = """
 .amanu{border:1px solid #8885;border-radius:8px;padding:10px 14px;max-width:56em;line-height:1.5;
-overflow-wrap:anywhere}
+margin:4px 0;overflow-wrap:anywhere}
 .amanu>div+div{margin-top:8px}
 .amanu div.amanu-text>:last-child{margin-bottom:0}
 .amanu div.amanu-text>:first-child{margin-top:0}
+.amanu div.amanu-text{margin:10px 0}
 .amanu.amanu pre{margin:4px 0;padding:6px 10px;border-radius:4px;background:#8882;color:inherit;
-white-space:pre-wrap}
-.amanu.amanu code{background:none;color:inherit;padding:0;white-space:pre-wrap}
+font-size:.9em;white-space:pre-wrap}
+.amanu.amanu pre code{background:none;color:inherit;padding:0;font-size:1em;white-space:pre-wrap}
+.amanu.amanu summary code{background:none;color:inherit;padding:0;font-size:.9em}
 .amanu.amanu table{margin:6px 0;table-layout:auto}
 .amanu.amanu td,.amanu.amanu th{text-align:left;max-width:none;overflow-wrap:break-word}
 .amanu.amanu img{max-width:100%;max-height:24em;margin:0 8px 0 0;background:#fff;border-radius:4px}
