@@ -113,5 +113,6 @@ def build_graph(
 
     It takes the same settings as `Agent`. Its nodes are async, so use `ainvoke` or `astream`.
     Questions need a `checkpointer`; knowing which calls a crash cut off needs a lasting `store`.
+    As a node, give it `checkpointer=True`, so that a message during a question answers it.
     """
     return Services.create(settings, tools, callbacks).compile(checkpointer, store)

@@ -1,0 +1,124 @@
+"""Amanu beside three peers, against one scripted endpoint, with a tool that returns 2 KB.
+
+The endpoint lives in this process and each contestant in another. They take turns, so that a
+change in the machine's load falls on all of them.
+"""
+
+import argparse
+import json
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import venv
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from amanu.testing import Reply, ScriptedCall, ScriptedEndpoint
+
+HERE = Path(__file__).resolve().parent
+PEERS = ("deepagents", "create_agent", "openai-agents")
+Figures = dict[str, float]
+
+
+def peers_python() -> Path:
+    folder, wanted = Path(sys.prefix, "peers"), (HERE / "peers.txt").read_text()
+    python, stamp = folder / "bin" / "python", folder / "installed.txt"
+    if not stamp.exists() or stamp.read_text() != wanted:
+        print("Installing the peers...", file=sys.stderr)
+        venv.create(folder, clear=True, with_pip=True, symlinks=True)
+        subprocess.run([python, "-m", "pip", "install", "-qr", HERE / "peers.txt"], check=True)
+        stamp.write_text(wanted)
+    return python
+
+
+class Track:
+    def __init__(self) -> None:
+        self._peers = peers_python()
+        self._first_request = 0.0
+        self.endpoint = ScriptedEndpoint(self._reply, keep_requests=False)
+
+    def _reply(self, request: dict[str, Any]) -> Reply:
+        self._first_request = self._first_request or time.perf_counter()
+        steps, delay_ms = map(int, request["model"].split("-")[1:])
+        last = str(request["messages"][-1]["content"])
+        number = int(found[1]) + 1 if (found := re.search(r"Page (\d+)", last)) else 0
+        if "tools" not in request or "Warm up." in last or number == steps:
+            return Reply("Done.", delay=delay_ms / 1000)
+        return Reply(
+            calls=[ScriptedCall("page", json.dumps({"number": number}), f"call_{number}")],
+            delay=delay_ms / 1000,
+        )
+
+    def race(self, agent: str, steps: int, threads: int = 1, delay_ms: int = 0) -> Figures:
+        python = self._peers if agent in PEERS else sys.executable
+        work = [agent, self.endpoint.url, f"scripted-{steps}-{delay_ms}", str(threads)]
+        with tempfile.TemporaryDirectory() as folder:
+            self._first_request, started = 0.0, time.perf_counter()
+            command = [python, HERE / "contestant.py", *work, folder]
+            output = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, check=True).stdout
+        return {**json.loads(output), "start": self._first_request - started}
+
+
+def timed(*command: str | Path) -> Figures:
+    started = time.perf_counter()
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
+    return {"wall": time.perf_counter() - started}
+
+
+def medians(rounds: int, entries: dict[str, Callable[[], Figures]]) -> dict[str, Figures]:
+    seen: dict[str, list[Figures]] = defaultdict(list)
+    for _ in range(rounds):
+        for name, measure in entries.items():
+            seen[name].append(measure())
+    return {
+        name: {key: statistics.median(run[key] for run in runs) for key in runs[0]}
+        for name, runs in seen.items()
+    }
+
+
+def show(title: str, figures: dict[str, Figures], key: str) -> None:
+    """The first entry's figure, and each other's with the first one's ratio to it."""
+    (name, ours), *others = ((name, each[key]) for name, each in figures.items())
+    rest = "".join(
+        f"; {other} {theirs:.2f} (ratio {ours / theirs:.2f})" for other, theirs in others
+    )
+    print(f"{title}: {name} {ours:.2f}{rest}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=3)
+    rounds, track, agents = parser.parse_args().rounds, Track(), ("amanu", *PEERS)
+    with track.endpoint:
+        long = medians(rounds, {name: partial(track.race, name, 200) for name in agents})
+        show("200 steps, CPU (s)", long, "cpu")
+        show("200 steps, store (MB)", long, "store")
+        wide = medians(rounds, {name: partial(track.race, name, 10, 100, 50) for name in agents})
+        show("100 threads, wall (s)", wide, "wall")
+        show("100 threads, peak memory (MB)", wide, "memory")
+        show(
+            "start to first request (s)",
+            medians(rounds, {name: partial(track.race, name, 0, 0) for name in agents}),
+            "start",
+        )
+        growth = medians(
+            rounds, {f"{n} steps": partial(track.race, "amanu-32k", n) for n in (2000, 200)}
+        )
+        show("with compaction, wall (s)", growth, "wall")
+        show("with compaction, store (MB)", growth, "store")
+    starts = {
+        "amanu --help": partial(timed, Path(sys.executable).with_name("amanu"), "--help"),
+        "import langgraph.graph": partial(timed, sys.executable, "-c", "import langgraph.graph"),
+    }
+    show("wall (s)", medians(rounds, starts), "wall")
+    assert not track.endpoint.refusals, track.endpoint.refusals[:3]
+
+
+if __name__ == "__main__":
+    main()
