@@ -106,6 +106,12 @@ def advance(server: Deployment, url: str, thread: str) -> Counter[str]:
     return Counter([kind])
 
 
+def is_in_an_effect(worker: psutil.Process) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return any(child.name() == "sleep" for child in worker.children(recursive=True))
+    return False
+
+
 def measure(server: Deployment, threads: int, steps: Callable[[], int]) -> Counter[str]:
     victim, survivor = server.processes["Worker 1"], server.processes["Worker 2"]
     clients = "SELECT count(*) - 1 FROM pg_stat_activity WHERE backend_type = 'client backend'"
@@ -123,8 +129,10 @@ def measure(server: Deployment, threads: int, steps: Callable[[], int]) -> Count
         jobs: list[Future[Counter[str]]] = [pool.submit(drive, server, n) for n in range(threads)]
         until(lambda: sum(job.done() for job in jobs) >= threads // 10)  # past the first imports
         cpu_before, steps_before, started = server.cpu_seconds(), steps(), time.monotonic()
-        until(lambda: sum(job.done() for job in jobs) >= threads // 2 and server.runs_of(victim))
+        until(lambda: sum(job.done() for job in jobs) >= threads // 2)
         cpu, taken = server.cpu_seconds() - cpu_before, steps() - steps_before
+        seconds = time.monotonic() - started
+        until(lambda: is_in_an_effect(victim) or all(job.done() for job in jobs))
         victim.kill()
         killed = time.monotonic()
         orphans = server.runs_of(victim)
@@ -135,9 +143,7 @@ def measure(server: Deployment, threads: int, steps: Callable[[], int]) -> Count
 
     each = ", ".join(f"{name} {1000 * used / taken:.0f} ms" for name, used in cpu.items())
     print(f"CPU a step, over {taken} steps before the kill: {each}")
-    print(
-        f"steps a second: {taken / (killed - started):.1f}, at a load of {os.getloadavg()[1]:.1f}"
-    )
+    print(f"steps a second: {taken / seconds:.1f}, at a load of {os.getloadavg()[1]:.1f}")
     print(f"memory a worker: {memory[0] // MB} MB at the start, {max(memory) // MB} MB at most")
     print(f"connections to Postgres: {max(connections)} at most")
     print(f"database: {(server.column(size)[0] - empty) / threads / 1000:.0f} kB a thread")

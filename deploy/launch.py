@@ -189,6 +189,7 @@ def serve(options: argparse.Namespace, stack: ExitStack) -> None:
     services: list[Child] = []
     workers: list[Child] = []
     status = options.data / "running.json"
+    status.unlink(missing_ok=True)  # that of a launcher that was killed
     stack.callback(status.unlink, missing_ok=True)
     stack.callback(stop, services, 30)
     stack.callback(stop, workers, DRAIN_SECONDS + 20)
