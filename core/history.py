@@ -32,7 +32,8 @@ def error_message(text: str) -> AIMessage:
 
 
 def kind(message: AnyMessage) -> Author | None:
-    return message.response_metadata.get(MARK, {}).get("kind")
+    mark = message.response_metadata.get(MARK)
+    return mark.get("kind") if mark else None
 
 
 def tool_message(

@@ -8,7 +8,7 @@ from langgraph.graph.message import _messages_delta_reducer
 from typing_extensions import TypedDict
 
 # `add_messages` would store the whole history again at every superstep.
-_HISTORY = DeltaChannel(_messages_delta_reducer, snapshot_frequency=1000)  # pyright: ignore[reportArgumentType]
+_HISTORY = DeltaChannel(_messages_delta_reducer, snapshot_frequency=5000)  # pyright: ignore[reportArgumentType]
 
 
 class Input(TypedDict, total=False):

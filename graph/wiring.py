@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
 
@@ -30,7 +30,7 @@ def wire(make_run: MakeRun) -> StateGraph[State, Any, Input, State]:
     graph.add_edge(START, "prepare")
     graph.add_conditional_edges(
         "prepare",
-        routes.after_prepare,
+        _Route(routes.after_prepare),
         {
             "new task, or carry on": "think",
             "a typed answer": "act",
@@ -39,7 +39,7 @@ def wire(make_run: MakeRun) -> StateGraph[State, Any, Input, State]:
     )
     graph.add_conditional_edges(
         "think",
-        routes.after_think,
+        _Route(routes.after_think),
         {
             "calls": "act",
             "question, or risky call": "human",
@@ -49,7 +49,7 @@ def wire(make_run: MakeRun) -> StateGraph[State, Any, Input, State]:
     )
     graph.add_conditional_edges(
         "act",
-        routes.after_act,
+        _Route(routes.after_act),
         {
             "more calls": "act",
             "next call needs a person": "human",
@@ -59,7 +59,7 @@ def wire(make_run: MakeRun) -> StateGraph[State, Any, Input, State]:
     )
     graph.add_conditional_edges(
         "human",
-        routes.after_human,
+        _Route(routes.after_human),
         {
             "answered": "act",
             "guidance": "think",
@@ -69,7 +69,7 @@ def wire(make_run: MakeRun) -> StateGraph[State, Any, Input, State]:
     )
     graph.add_conditional_edges(
         "stuck_check",
-        routes.after_stuck_check,
+        _Route(routes.after_stuck_check),
         {"fine, or nudged": "think", "still stuck": "human", "max steps, or budget": "finish"},
     )
     graph.add_edge("finish", END)
@@ -81,3 +81,16 @@ def _bind(node: Node, make_run: MakeRun) -> Any:
         return await node(state, make_run(runtime, config))
 
     return bound
+
+
+class _Route(Runnable[State, str]):
+    """Given a plain function, LangGraph would trace it and call it on another thread."""
+
+    def __init__(self, choose: Callable[[State], str]) -> None:
+        self._choose, self.name = choose, choose.__name__
+
+    def invoke(self, input: State, config: Any = None, **_: Any) -> str:
+        return self._choose(input)
+
+    async def ainvoke(self, input: State, config: Any = None, **_: Any) -> str:
+        return self._choose(input)

@@ -133,9 +133,7 @@ def _call_is_in_doubt(verdict: Verdict, state: State) -> bool:
     if not verdict.has_effects or verdict.writes:
         return False
     call, history = verdict.call, task_messages(state)
-    doubted = {
-        m.tool_call_id for m in history if isinstance(m, ToolMessage) and facts(m).get("uncertain")
-    }
+    doubted = {m.tool_call_id for m in history if m.type == "tool" and facts(m).get("uncertain")}
     if not doubted:
         return False
     same = [c for c in finished_calls(history) if (c.name, c.args) == (call.name, call.args)]

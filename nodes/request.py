@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import dataclass, field
 from datetime import date
+from functools import partial
 
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, SystemMessage
 
@@ -40,6 +41,17 @@ class _Frame:
     @property
     def tokens(self) -> int:
         return tokens_in(self.prompt + self.remark) + sum(t.size for t in self.tools.values()) // 4
+
+
+@dataclass(frozen=True)
+class _Draft:
+    history: list[AnyMessage]  # as the model is shown it
+    tokens: int  # of the whole request
+
+    @classmethod
+    def of(cls, frame: _Frame, stored: list[AnyMessage], view: View) -> "_Draft":
+        history = shown(stored, view)
+        return cls(history, frame.tokens + total(history))
 
 
 @dataclass
@@ -103,69 +115,76 @@ class Exchange:
         return windows.allowance(self.run.settings, self._window(model), self._last)
 
     async def _ask(self, frame: _Frame, tool_choice: str) -> AIMessage:
-        history = await self._fit(frame, self._allowance(frame.model))
-        for _ in range(_MAX_OVERFLOWS):
+        draft, refusals = await self._fit(frame, self._allowance(frame.model)), 0
+        while True:
             try:
-                return await self._send(frame, history, tool_choice)
+                return await self._send(frame, draft, tool_choice)
             except TooLongError as error:
-                history = await self._shrink(frame, history, error)
-        return await self._send(frame, history, tool_choice)
+                refusals += 1
+                window = error.window or windows.guess_window(draft.tokens, self._last)
+                self._view = windows.learn(self.run.settings, frame.model, self._view, window)
+                smaller = await self._shrink(frame, draft)
+                # One that cannot shrink is sent once more: a router may pick a larger host.
+                if refusals > (_MAX_OVERFLOWS if smaller else 1):
+                    raise ModelError(
+                        f"{error} No more can be left out: the task takes about "
+                        f"{self._task_tokens(draft):,} tokens, and the prompt and tools "
+                        f"{frame.tokens:,}. Put a long text in a file and name that, offer fewer "
+                        "tools, or use a model with a larger window."
+                    ) from error
+                draft = smaller or draft
 
-    async def _fit(
-        self, frame: _Frame, allowance: int, *, refused: bool = False
-    ) -> list[AnyMessage]:
-        """The history to send, compacted if the request would be over `allowance`."""
-        before, view = shown(self._history, self._view), self._view
-        self._view = with_fewer_images(before, view)
-        if (size := frame.tokens + total(before)) > allowance:
-            task = total(message for message in before if message.id == self._task)
-            room = max(allowance - frame.tokens - task, 0 if refused else _LEAST_ROOM)
-            self._view, summary = await compact(
-                self._history,
-                self._view,
-                self._task,
-                room,
-                self.run.context.outputs,
-                lambda old, tokens: self._summarise(frame.model, old, tokens, allowance),
-            )
-            self.added += [summary] if summary else []
-        after = before if self._view == view else shown(self._history, self._view)
-        if after is not before and after != before:
-            summarised = self._view.get("summary") != view.get("summary")
-            how = "summarising earlier steps" if summarised else "moving tool output to files"
-            sizes = f"from about {size:,} tokens to {frame.tokens + total(after):,}"
-            self.run.notify(self.step, f"Compacted the context by {how}, {sizes}.")
-        return after
+    def _task_tokens(self, draft: _Draft) -> int:
+        return total(message for message in draft.history if message.id == self._task)
 
-    async def _shrink(
-        self, frame: _Frame, sent: list[AnyMessage], error: TooLongError
-    ) -> list[AnyMessage]:
-        """A history that is smaller than the refused one, whatever the estimates say."""
-        size = frame.tokens + total(sent)
-        window = error.window or windows.guess_window(size, self._last)
-        self._view = windows.learn(self.run.settings, frame.model, self._view, window)
-        task = total(message for message in sent if message.id == self._task)
-        room = size - frame.tokens - task
-        while room:
-            room = room * 2 // 3
-            allowance = min(frame.tokens + task + room, self._allowance(frame.model))
-            if total(smaller := await self._fit(frame, allowance, refused=True)) < total(sent):
-                return smaller
-            room = min(room, max(allowance - frame.tokens - task, 0)) // 2
-        raise ModelError(
-            f"{error} Nothing more can be left out: the task takes about {task:,} tokens, and the "
-            f"prompt and tools {frame.tokens:,}. Put a long text in a file and name that, offer "
-            "fewer tools, or use a model with a larger window."
+    async def _fit(self, frame: _Frame, allowance: int) -> _Draft:
+        """The request to send, compacted if it would be over `allowance`."""
+        draft = _Draft.of(frame, self._history, self._view)
+        if draft.tokens > allowance:
+            room = max(allowance - frame.tokens - self._task_tokens(draft), _LEAST_ROOM)
+            draft = await self._compact(frame, draft, room) or draft
+        if self.run.context.sees_images:
+            view = with_fewer_images(draft.history, self._view)
+            if view is not self._view:
+                draft = self._adopt(frame, draft, view, None, "leaving out older images") or draft
+        return draft
+
+    async def _shrink(self, frame: _Frame, refused: _Draft) -> _Draft | None:
+        """A smaller request, whatever the estimates say of the one that was refused."""
+        fixed = frame.tokens + self._task_tokens(refused)
+        room = min((refused.tokens - fixed) * 2 // 3, self._allowance(frame.model) - fixed)
+        room = max(room, min(_LEAST_ROOM, (refused.tokens - fixed) // 2))
+        return await self._compact(frame, refused, room) or await self._compact(frame, refused, 0)
+
+    async def _compact(self, frame: _Frame, draft: _Draft, room: int) -> _Draft | None:
+        outputs, summarise = self.run.context.outputs, partial(self._summarise, frame.model)
+        view, summary = await compact(
+            self._history, self._view, self._task, room, outputs, summarise
         )
+        how = "summarising earlier steps" if summary else "moving tool output to files"
+        return self._adopt(frame, draft, view, summary, how)
 
-    async def _summarise(
-        self, model: Model, old: list[AnyMessage], size: int, allowance: int
-    ) -> AnyMessage:
+    def _adopt(
+        self, frame: _Frame, old: _Draft, view: View, summary: AnyMessage | None, how: str
+    ) -> _Draft | None:
+        """Take on the view, if it makes the request smaller."""
+        added = [summary] if summary else []
+        new = _Draft.of(frame, [*self._history, *added], view)
+        if new.tokens >= old.tokens:
+            return None
+        self._view, self.added = view, [*self.added, *added]
+        sizes = f"from about {old.tokens:,} tokens to {new.tokens:,}"
+        self.run.notify(self.step, f"Compacted the context by {how}, {sizes}.")
+        return new
+
+    async def _summarise(self, model: Model, old: list[AnyMessage], size: int) -> AnyMessage:
         history = self._history
         earlier = opening(history, self._view)[-1:]
         notes = notes_of(earlier[0] if earlier else None)
         task = "".join(message.text for message in history if message.id == self._task)
-        request = notes_request(task, notes, old, allowance * 4 // 5, size)
+        request = notes_request(
+            task, notes, old, min(self._allowance(model) * 4 // 5, size * 6), size
+        )
         try:
             if old and size >= _LEAST_ROOM // 2:
                 reply = await stream_reply(self.run, model, request, [], step=self.step, quiet=True)
@@ -179,8 +198,8 @@ class Exchange:
             write_summary, covered, old, self._task, notes, size, outputs
         )
 
-    async def _send(self, frame: _Frame, history: list[AnyMessage], tool_choice: str) -> AIMessage:
-        run, step, size = self.run, self.step, frame.tokens + total(history)
+    async def _send(self, frame: _Frame, draft: _Draft, tool_choice: str) -> AIMessage:
+        run, step, history, size = self.run, self.step, draft.history, draft.tokens
         if run.context.sees_images:
             history = await asyncio.to_thread(with_images, history, run.context.outputs.folder)
         messages = [

@@ -35,14 +35,15 @@ class Snapshots:
         self._workspace = workspace
         self._folder = workspace.home / "snapshots" / file_name(encodable(str(workspace.root)))
         self._trees = Trees(workspace.root, self._folder)
-        self._turn = threading.Lock()
+        self._turn, self._lock = threading.Lock(), _lock(self._folder)
         self._swept = False
 
     @contextmanager
     def _journal(self, thread: str) -> Iterator[Journal]:
-        self._workspace.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._folder.parent.mkdir(mode=0o700, exist_ok=True)
-        with self._turn, _lock(self._folder):
+        if not self._folder.parent.is_dir():
+            self._workspace.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._folder.parent.mkdir(mode=0o700, exist_ok=True)
+        with self._turn, self._lock:
             yield Journal(self._folder / "threads" / file_name(thread))
 
     def _listing(self, only: list[str] | None) -> Listing:
@@ -162,7 +163,7 @@ def _between(before: Tree, after: Tree) -> Changes:
 
 
 def _lock(folder: Path) -> FileLock:
-    return FileLock(folder.with_suffix(".lock"))
+    return FileLock(folder.with_suffix(".lock"), thread_local=False)
 
 
 def _sweep(folder: Path, trees: Trees, *, keep_index: bool) -> None:

@@ -20,7 +20,12 @@ from .saver import OffloadedSaver
 
 
 class Saver(OffloadedSaver, SqliteSaver):
-    pass
+    def get_next_version(self, current: str | None, channel: None) -> str:
+        """Each checkpoint holds some 30 of them, so LangGraph's 50 characters double the store.
+
+        They are only compared, and these sort after any of the longer ones.
+        """
+        return f"{int(str(current or 0).partition('.')[0]) + 1:09}"
 
 
 class Store(SqliteStore):
@@ -65,6 +70,9 @@ class Sqlite:
         check_format(found, self.path, "set AMANU_HOME to use another folder")
         self._saver.setup()
         self._store.setup()
+        # Both write to one log. The store's commits reach the disk, with all that came before
+        # them, and one of those precedes and follows every side effect and every run.
+        self._saver.conn.execute("PRAGMA synchronous = NORMAL")
         if found < FORMAT:
             self._saver.conn.execute(f"PRAGMA user_version = {FORMAT}")
 

@@ -85,9 +85,9 @@ class Registry:
 
     async def refresh(self, settings: Settings, thread: str) -> list[str]:
         """Bring the MCP tools up to date. Returns what this thread has not yet been told."""
-        await asyncio.wrap_future(await asyncio.to_thread(self.mcp.sync, settings))
-        if not self.mcp.configured(settings):
+        if not self.mcp.configured(settings):  # `check` has read the file
             return []
+        await asyncio.wrap_future(await asyncio.to_thread(self.mcp.sync, settings))
         return await asyncio.to_thread(self._news, settings, thread)
 
     def _news(self, settings: Settings, thread: str) -> list[str]:

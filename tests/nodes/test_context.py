@@ -142,7 +142,7 @@ def test_an_overflow_that_names_no_limit_is_met_until_the_request_fits():
 def test_a_task_that_cannot_fit_is_an_error_that_says_so_and_the_thread_goes_on():
     with ScriptedEndpoint(script(), window=8000) as endpoint, agent_for(endpoint) as agent:
         result = agent.run("word " * 20_000, thread="t")
-        assert (result.status, len(endpoint.requests)) == ("error", 1)
+        assert (result.status, len(endpoint.requests)) == ("error", 2)
         assert "Put a long text in a file" in result.reason
         assert agent.run("Just say done.", thread="t").answer == "Done."
 

@@ -1,11 +1,13 @@
 """A real `langgraph dev`, with its check for blocking calls left on."""
 
+import json
 import os
 import shutil
 import signal
 import socket
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -15,58 +17,145 @@ from amanu.testing import call
 
 
 @pytest.fixture
-def client(cli, checkout, work, tmp_path, wait_for):
+def serve(cli, checkout, work, tmp_path, wait_for):
+    """Serves from a folder of the user's, and ends with SIGKILL."""
     shutil.copy(checkout / "langgraph.json", work)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
     command = [Path(sys.executable).with_name("langgraph"), "dev", "--no-browser", "--no-reload"]
     quiet = {"LANGGRAPH_NO_VERSION_CHECK": "true", "LANGGRAPH_CLI_NO_ANALYTICS": "1"}
     log = tmp_path / "server.log"
-    with log.open("w") as output:
-        server = subprocess.Popen(
-            [*command, "--port", str(port)],
-            env=os.environ | quiet,
-            stdout=output,
-            stderr=output,
-            start_new_session=True,
-        )
 
-    def is_up():
-        assert server.poll() is None, log.read_text()
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
+    @contextmanager
+    def serving():
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        with log.open("w") as output:
+            server = subprocess.Popen(
+                [*command, "--port", str(port)],
+                env=os.environ | quiet,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
 
-    try:
-        wait_for(is_up)
-        with get_sync_client(url=f"http://127.0.0.1:{port}") as connected:
-            yield connected
-    finally:
-        os.killpg(server.pid, signal.SIGKILL)
-        server.wait()
+        def is_up():
+            assert server.poll() is None, log.read_text()
+            with socket.socket() as probe:
+                return probe.connect_ex(("127.0.0.1", port)) == 0
+
+        try:
+            wait_for(is_up)
+            with get_sync_client(url=f"http://127.0.0.1:{port}") as connected:
+                yield connected
+        finally:
+            os.killpg(server.pid, signal.SIGKILL)
+            server.wait()
+
+    return serving
 
 
-def test_it_pauses_on_a_question_and_an_approval_and_resumes(client, endpoint, work):
+def run(client, thread, **given):
+    parts = list(client.runs.stream(thread, "amanu", stream_mode="custom", **given))
+    assert [part for part in parts if part.event == "error"] == []
+    return [part.data for part in parts if part.event == "custom"]
+
+
+def say(text):
+    return {"messages": [{"role": "user", "content": text}]}
+
+
+def test_questions_approvals_settings_and_forks(serve, endpoint, work, home):
+    home.mkdir()
+    server = {"command": sys.executable, "args": ["-m", "mcp_server_time"], "trusted": True}
+    (home / "mcp.json").write_text(json.dumps({"mcpServers": {"time": server}}))
+    (work / "workspace").mkdir()
+    with serve() as client:
+        check_what_studio_shows(client)
+        thread = client.threads.create()["thread_id"]
+        check_questions(client, thread, endpoint, work / "workspace" / thread)
+        check_forks(client, thread, endpoint, work / "workspace" / thread)
+
+
+def check_what_studio_shows(client):
+    (assistant,) = client.assistants.search(graph_id="amanu")
+    edges = client.assistants.get_graph(assistant["assistant_id"])["edges"]
+    assert ("stuck_check", "human", "still stuck") in {
+        (edge["source"], edge["target"], edge.get("data")) for edge in edges
+    }
+    schemas = client.assistants.get_schemas(assistant["assistant_id"])
+    offered = schemas["context_schema"]["properties"]
+    assert {"system_prompt", "next_step_prompt", "max_steps"} <= offered.keys()
+    assert not {"model", "base_url", "workspace", "mode"} & offered.keys()
+    assert all(field["description"] for field in offered.values())
+    assert "messages" in schemas["input_schema"]["properties"]
+
+
+def check_questions(client, thread, endpoint, folder):
     endpoint.add(
         call("ask_human", inquire="Name?"),
-        [call("write_file", path="name.txt", content="Mei"), call("list_files")],
+        [
+            call("write_file", path="name.txt", content="Mei"),
+            call("time__get_current_time", timezone="UTC"),
+        ],
         call("run_shell", command="cp name.txt copy.txt"),
         "Saved.",
     )
-    thread = client.threads.create()["thread_id"]
-
-    def run(**given):
-        parts = list(client.runs.stream(thread, "amanu", stream_mode="custom", **given))
-        assert [part for part in parts if part.event == "error"] == []
-        return [part.data for part in parts if part.event == "custom"]
-
-    (done,) = run(input={"messages": [{"role": "user", "content": "Save my name"}]})
+    (done,) = run(client, thread, input=say("Save my name"), context={"system_prompt": "Mine."})
     assert (done["status"], done["question"]["text"]) == ("waiting", "Name?")
     assert client.threads.get(thread)["status"] == "interrupted"
+    assert endpoint.requests[0]["messages"][0]["content"] == "Mine."
 
-    events = run(command={"resume": {done["question"]["id"]: "Mei"}}, context={"mode": "trust"})
+    unsafe = {"mode": "trust", "workspace": str(folder.parent), "base_url": endpoint.url + "/no"}
+    events = run(
+        client, thread, command={"resume": {done["question"]["id"]: "Mei"}}, context=unsafe
+    )
+    assert [event.get("error") for event in events if event["type"] == "tool_error"] == []
     assert [event["type"] for event in events] == ["tool_call", "tool_result"] * 3 + ["done"]
     assert events[-1]["question"]["kind"] == "approval"
 
-    done = run(command={"resume": "yes"})[-1]
+    notice, done = run(client, thread, command={"resume": {"decisions": "yes"}})
+    assert (notice["type"], done["question"]["kind"]) == ("notice", "approval")
+    done = run(client, thread, command={"resume": {"decisions": [{"type": "approve"}]}})[-1]
     assert (done["status"], done["answer"]) == ("finished", "Saved.")
-    assert (work / "workspace" / thread / "copy.txt").read_text() == "Mei"
+    assert (folder / "copy.txt").read_text() == "Mei"
+
+
+def check_forks(client, thread, endpoint, folder):
+    history = client.threads.get_history(thread, limit=50)
+    asking = next(state for state in history if state["next"] == ["human"])
+    (folder / "copy.txt").unlink()
+    endpoint.add("Saved again.")
+    done = run(client, thread, input=None, checkpoint=asking["checkpoint"])[-1]
+    assert done["question"]["kind"] == "approval"
+    assert run(client, thread, command={"resume": "yes"})[-1]["answer"] == "Saved again."
+    assert (folder / "copy.txt").exists()
+
+    start = [state for state in history if state["next"] == ["think"]][-1]
+    edited = {**start["values"]["messages"][0], "content": "Say hello"}
+    fork = client.threads.update_state(
+        thread, {"messages": [edited]}, checkpoint=start["checkpoint"]
+    )
+    endpoint.add(call("list_files"), "Listed.")
+    done = run(client, thread, input=None, checkpoint=fork["checkpoint"], context={"max_steps": 1})[
+        -1
+    ]
+    assert (done["reason"], done["answer"]) == ("max_steps", "Listed.")
+    assert [message["content"] for message in endpoint.requests[-2]["messages"][1:]] == [
+        "Say hello"
+    ]
+
+
+def test_a_call_that_the_servers_crash_has_lost_is_not_repeated(
+    serve, endpoint, work, wait_for, monkeypatch
+):
+    monkeypatch.setenv("AMANU_MODE", "trust")
+    endpoint.add(call("run_shell", command="echo x >> paid; sleep 5"))
+    with serve() as client:
+        thread = client.threads.create()["thread_id"]
+        client.runs.create(thread, "amanu", input=say("Pay"))
+        paid = work / "workspace" / thread / "paid"
+        wait_for(paid.exists)
+    shutil.rmtree(work / ".langgraph_api", ignore_errors=True)  # as when nothing was flushed yet
+    with serve() as client:
+        client.threads.create(thread_id=thread)
+        done = run(client, thread, input=say("Pay"))[-1]
+    assert (done["question"]["kind"], paid.read_text()) == ("uncertain", "x\n")

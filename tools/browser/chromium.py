@@ -1,7 +1,9 @@
 """Finding a Chromium and starting it."""
 
+import functools
 import os
 import shutil
+import time
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -41,17 +43,26 @@ _FLAGS = (
 
 
 def find(settings: Settings) -> str | None:
-    chosen = settings.browser.executable
+    return _find(settings.browser.executable, os.environ.get("PATH"))
+
+
+def _find(chosen: str | None, path: str | None) -> str | None:
     names = [os.path.expanduser(chosen)] if chosen else _NAMES  # noqa: PTH111 (never raises)
-    return next(filter(None, map(shutil.which, names)), None)
+    return next(filter(None, (shutil.which(name, path=path) for name in names)), None)
 
 
 def missing(settings: Settings) -> str | None:
+    """Asked several times a step, so the answer is kept for a few seconds."""
+    return _missing(settings.browser.executable, os.environ.get("PATH"), time.monotonic() // 5)
+
+
+@functools.lru_cache(maxsize=4)
+def _missing(chosen: str | None, path: str | None, _when: float) -> str | None:
     if find_spec("playwright") is None:
         return "needs Playwright: pip install '.[browser]' in Amanu's checkout"
-    if find(settings):
+    if _find(chosen, path):
         return None
-    if chosen := settings.browser.executable:
+    if chosen:
         return f"browser.executable is {chosen}, which is not a program: correct it"
     return "needs Chromium, Chrome or Edge: install one on PATH, or set browser.executable"
 

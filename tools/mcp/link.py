@@ -25,9 +25,11 @@ class Link:
     session: Session
     tools: list[Any]
 
-    def __init__(self, config: ServerConfig, transport: str, listener: Listener) -> None:
+    def __init__(
+        self, config: ServerConfig, transport: str, listener: Listener, errors: IO[bytes]
+    ) -> None:
         self.remote = transport != "stdio"
-        self._errors: IO[bytes] = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        self._errors = errors
         self._up, self._stop = asyncio.Event(), asyncio.Event()
         self._failure: BaseException | None = None
         self._owner = asyncio.create_task(self._hold(config, transport, listener))
@@ -36,7 +38,8 @@ class Link:
     async def open(cls, config: ServerConfig, listener: Listener) -> "Link":
         causes = []
         for transport in _transports(config):
-            link = cls(config, transport, listener)
+            errors = await asyncio.to_thread(tempfile.TemporaryFile, "a+b", buffering=0)
+            link = cls(config, transport, listener, errors)
             try:
                 async with asyncio.timeout(config.start_timeout):
                     await link.watch(link._up.wait())

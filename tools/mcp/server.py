@@ -8,13 +8,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...core.errors import SettingsError, ToolError, UncertainError
+from ...core.errors import ToolError, UncertainError
 from ...core.settings import Settings
 from ...core.text import one_line
 from ...safety.secrets import Secrets
 from .config import ServerConfig
 from .launch import resolved, secrets_of
-from .link import Link, StartError
+from .link import Link
 from .session import ClosedError, NotSentError
 
 _RETRY_SECONDS = 60
@@ -84,11 +84,11 @@ class Server:
             self._link, self._state_lost = None, True
             await old.close()
         try:
-            config = resolved(self.config, self._settings)
+            config = await asyncio.to_thread(resolved, self.config, self._settings)
             self.secrets = secrets_of(config)
             self._link = await Link.open(config, self)
             self.tools, self.failure = self._link.tools, None
-        except (StartError, SettingsError, OSError, ValueError) as error:
+        except Exception as error:  # noqa: BLE001 (nobody awaits this task)
             self.tools, self.failure = [], self.secrets.redact(str(error))
         self._tried = time.monotonic()
 

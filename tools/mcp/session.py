@@ -4,6 +4,7 @@ The adapters' own tool wrappers are not used: they drop arguments named `config`
 and raise on audio.
 """
 
+import asyncio
 import json
 import logging
 import os
@@ -138,28 +139,35 @@ async def _child_session(
     config: ServerConfig, callbacks: dict[str, Any], errors: Any
 ) -> AsyncIterator[ClientSession]:
     """Not through the adapters, which would give the child our own standard error."""
-    with tempfile.TemporaryDirectory() as folder:
-        command, pid_file = [config.command or "", *config.args], Path(folder, "pid")
-        if sys.platform != "win32":
-            # The SDK hides the child's id, and leaves the child's own children running.
-            # bash where there is one, because dash drops variables with names such as `my.key`.
-            shell = [bash, "--norc"] if (bash := shutil.which("bash")) else ["/bin/sh"]
-            command = [*shell, "-c", 'echo $$ > "$0"; exec "$@"', str(pid_file), *command]
-        parameters = StdioServerParameters(
-            command=command[0],
-            args=command[1:],
-            env={name: value or "" for name, value in config.env.items()},
-            cwd=config.cwd,
-            encoding_error_handler="replace",
-        )
-        try:
-            async with (
-                stdio_client(parameters, errlog=errors) as (incoming, outgoing),
-                ClientSession(cast(Any, _Repairing(incoming)), outgoing, **callbacks) as client,
-            ):
-                yield client
-        finally:
-            _kill_group(pid_file)
+    command, pid_file = await asyncio.to_thread(
+        _noting_its_id, [config.command or "", *config.args]
+    )
+    parameters = StdioServerParameters(
+        command=command[0],
+        args=command[1:],
+        env={name: value or "" for name, value in config.env.items()},
+        cwd=config.cwd,
+        encoding_error_handler="replace",
+    )
+    try:
+        async with (
+            stdio_client(parameters, errlog=errors) as (incoming, outgoing),
+            ClientSession(cast(Any, _Repairing(incoming)), outgoing, **callbacks) as client,
+        ):
+            yield client
+    finally:
+        _kill_group(pid_file)  # not in a thread: this also runs at exit, when none can start
+
+
+def _noting_its_id(command: list[str]) -> tuple[list[str], Path]:
+    """The SDK hides the child's id, and leaves the child's own children running."""
+    descriptor, pid_file = tempfile.mkstemp()
+    os.close(descriptor)
+    if sys.platform == "win32":
+        return command, Path(pid_file)
+    # bash where there is one, because dash drops variables with names such as `my.key`.
+    shell = [bash, "--norc"] if (bash := shutil.which("bash")) else ["/bin/sh"]
+    return [*shell, "-c", 'echo $$ > "$0"; exec "$@"', pid_file, *command], Path(pid_file)
 
 
 class _Repairing(ObjectReceiveStream[Any]):
@@ -184,6 +192,8 @@ def _kill_group(pid_file: Path) -> None:
     with suppress(OSError, ValueError):
         group = int(pid_file.read_text())
         os.killpg(group, signal.SIGKILL)
+    with suppress(OSError):
+        os.remove(pid_file)  # noqa: PTH107 (`langgraph dev` forbids `unlink` on a loop)
 
 
 def _callbacks(listener: Listener) -> dict[str, Any]:
