@@ -1,0 +1,1 @@
+"""Small tasks with programmatic checks, for any model: `python -m benchmarks.tasks`."""
