@@ -2,8 +2,9 @@
 
 import getpass
 
-from ..core.display.plain import asked, printable
+from ..core.display.plain import asked
 from ..core.results import Question
+from ..core.text import printable
 
 
 def read_answer(question: Question) -> str | None:

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from ..core import plans
 from ..core.results import Call, FinishedCall, PlanStep, Question, Result
-from ..core.text import one_line, to_json
+from ..core.text import count, one_line, to_json
 from . import markdown, wording
 from .layout import clipped, fold, hanging, indented, styled, wrap
 from .questions import how_to_answer, marked_options
@@ -99,7 +99,7 @@ def summary(result: Result, width: int) -> list[Text]:
     paths, more = wording.files(result)
     lines = [Text.assemble(("◆ ", "green"), styled(_nearby(path))) for path in paths]
     lines += note(more, width) if more else []
-    facts = [wording.count(result.steps, "step"), wording.tokens(result.usage)]
+    facts = [count(result.steps, "step"), wording.tokens(result.usage)]
     facts.append(f"thread {result.thread}")
     return lines + wrap(styled(" · ".join(filter(None, facts)), "dim"), width)
 

@@ -8,13 +8,13 @@ from ..agent.agent import Agent
 from ..agent.inputs import MAX_MESSAGE_CHARS
 from ..core.encoding import NotTextError, decode
 from ..core.errors import UsageError
-from ..core.text import to_json
+from ..core.text import printable, to_json
 from ..safety.snapshots import Undone
 from . import listings
 from .parser import settings_of
 from .progress import Progress
 from .questions import ask, chosen_option, describe
-from .terminal import has_keyboard, printable, resume_command
+from .terminal import has_keyboard, resume_command
 from .views import EXIT_STATUS, Events, View, print_listing, view_for, watch
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from rich.cells import cell_len, get_character_cell_size
 from rich.text import Text
 
-from .terminal import printable
+from ..core.text import printable
 
 _CJK = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff"
 _OPENING, _CLOSING = "（「『《【“‘", "，。、；：！？）」』》】”’…"

@@ -9,12 +9,12 @@ from ..agent.doctor import Check
 from ..agent.runner import Transcript
 from ..core.history import kind
 from ..core.results import Question, ThreadInfo
-from ..core.text import call_line, cut, one_line
+from ..core.text import call_line, cut, one_line, printable
 from ..safety.snapshots import Undone
 from ..tools.mcp.servers import ServerInfo
 from ..tools.registry import ToolInfo
 from .questions import describe
-from .terminal import printable, resume_command
+from .terminal import resume_command
 
 
 def threads(found: list[ThreadInfo]) -> list[str]:

@@ -12,8 +12,8 @@ from markdown_it.tree import SyntaxTreeNode as Node
 from rich.syntax import Syntax
 from rich.text import Text
 
+from ..core.text import printable
 from .layout import indented, styled, table, wrap
-from .terminal import printable
 
 
 class _Parser(MarkdownIt):

@@ -5,10 +5,9 @@ from contextlib import AbstractContextManager, nullcontext
 
 from ..core import events, plans
 from ..core.results import Question, Result
-from ..core.text import call_line, one_line
+from ..core.text import call_line, count, one_line, printable
 from . import wording
 from .questions import describe
-from .terminal import printable
 
 
 class Progress:
@@ -72,7 +71,7 @@ class Progress:
         if result.status == "stopped":
             self.note(f"{wording.stopped(result)} To go on: {onward}")
         else:
-            self.note(f"Finished in {wording.count(result.steps, 'step')}. Thread: {result.thread}")
+            self.note(f"Finished in {count(result.steps, 'step')}. Thread: {result.thread}")
 
     def welcome(self, name: str, facts: str) -> None:
         self.note(f"{name}: {facts}")

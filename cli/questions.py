@@ -5,7 +5,8 @@ import sys
 from collections.abc import Callable
 
 from ..core.results import Question
-from .terminal import drop_typeahead, framed, printable, read_line
+from ..core.text import printable
+from .terminal import drop_typeahead, framed, read_line
 
 
 def _is_numbered(question: Question) -> bool:

@@ -16,8 +16,9 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
+from ..core.text import printable
 from .layout import clipped
-from .terminal import in_foreground, muted_keyboard, printable
+from .terminal import in_foreground, muted_keyboard
 
 _FRAME_SECONDS = 0.1
 _WIDEST = 110

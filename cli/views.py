@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from ..core.events import AnyEvent, Done
 from ..core.results import Result
+from ..core.text import printable
 from .progress import Progress
-from .terminal import can_draw, printable
+from .terminal import can_draw
 
 if TYPE_CHECKING:
     from .display import Display

@@ -2,8 +2,15 @@
 
 import difflib
 import json
+import re
 from collections.abc import Iterable
 from typing import Any
+
+# Controls can repaint the screen; direction marks and invisible characters can disguise text.
+_UNSAFE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff"
+    "\U000e0000-\U000e007f]"
+)
 
 
 def cut(text: str, limit: int) -> str:
@@ -31,6 +38,27 @@ def call_line(name: str, args: dict[str, Any], limit: int = 60) -> str:
 def encodable(text: str) -> str:
     """Replace lone surrogates, which odd file names bring and no request or store accepts."""
     return text.encode("utf-8", "replace").decode()
+
+
+def printable(text: str) -> str:
+    text = encodable(text).replace("\r\n", "\n")
+    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def without_gaps(text: str) -> str:
+    """Long gaps are counted rather than shown, since they could push a part out of sight."""
+    text = text.replace("\r", "\\r")
+    text = re.sub(r"[^\S\n]{80,}", lambda gap: f" [{len(gap[0])} spaces] ", text)
+    return re.sub(r"\n(?:[^\S\n]*\n){4,}", _blank_lines, text)
+
+
+def _blank_lines(gap: re.Match[str]) -> str:
+    lines = gap[0].count("\n") - 1
+    return f"\n[{lines} blank lines]\n"
 
 
 def size(count: float) -> str:

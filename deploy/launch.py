@@ -24,11 +24,11 @@ from children import Child, LaunchError, stop
 from amanu import AmanuError
 from amanu.core.settings import Settings
 from amanu.graph.build import Services
-from amanu.graph.server import thread_settings
-from amanu.graph.server_users import Users
 from amanu.models.pool import check_model
 from amanu.safety.sandbox import is_visible, missing_sandbox
 from amanu.safety.secrets import Secrets
+from amanu.server.factory import thread_settings
+from amanu.server.users import Users
 from amanu.storage.postgres_url import passwords
 
 HERE = Path(__file__).resolve().parent
@@ -134,7 +134,7 @@ def worker_environment(options: argparse.Namespace, postgres: str, redis: str) -
         "REDIS_URL": redis,
         "REDIS_PASSWORD": urlsplit(redis).password or "",  # so that Amanu knows to hide it
         "REDIS_BROKER_ENABLED": True,
-        # Both start runs that would not pass the door in graph/server_auth.py.
+        # Both start runs that would not pass the door in server/auth.py.
         "CRON_ENABLED": False,
         "FF_V2_EVENT_STREAMING": False,
         "WORKER_COUNT": 1,

@@ -96,8 +96,11 @@ def _is_blank(message: HumanMessage) -> bool:
 def _set_up(run: Run) -> None:
     check_model(run.settings)
     run.settings.workspace.mkdir(parents=True, exist_ok=True)
-    if run.settings.mode == "auto" and (reason := why_no_sandbox(run.context.workspace)):
-        run.notify(0, f"There is no sandbox, so shell and Python will ask: {reason}.")
+    required = run.settings.require_sandbox
+    wanted = required or run.settings.mode == "auto"
+    if wanted and (reason := why_no_sandbox(run.context.workspace)):
+        effect = "are off" if required else "will ask"
+        run.notify(0, f"There is no sandbox, so shell and Python {effect}: {reason}.")
 
 
 async def _last_word(call: Call, history: list[AnyMessage], run: Run) -> AnyMessage:

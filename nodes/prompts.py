@@ -21,10 +21,8 @@ _APPROVALS = (
     "Risky tool calls, such as commands and overwriting, are put to the user for approval "
     "automatically: make the call without asking first."
 )
-_SANDBOX = (
-    " Shell and Python run in a sandbox, with no network and only the workspace writable. "
-    "For more, pass unconfined=true to run_shell, which asks the user."
-)
+_SANDBOX = " Shell and Python run in a sandbox, with no network and only the workspace writable."
+_UNCONFINED = " For more, pass unconfined=true to run_shell, which asks the user."
 _NO_APPROVALS = "No approvals are in force, so ask before you destroy or send anything."
 _NOBODY = "Nobody can answer questions. Choose sensibly, and say what you assumed."
 
@@ -67,10 +65,16 @@ def system_prompt(
             workspace=settings.workspace,
             shell="cmd" if sys.platform == "win32" else "bash",
             today=today,
-            sandbox=_SANDBOX if settings.mode == "auto" else "",
+            sandbox=_sandbox(settings),
             asking=_ASK.format(approvals=approvals) if asks else _NOBODY,
         )
     return f"{prompt}\n\n{_INSTRUCTIONS}\n{instructions}".lstrip() if instructions else prompt
+
+
+def _sandbox(settings: Settings) -> str:
+    if settings.require_sandbox:
+        return _SANDBOX
+    return _SANDBOX + _UNCONFINED if settings.mode == "auto" else ""
 
 
 def closing(reason: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from ..results import Call, FinishedCall, PlanStep, Question, Result, ThreadInfo
-from ..text import cut, encodable, one_line, to_json
+from ..text import count, cut, encodable, one_line, to_json, without_gaps
 from . import plain
 from .markup import escape, frame, markdown, tag
 from .pictures import MAX_PICTURES, data_url, is_picture
@@ -79,7 +79,7 @@ def _folded_calls(calls: Sequence[FinishedCall]) -> str:
     if len(calls) <= _UNFOLDED_CALLS:
         return rows
     failed = sum(call.error is not None for call in calls)
-    title = plain.count(len(calls), "call") + (f", {failed} failed" if failed else "")
+    title = count(len(calls), "call") + (f", {failed} failed" if failed else "")
     return f"<details>{tag('summary', title)}{rows}</details>"
 
 
@@ -91,7 +91,7 @@ def _pictures(files: Sequence[str]) -> str:
         if (url := data_url(path))
     ]
     missing = len(paths) - len(images)
-    note = f"<div>{quiet(plain.count(missing, 'image') + ' not shown')}</div>" if missing else ""
+    note = f"<div>{quiet(count(missing, 'image') + ' not shown')}</div>" if missing else ""
     return "".join(images) + note
 
 
@@ -121,7 +121,7 @@ def _question(question: Question) -> str:
     if question.kind == "ask":
         return markdown(text) + choices
     # Not as Markdown: what is approved must be seen character for character.
-    title, _, body = plain.without_gaps(text).partition("\n")
+    title, _, body = without_gaps(text).partition("\n")
     return f"<div>{tag('b', title)}</div>{body and tag('pre', body)}{choices}"
 
 

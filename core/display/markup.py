@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline, emphasis
 from markdown_it.token import Token
 
-from .plain import printable
+from ..text import printable
 
 _WEB_LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)
 

@@ -1,38 +1,23 @@
 """The words of a card, and the card as plain text."""
 
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from ..plans import checklist
 from ..results import Call, FinishedCall, Question, Result, ThreadInfo
-from ..text import call_line, cut, encodable, one_line, to_json
+from ..text import call_line, count, cut, one_line, printable, to_json, without_gaps
 
 MAX_TEXT_CHARS = 50_000
 MAX_CALLS = 50
 MAX_LISTED = 50  # files, steps of a plan, threads
 
-# Controls can repaint the screen; direction marks and invisible characters can disguise text.
-_UNSAFE = re.compile(
-    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff"
-    "\U000e0000-\U000e007f]"
-)
 _STOPPED = {
     "max_steps": "It reached the step limit.",
     "budget": "It used up the token budget.",
     "stuck": "It was going in circles.",
     "gave_up": "The model gave up.",
 }
-
-
-def printable(text: str) -> str:
-    text = encodable(text).replace("\r\n", "\n")
-    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def totals(result: Result) -> str:
@@ -73,18 +58,6 @@ def asked(question: Question, limit: int | None = MAX_TEXT_CHARS) -> str:
     if question.kind != "ask":
         text = without_gaps(text).replace("\n", "\n  │ ")
     return "\n".join(filter(None, [text, choices(question)]))
-
-
-def without_gaps(text: str) -> str:
-    """Long gaps are counted rather than shown, since they could push a part out of sight."""
-    text = text.replace("\r", "\\r")
-    text = re.sub(r"[^\S\n]{80,}", lambda gap: f" [{len(gap[0])} spaces] ", text)
-    return re.sub(r"\n(?:[^\S\n]*\n){4,}", _blank_lines, text)
-
-
-def _blank_lines(gap: re.Match[str]) -> str:
-    lines = gap[0].count("\n") - 1
-    return f"\n[{lines} blank lines]\n"
 
 
 def resume_code(thread: str, question: Question | None = None) -> str:

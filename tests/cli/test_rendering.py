@@ -4,8 +4,9 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from amanu.cli import cards, markdown
-from amanu.cli.terminal import framed, printable
+from amanu.cli.terminal import framed
 from amanu.core.results import Question
+from amanu.core.text import printable
 
 PIECES = [
     *("word", "中文，", " ", "\n", "\n\n", "\r\n", "\t", "- ", "7. ", "> ", "# ", "```", "`", "**"),

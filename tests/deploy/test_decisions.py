@@ -6,10 +6,10 @@ import threading
 import pytest
 
 from amanu.core.settings import Settings
-from amanu.graph.server import thread_settings, why_not_run
-from amanu.graph.server_idle import MAX_IDLE_THREADS, Idle
-from amanu.graph.server_rows import Standing
-from amanu.graph.server_rules import refusal
+from amanu.server.factory import thread_settings, why_not_run
+from amanu.server.idle import MAX_IDLE_THREADS, Idle
+from amanu.server.rows import Standing
+from amanu.server.rules import refusal
 from amanu.tools.resources import Resources
 
 IMAGE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AA=="}}

@@ -1,4 +1,5 @@
 import asyncio
+import re
 from uuid import uuid4
 
 import pytest
@@ -34,6 +35,18 @@ def test_the_drawn_graph_names_its_nodes_and_conditions():
     assert "max steps" in into_finish["stuck_check"]
     assert "plain answer" in into_finish["think"]
     assert into_finish["act"] == "terminate"
+
+
+def test_the_manuals_diagram_is_the_real_graph(checkout):
+    lines = [
+        f'  {edge.source} -- "{edge.data}" --> {edge.target}'
+        if edge.data
+        else f"  {edge.source} --> {edge.target}"
+        for edge in build_graph().get_graph().edges
+    ]
+    drawn = "\n".join(lines).replace("__start__", "START").replace("__end__", "END")
+    text = (checkout / "docs" / "architecture.md").read_text()
+    assert set(drawn.splitlines()) == set(re.findall(r"^  .*-->.*", text, re.MULTILINE))
 
 
 def test_an_approval_has_langchains_shape_and_a_malformed_answer_asks_again(drive, endpoint, work):

@@ -10,15 +10,15 @@ from langgraph_sdk.runtime import ServerRuntime
 
 from ..core.errors import BusyThreadError, SettingsError, UnknownThreadError
 from ..core.settings import Settings
+from ..graph.build import Graph, Services
 from ..storage.paths import file_name
 from ..storage.postgres_holds import AdvisoryHolds, Hold
 from ..storage.postgres_session import Session
-from .build import Graph, Services
-from .server_auth import ACCEPTED_AT
-from .server_fence import Fenced
-from .server_idle import Idle
-from .server_rows import Database, Standing, mend_status, standing
-from .server_users import Users
+from .auth import ACCEPTED_AT
+from .fence import Fenced
+from .idle import Idle
+from .rows import Database, Standing, mend_status, standing
+from .users import Users
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 

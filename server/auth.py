@@ -12,9 +12,9 @@ from ..safety.snapshots import forget
 from ..storage.ledger import Ledger
 from ..storage.outputs import Outputs
 from ..tools.python.run_python import NAMESPACE as PYTHON_WORKERS
-from .server_rows import Database, Standing, mend_status, standing
-from .server_rules import refusal
-from .server_users import Users
+from .rows import Database, Standing, mend_status, standing
+from .rules import refusal
+from .users import Users
 
 ACCEPTED_AT = "amanu_accepted_at"  # in a run's config: the checkpoint that its sender could see
 # A client hears of a question a moment before Aegra marks the run as ended.

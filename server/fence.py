@@ -13,7 +13,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
 from langgraph.store.base import BaseStore, Op, PutOp, Result
 
-from .build import Graph
+from ..graph.build import Graph
 
 Check = Callable[[], Awaitable[None]]
 _COMMAND = str(UUID(int=0))  # the task under which LangGraph stores a plain answer
