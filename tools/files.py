@@ -6,13 +6,14 @@ import re
 import secrets
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from ..core.encoding import Decoded, NotTextError, decode
 from ..core.errors import ToolError
 from ..core.text import size
+from ..safety.opening import place_of, read_checked
 from ..safety.workspace import Workspace
 
 MAX_FILE_BYTES = 50_000_000
@@ -34,7 +35,7 @@ def read_bytes(path: Path, name: str) -> bytes:
             f"{name} is {size(status.st_size)}, over the limit of {size(MAX_FILE_BYTES)}. "
             "Take a part of it with run_shell."
         )
-    return path.read_bytes()
+    return read_checked(path, MAX_FILE_BYTES)
 
 
 def decode_text(data: bytes, name: str, encoding: str | None = None) -> Decoded:
@@ -67,22 +68,25 @@ def write_atomically(path: Path, data: bytes) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file to fill. Whatever happens, `path` holds all of its old bytes or all of the new."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else None
-    if mode is not None and not os.access(path, os.W_OK):
-        raise ToolError(f"{path.name} is read-only.")
-    # Beside the target, because a rename is atomic only within one file system.
-    temporary = path.with_name(f".amanu-{secrets.token_hex(6)}.tmp")
-    try:
-        with temporary.open("xb") as file:
-            if mode is not None:
-                temporary.chmod(mode)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)
+    with place_of(path, make_folders=True) as target:
+        folder, mode = target.folder, None
+        with suppress(FileNotFoundError):
+            mode = stat.S_IMODE(os.stat(target.name, dir_fd=folder).st_mode)
+        if mode is not None and not os.access(target.name, os.W_OK, dir_fd=folder):
+            raise ToolError(f"{path.name} is read-only.")
+        # Beside the target, because a rename is atomic only within one file system.
+        temporary = target.beside(f".amanu-{secrets.token_hex(6)}.tmp")
+        try:
+            with temporary.open("xb") as file:
+                if mode is not None:
+                    os.chmod(temporary.name if folder is None else file.fileno(), mode)  # noqa: PTH101
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(temporary.name, target.name, src_dir_fd=folder, dst_dir_fd=folder)
+        finally:
+            with suppress(FileNotFoundError):
+                os.unlink(temporary.name, dir_fd=folder)
 
 
 def diff(old: str, new: str) -> str:

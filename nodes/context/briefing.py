@@ -7,6 +7,7 @@ from ...core.encoding import NotTextError, decode
 from ...core.errors import ToolError
 from ...core.state import Briefing
 from ...core.text import encodable, size
+from ...safety.opening import read_checked
 from ..run import Run
 
 FILE = "AGENTS.md"
@@ -33,8 +34,7 @@ def _read(path: Path, run: Run) -> str:
     if not path.is_file():
         return ""
     # More than is used, so that a character or a key that the limit cuts in two is read whole.
-    with path.open("rb") as file:
-        data = file.read(4 * MAX_BYTES)
+    data = read_checked(path, 4 * MAX_BYTES)
     if len(data) == 4 * MAX_BYTES and b"\0" not in data:
         data = data.rpartition(b"\n")[0] or data
     text = decode(data).text.replace("\r\n", "\n").replace("\r", "\n").strip()

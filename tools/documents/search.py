@@ -12,6 +12,7 @@ from pathlib import Path
 from ...core.encoding import COMMON, NotTextError, decode
 from ...core.errors import ToolError
 from ...safety.changes import NOISE
+from ...safety.opening import read_checked
 from ...safety.secrets import Secrets
 from ...safety.workspace import Workspace
 from ..files import split_lines
@@ -127,10 +128,11 @@ class Search:
         try:
             if file.is_symlink() or not file.is_file():
                 return
-            if file.stat().st_size > MAX_FILE_BYTES or is_document(data := file.read_bytes()):
+            is_large = file.stat().st_size > MAX_FILE_BYTES
+            if is_large or is_document(data := read_checked(file, MAX_FILE_BYTES)):
                 raise NotTextError
             decoded = decode(data)
-        except (OSError, NotTextError):
+        except (OSError, NotTextError, ToolError):
             self.unread.append(file)
             return
         yield decoded.text
