@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from .core.imports import uncollected
+
 if TYPE_CHECKING:
     from .agent.agent import Agent
     from .core.errors import (
@@ -50,7 +52,9 @@ _MODULES = (
 def __getattr__(name: str) -> Any:
     if name in __all__:
         for path in _MODULES:
-            if found := getattr(import_module(path, __name__), name, None):
+            with uncollected():
+                module = import_module(path, __name__)
+            if found := getattr(module, name, None):
                 globals()[name] = found
                 return found
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

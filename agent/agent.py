@@ -18,8 +18,8 @@ from ..tools.registry import ToolInfo
 from .doctor import Check, examine
 from .inputs import NewMessage, Resume
 from .live import Live
-from .notebook import Reading, interruptible
 from .prompt import read_answer
+from .reading import Reading, interruptible
 from .runner import Transcript
 
 Edit = dict[str, Any] | None

@@ -18,12 +18,14 @@ from ..core.history import result_of
 from ..core.results import Result, ThreadInfo
 from ..core.state import Outcome, State
 from ..core.text import one_line, suggest
-from ..graph.build import Services
+from ..graph.build import Held, Services
 from ..safety.secrets import Secrets
 from ..safety.snapshots import Undone
 from ..storage.database import open_database
 from ..storage.index import ThreadIndex, ThreadRecord
 from ..storage.ledger import Ledger
+from ..storage.remembering import Remembering
+from ..storage.vault import Vault
 from . import upkeep
 from .inputs import NewMessage, Resume, Stored
 from .planning import Launch, plan
@@ -84,8 +86,11 @@ class Runner:
             yield Notice(thread=thread, step=0, text=text)
         # The state is followed here because after a failure the database may not tell it.
         options: Any = {"stream_mode": ["custom", "values"], "durability": "sync"}
+        ledger = Ledger(Remembering(self._database.store), thread)
+        typed = Vault(launch.settings.home, thread).variables()
+        held = Held(self._services, launch.settings, ledger, typed)
         stream: Any = self.graph.astream(
-            launch.graph_input, _config(thread), context=launch.settings, **options
+            launch.graph_input, _config(thread), context=held, **options
         )
         running: dict[str, ToolCall] = {}
         try:

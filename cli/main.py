@@ -10,6 +10,7 @@ from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from ..core.errors import AmanuError
+from ..core.imports import uncollected
 from .parser import parse
 from .terminal import Terminated
 
@@ -48,7 +49,8 @@ def _dispatch(args: Namespace) -> int:
             from .chat import chat
 
             return chat(args)
-        from .commands import COMMANDS
+        with uncollected():
+            from .commands import COMMANDS
 
         return COMMANDS[args.command](args)
 

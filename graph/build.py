@@ -31,6 +31,16 @@ _RECURSION_LIMIT = 10_000_000
 
 
 @dataclass(frozen=True)
+class Held:
+    """The context of a run by `Agent`, which holds the thread. No client's JSON is of this type."""
+
+    services: "Services"
+    settings: Settings  # the thread's own
+    ledger: Ledger
+    typed_secrets: dict[str, str]
+
+
+@dataclass(frozen=True)
 class Services:
     """The live things that all the threads of one graph share."""
 
@@ -66,14 +76,15 @@ class Services:
         def make_run(runtime: Runtime[Any], config: RunnableConfig) -> Run:
             info = runtime.execution_info
             assert info
-            thread = str(info.thread_id or "")
-            # `Agent` passes each thread's own settings. A client's JSON can never be of this type.
-            if isinstance(runtime.context, Settings):
-                settings = runtime.context
+            thread, given = str(info.thread_id or ""), runtime.context
+            lasting = ledger_store or runtime.store or stand_in
+            # A graph that one of the agent's tools runs inherits the context too.
+            if isinstance(given, Held) and given.services is self:
+                settings, ledger, typed = given.settings, given.ledger, given.typed_secrets
             else:
-                settings = settings_for(thread) if settings_for else self.settings
-            if isinstance(runtime.context, Context):
-                settings = runtime.context.over(settings)
+                settings, typed = settings_for(thread) if settings_for else self.settings, None
+                settings = given.over(settings) if isinstance(given, Context) else settings
+                ledger = _ledger(lasting, thread, config)
             return Run(
                 settings=settings,
                 thread=thread,
@@ -82,9 +93,10 @@ class Services:
                 registry=self.registry,
                 models=self.models,
                 resources=self.resources,
-                ledger=_ledger(ledger_store or runtime.store or stand_in, thread, config),
+                store=lasting,
+                ledger=ledger,
                 write=runtime.stream_writer,
-                keeps_secrets=settings is runtime.context,
+                typed_secrets=typed,
             )
 
         graph = wire(make_run).compile(checkpointer, store=store, name="amanu")

@@ -91,8 +91,13 @@ async def _attempt(
     options: dict[str, Any] = {}
     if forced and forced not in model.learned.quirks:
         options["tool_choice"] = request.tool_choice
-    chat = model.chat.bind_tools(request.schemas, **options) if request.schemas else model.chat
-    stream = chat.astream(request.messages, {"tags": [*request.tags]} if request.tags else None)
+    config: Any = {"tags": [*request.tags]} if request.tags else None
+    if not request.schemas:
+        stream = model.chat.astream(request.messages, config)
+    elif model.endpoint and not model.small:  # Amanu's own client, for which a binding is only cost
+        stream = model.chat.astream(request.messages, config, tools=request.schemas, **options)
+    else:
+        stream = model.chat.bind_tools(request.schemas, **options).astream(request.messages, config)
     # Amanu's own client times the wire, where it also sees the chunks that hold nothing to show.
     seconds = None if model.endpoint else settings.request_timeout
     pieces: list[AIMessage] = []

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import ssl
-from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, suppress
 from typing import Any
 from urllib.parse import parse_qsl
@@ -13,7 +13,6 @@ import openai
 from langchain_core.exceptions import IncompleteStreamError
 from langchain_core.messages import AIMessageChunk, BaseMessage
 from langchain_core.outputs import ChatGenerationChunk
-from langchain_core.runnables import Runnable
 from langchain_openai import ChatOpenAI
 from pydantic import PrivateAttr, SecretStr
 
@@ -40,11 +39,6 @@ class Chat(ChatOpenAI):
     _encoder: Encoder = PrivateAttr()
     _learned: Learned = PrivateAttr()
     _limit_field: str = PrivateAttr()
-
-    def bind_tools(self, tools: Sequence[Any], **kwargs: Any) -> Runnable:
-        if all(isinstance(tool, dict) and "function" in tool for tool in tools):
-            return self.bind(tools=list(tools), **kwargs)
-        return super().bind_tools(tools, **kwargs)
 
     async def _astream(
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any

@@ -9,6 +9,7 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 
 from ..core.errors import SettingsError
+from ..core.imports import uncollected
 from ..core.settings import Settings
 from .local import catalog
 from .local.server import LocalServer
@@ -109,7 +110,8 @@ class Models:
         key = (asyncio.get_running_loop(), (endpoint, small, options))
 
         def build() -> None:
-            from .chat import connect
+            with uncollected():
+                from .chat import connect
 
             chat = connect(endpoint, settings, learned, **body)
             # LangChain knows the windows of OpenAI's models, by name.

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from langgraph.store.base import BaseStore
+
 from ..core.events import Event, Notice
 from ..core.settings import Settings
 from ..core.text import cut, encodable
@@ -16,7 +18,6 @@ from ..safety.snapshots import Snapshots, snapshots_of
 from ..safety.workspace import Workspace
 from ..storage.ledger import Ledger
 from ..storage.outputs import Outputs
-from ..storage.vault import Vault
 from ..tools.base import Tool, ToolContext
 from ..tools.registry import Registry
 from ..tools.resources import Resources
@@ -33,9 +34,11 @@ class Run:
     registry: Registry
     models: Models
     resources: Resources
+    store: BaseStore
     ledger: Ledger
     write: Callable[[dict[str, Any]], None]
-    keeps_secrets: bool  # its answers come through `Agent`, which keeps secret ones apart
+    # None unless its answers come through `Agent`, which keeps secret ones apart.
+    typed_secrets: dict[str, str] | None
 
     @cached_property
     def tools(self) -> dict[str, Tool]:
@@ -43,15 +46,14 @@ class Run:
 
     @cached_property
     def context(self) -> ToolContext:
-        vault = Vault(self.settings.home, self.thread)
         return ToolContext(
             settings=self.settings,
             workspace=Workspace.of(self.settings),
             outputs=Outputs(self.settings.home, self.thread),
-            secrets=Secrets.of(self.settings, vault.variables() if self.keeps_secrets else {}),
-            keeps_secrets=self.keeps_secrets,
+            secrets=Secrets.of(self.settings, self.typed_secrets),
+            keeps_secrets=self.typed_secrets is not None,
             thread=self.thread,
-            store=self.ledger.store,
+            store=self.store,
             resources=self.resources,
             sees_images=sees_images(self.settings),
         )
@@ -67,7 +69,7 @@ class Run:
 
     def hide_keys(self, value: Any) -> Any:
         """What a server's client sent, with known keys hidden. `Agent` has hidden them already."""
-        if self.keeps_secrets:
+        if self.typed_secrets is not None:
             return value
         if isinstance(value, dict):
             return {key: self.hide_keys(item) for key, item in value.items()}

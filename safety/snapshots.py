@@ -3,6 +3,7 @@
 import functools
 import os
 import shutil
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -35,7 +36,7 @@ class Snapshots:
         self._workspace = workspace
         self._folder = workspace.home / "snapshots" / file_name(encodable(str(workspace.root)))
         self._trees = Trees(workspace.root, self._folder)
-        self._turn, self._lock = threading.Lock(), _lock(self._folder)
+        self._turn = threading.Lock()
         self._swept = False
 
     @contextmanager
@@ -43,7 +44,7 @@ class Snapshots:
         if not self._folder.parent.is_dir():
             self._workspace.home.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._folder.parent.mkdir(mode=0o700, exist_ok=True)
-        with self._turn, self._lock:
+        with self._turn, _lock(self._folder):
             yield Journal(self._folder / "threads" / file_name(thread))
 
     def _listing(self, only: list[str] | None) -> Listing:
@@ -162,8 +163,18 @@ def _between(before: Tree, after: Tree) -> Changes:
     return {n: pair for n, pair in pairs.items() if pair[0] != pair[1] and not n.startswith(unread)}
 
 
-def _lock(folder: Path) -> FileLock:
-    return FileLock(folder.with_suffix(".lock"), thread_local=False)
+@contextmanager
+def _lock(folder: Path) -> Iterator[None]:
+    if sys.platform == "win32":
+        with FileLock(folder.with_suffix(".lock")):
+            yield
+        return
+    import fcntl
+
+    # FileLock would take half of the time of an unchanged snapshot, and twice a call.
+    with folder.with_suffix(".lock").open("ab", buffering=0) as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
 
 
 def _sweep(folder: Path, trees: Trees, *, keep_index: bool) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import sqlite3
 from collections.abc import Awaitable, Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -53,6 +54,8 @@ class Sqlite:
                 f"Cannot open the threads in {self.path}: {error}. "
                 "Set AMANU_HOME to use another folder."
             ) from error
+        # One at a time, since a second writer would only sleep until the first had finished.
+        self._thread = ThreadPoolExecutor(1, "amanu-sqlite")
         self._saver.offload = self._store.offload = self._offload
         self.saver: BaseCheckpointSaver[Any] = self._saver
         self.store: BaseStore = self._store
@@ -78,7 +81,7 @@ class Sqlite:
 
     async def _offload(self, work: Callable[[], Any]) -> Any:
         try:
-            return await asyncio.to_thread(work)
+            return await asyncio.get_running_loop().run_in_executor(self._thread, work)
         except sqlite3.Error as error:
             raise StoreError(f"Cannot use the threads in {self.path}: {error}.") from error
 

@@ -6,7 +6,9 @@ change in the machine's load falls on all of them.
 
 import argparse
 import json
+import os
 import re
+import shutil
 import statistics
 import subprocess
 import sys
@@ -22,24 +24,30 @@ from typing import Any
 from amanu.testing import Reply, ScriptedCall, ScriptedEndpoint
 
 HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
 PEERS = ("deepagents", "create_agent", "openai-agents")
 Figures = dict[str, float]
 
 
-def peers_python() -> Path:
-    folder, wanted = Path(sys.prefix, "peers"), (HERE / "peers.txt").read_text()
-    python, stamp = folder / "bin" / "python", folder / "installed.txt"
+def environment(name: str, *requirements: str | Path) -> Path:
+    """The `bin` folder of an environment that holds only that. Extras would slow the start."""
+    folder = Path(sys.prefix, name)
+    pins = (HERE / "peers.txt", ROOT / "constraints.txt", ROOT / "pyproject.toml")
+    stamp, wanted = folder / "installed.txt", "".join(file.read_text() for file in pins)
     if not stamp.exists() or stamp.read_text() != wanted:
-        print("Installing the peers...", file=sys.stderr)
-        venv.create(folder, clear=True, with_pip=True, symlinks=True)
-        subprocess.run([python, "-m", "pip", "install", "-qr", HERE / "peers.txt"], check=True)
+        print(f"Installing {folder}...", file=sys.stderr)
+        uv, python = shutil.which("uv"), folder / "bin" / "python"
+        venv.create(folder, clear=True, with_pip=not uv, symlinks=True)
+        pip = [uv, "pip", "install", "--python", python] if uv else [python, "-m", "pip", "install"]
+        subprocess.run([*pip, "-q", *requirements], check=True)
         stamp.write_text(wanted)
-    return python
+    return folder / "bin"
 
 
 class Track:
     def __init__(self) -> None:
-        self._peers = peers_python()
+        self._peers = environment("peers", "-r", HERE / "peers.txt")
+        self.own = environment("base", "-c", ROOT / "constraints.txt", "-e", ROOT)
         self._first_request = 0.0
         self.endpoint = ScriptedEndpoint(self._reply, keep_requests=False)
 
@@ -56,7 +64,7 @@ class Track:
         )
 
     def race(self, agent: str, steps: int, threads: int = 1, delay_ms: int = 0) -> Figures:
-        python = self._peers if agent in PEERS else sys.executable
+        python = (self._peers if agent in PEERS else self.own) / "python"
         work = [agent, self.endpoint.url, f"scripted-{steps}-{delay_ms}", str(threads)]
         with tempfile.TemporaryDirectory() as folder:
             self._first_request, started = 0.0, time.perf_counter()
@@ -95,7 +103,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
     rounds, track, agents = parser.parse_args().rounds, Track(), ("amanu", *PEERS)
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     with track.endpoint:
+        for name in agents:
+            track.race(name, 1)  # compiles its modules
         long = medians(rounds, {name: partial(track.race, name, 200) for name in agents})
         show("200 steps, CPU (s)", long, "cpu")
         show("200 steps, store (MB)", long, "store")
@@ -113,8 +124,10 @@ def main() -> None:
         show("with compaction, wall (s)", growth, "wall")
         show("with compaction, store (MB)", growth, "store")
     starts = {
-        "amanu --help": partial(timed, Path(sys.executable).with_name("amanu"), "--help"),
-        "import langgraph.graph": partial(timed, sys.executable, "-c", "import langgraph.graph"),
+        "amanu --help": partial(timed, track.own / "amanu", "--help"),
+        "import langgraph.graph": partial(
+            timed, track.own / "python", "-c", "import langgraph.graph"
+        ),
     }
     show("wall (s)", medians(rounds, starts), "wall")
     assert not track.endpoint.refusals, track.endpoint.refusals[:3]
