@@ -75,9 +75,12 @@ def open_calls(messages: Sequence[AnyMessage]) -> list[Call]:
 
 def position(messages: Sequence[AnyMessage], message_id: str | None) -> int:
     """How many messages there are up to and with that one. 0 if it is not there."""
-    for count in range(len(messages) if message_id else 0, 0, -1):
-        if messages[count - 1].id == message_id:
-            return count
+    # From both ends: in a long thread, what is looked for is either recent or its first task.
+    for index in range((len(messages) + 1) // 2 if message_id else 0):
+        if messages[~index].id == message_id:
+            return len(messages) - index
+        if messages[index].id == message_id:
+            return index + 1
     return 0
 
 

@@ -52,6 +52,7 @@ class Briefing(TypedDict, total=False):
 
     today: str
     instructions: str  # the name under which a copy of AGENTS.md is kept
+    given: list[str]  # the ids of the system messages that a client has sent
 
 
 class State(TypedDict, total=False):
@@ -72,6 +73,7 @@ class State(TypedDict, total=False):
     budget_from: int  # the tokens from which `token_budget` is counted
     tokens_left: int | None
     unusable: int  # replies in a row that were neither a call nor an answer
+    in_doubt: bool  # False: no call has ended in doubt, so nothing need be searched for one
     nudge: str  # goes with the next request only
     question: dict[str, Any] | None  # a `Question` that waits for the person
     decision: Decision | None  # their answer, until `act` has used it

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from langchain_core.messages import AnyMessage, ToolMessage
 
 from ..core.concurrency import to_the_end
-from ..core.history import last_reply, open_calls
+from ..core.history import facts, last_reply, open_calls
 from ..core.results import Call, Question
 from ..core.state import Decision, Outcome, State
 from ..core.text import call_line, one_line
@@ -40,6 +40,8 @@ async def act(state: State, run: Run) -> State:
         results = await _run_side_by_side(batch, state, run)
 
     update: State = {"messages": [*results]}
+    if any(facts(result).get("uncertain") for result in results):
+        update["in_doubt"] = True
     if decision or state.get("question"):
         update |= {"question": None, "decision": None}
     if decision and decision["type"] == "always" and first.approved:

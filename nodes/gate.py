@@ -130,7 +130,7 @@ def _tool_is_in_doubt(verdict: Verdict, state: State) -> bool:
 
 def _call_is_in_doubt(verdict: Verdict, state: State) -> bool:
     """Whether the call repeats one of this task that ended in doubt, and has not worked since."""
-    if not verdict.has_effects or verdict.writes:
+    if not verdict.has_effects or verdict.writes or not state.get("in_doubt", True):
         return False
     call, history = verdict.call, task_messages(state)
     doubted = {m.tool_call_id for m in history if m.type == "tool" and facts(m).get("uncertain")}

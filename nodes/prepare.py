@@ -45,7 +45,7 @@ async def prepare(state: State, run: Run) -> State:
         return {**update, "messages": [*_removed(arrived), *update.get("messages", [])]}
 
     closing = [await _last_word(call, history, run) for call in open_calls(history)]
-    update["briefing"] = await asyncio.to_thread(take_briefing, run)
+    update["briefing"] = await asyncio.to_thread(take_briefing, run, history)
     if said:
         return {**update, **_new_task(arrived, said, closing)}
     if history[-1].type == "ai" and not kind(history[-1]):
@@ -55,6 +55,7 @@ async def prepare(state: State, run: Run) -> State:
         "messages": [*_removed(arrived), *closing],
         "allowance_from": state.get("step", 0),
         "budget_from": tokens_used(state),
+        "in_doubt": True,  # a recovered result may be
         "unusable": 0,
     }
 
@@ -131,5 +132,6 @@ def _new_task(
         "usage": {},
         "budget_from": 0,
         "unusable": 0,
+        "in_doubt": False,
         "nudge": "",
     }

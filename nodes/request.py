@@ -101,7 +101,9 @@ class Exchange:
                 instructions=instructions_of(briefing, run, self._window(model)),
             )
             # A client's own. Many chat templates take only one, and only at the start.
-            given = [message.text for message in self._history if message.type == "system"]
+            history = self.state.get("messages", [])
+            found = (position(history, each) for each in briefing.get("given", []))
+            given = [history[count - 1].text for count in found if count]
             return _Frame(
                 model, "\n\n".join(dict.fromkeys(filter(None, [prompt, *given]))), tools, remark
             )

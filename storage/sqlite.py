@@ -2,6 +2,7 @@
 
 import asyncio
 import sqlite3
+import zlib
 from collections.abc import Awaitable, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -10,6 +11,7 @@ from typing import Any
 
 from filelock import FileLock
 from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.store.base import BaseStore, Op, Result
 from langgraph.store.sqlite import SqliteStore
@@ -18,6 +20,23 @@ from ..core.errors import StoreError
 from .formats import FORMAT, check_format
 from .holds import Holds
 from .saver import OffloadedSaver
+
+
+class _Serializer(JsonPlusSerializer):
+    """Compresses checkpoints, which mostly repeat the fields' names, and now and then hold all
+    of the messages again. The writes, where the messages are, stay as LangGraph stores them."""
+
+    def dumps_typed(self, obj: Any) -> tuple[str, bytes]:
+        kind, data = super().dumps_typed(obj)
+        if isinstance(obj, dict) and "versions_seen" in obj:
+            return f"zlib+{kind}", zlib.compress(data, 1)
+        return kind, data
+
+    def loads_typed(self, data: tuple[str, bytes]) -> Any:
+        kind, blob = data
+        if kind.startswith("zlib+"):
+            kind, blob = kind.removeprefix("zlib+"), zlib.decompress(blob)
+        return super().loads_typed((kind, blob))
 
 
 class Saver(OffloadedSaver, SqliteSaver):
@@ -45,7 +64,7 @@ class Sqlite:
             with ExitStack() as opened, FileLock(home / "setup.lock"):
                 if not self.path.exists():
                     self.path.touch(mode=0o600)
-                self._saver = Saver(self._connect(opened))
+                self._saver = Saver(self._connect(opened), serde=_Serializer())
                 self._store = Store(self._connect(opened, isolation_level=None))
                 self._set_up()
                 self._opened = opened.pop_all()

@@ -1,7 +1,10 @@
 """The date and the workspace's AGENTS.md, fixed when a task starts so that prompt caches hit."""
 
+from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
+
+from langchain_core.messages import AnyMessage
 
 from ...core.encoding import NotTextError, decode
 from ...core.errors import ToolError
@@ -15,9 +18,11 @@ MAX_BYTES = 32_000
 _CUT = f"\n[The rest is in {FILE}.]"
 
 
-def take_briefing(run: Run) -> Briefing:
+def take_briefing(run: Run, history: Sequence[AnyMessage] = ()) -> Briefing:
     """Blocks. A copy of the file is kept, because the state is stored again at every step."""
     briefing: Briefing = {"today": str(date.today())}
+    if given := [message.id or "" for message in history if message.type == "system"]:
+        briefing["given"] = given
     try:
         if text := _read(run.context.workspace.resolve(FILE), run):
             briefing["instructions"] = run.context.outputs.keep(text.encode(), "md")
