@@ -233,10 +233,11 @@ class Exchange:
             raise TooLongError(text, window)
 
     def _count(self, reply: AIMessage, sent: int) -> None:
-        reported = reply.usage_metadata
-        # A budget must hold with an endpoint that reports nothing, too.
-        for key in ("input_tokens", "output_tokens") if reported else ("estimated",):
-            tokens = reported[key] if reported else sent + tokens_of(reply)
+        if reported := reply.usage_metadata:
+            cost = {key: reported[key] for key in ("input_tokens", "output_tokens")}
+        else:
+            cost = {"estimated": sent + tokens_of(reply)}  # so that a budget still holds
+        for key, tokens in cost.items():
             self._usage[key] = self._usage.get(key, 0) + tokens
 
 

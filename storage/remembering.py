@@ -25,9 +25,9 @@ class Remembering(BaseStore):
         if isinstance(op, GetOp):
             self._known[op.namespace, op.key] = result
         elif isinstance(op, PutOp) and op.value is not None:
-            now = datetime.now(UTC)
+            now, value = datetime.now(UTC), dict(op.value)
             self._known[op.namespace, op.key] = Item(
-                value=op.value, key=op.key, namespace=op.namespace, created_at=now, updated_at=now
+                value=value, key=op.key, namespace=op.namespace, created_at=now, updated_at=now
             )
         return result
 

@@ -75,10 +75,9 @@ def _count_old(messages: list[AnyMessage], recent: float) -> int:
 
 
 def _save_outputs(messages: list[AnyMessage], outputs: Outputs) -> None:
-    for message in messages:
+    for message in (each for each in messages if isinstance(each, ToolMessage)):
         # One that was too long from the start is there already, and in full.
-        is_long = isinstance(message, ToolMessage) and len(message.text) > TRIM_CHARS
-        if is_long and not outputs.path(message.tool_call_id).exists():
+        if len(message.text) > TRIM_CHARS and not outputs.path(message.tool_call_id).exists():
             with suppress(OSError):  # a full disk must not end the task; the thread still has it
                 outputs.save(message.tool_call_id, message.text)
 
