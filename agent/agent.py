@@ -6,6 +6,8 @@ from contextlib import aclosing, closing
 from typing import Any, Self
 
 from langchain_core.callbacks import Callbacks
+from langgraph.store.base import BaseStore
+from langgraph.types import Checkpointer
 
 from ..core.events import AnyEvent
 from ..core.results import Result, ThreadInfo, Threads
@@ -15,10 +17,10 @@ from ..models.pool import expects_small
 from ..safety.snapshots import Undone
 from ..tools.mcp.servers import ServerInfo
 from ..tools.registry import ToolInfo
+from .asking import read_answer
 from .doctor import Check, examine
 from .inputs import NewMessage, Resume
 from .live import Live
-from .prompt import read_answer
 from .reading import Reading, interruptible
 from .runner import Transcript
 
@@ -42,7 +44,9 @@ class Agent:
         callbacks: Callbacks = None,
         **settings: Any,
     ) -> None:
-        self._services = Services.create({"model": model, **settings}, tools, callbacks)
+        self._services = Services.create(
+            {"model": model, **settings}, tools, callbacks, defer_mcp=True
+        )
         self._live = Live(self._services)
 
     @property
@@ -54,6 +58,12 @@ class Agent:
     def graph(self) -> Graph:
         """The compiled graph, on this agent's store."""
         return self._live.runner().graph
+
+    def build_graph(
+        self, *, checkpointer: Checkpointer = None, store: BaseStore | None = None
+    ) -> Graph:
+        """Like `amanu.build_graph`, but its workers and MCP servers close with this agent."""
+        return self._services.compile(checkpointer, store)
 
     @property
     def tools(self) -> list[ToolInfo]:

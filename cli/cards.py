@@ -7,12 +7,13 @@ from pathlib import Path
 from rich.text import Text
 
 from ..core import plans
+from ..core.display import wording
+from ..core.display.wording import BAR, framed, how_to_answer, marked_options
 from ..core.results import Call, FinishedCall, PlanStep, Question, Result
-from ..core.text import count, one_line, to_json
-from . import markdown, wording
+from ..core.text import one_line, to_json
+from . import markdown
 from .layout import clipped, fold, hanging, indented, styled, wrap
-from .questions import how_to_answer, marked_options
-from .terminal import BAR, framed
+from .plain_view import FILES_LISTED
 
 # The argument that says most about a call.
 _SUBJECTS = ("command", "code", "query", "action", "url", "path", "to", "inquire")
@@ -41,7 +42,7 @@ def _subject(call: Call) -> str:
 
 
 def finished_call(call: FinishedCall, width: int) -> list[Text]:
-    took = wording.duration(call.duration_ms / 1000)
+    took = wording.duration(call.duration_ms)
     if call.error is not None:
         why = hanging(Text("  "), styled(one_line(call.error), "red"), width)
         return [call_line(styled("✗", "red"), call, took, width), *why]
@@ -96,12 +97,11 @@ def _approval(asked: Question, mark: Text, width: int) -> list[Text]:
 
 
 def summary(result: Result, width: int) -> list[Text]:
-    paths, more = wording.files(result)
+    paths = result.files[:FILES_LISTED]
     lines = [Text.assemble(("◆ ", "green"), styled(_nearby(path))) for path in paths]
-    lines += note(more, width) if more else []
-    facts = [count(result.steps, "step"), wording.tokens(result.usage)]
-    facts.append(f"thread {result.thread}")
-    return lines + wrap(styled(" · ".join(filter(None, facts)), "dim"), width)
+    if more := wording.more(len(result.files), FILES_LISTED, "file"):
+        lines += note(more, width)
+    return lines + wrap(styled(wording.totals(result), "dim"), width)
 
 
 def _nearby(path: str) -> str:

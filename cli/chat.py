@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..core.config import Sources
+from ..core.display.wording import chosen_option, describe, is_about_a_call
 from ..core.errors import AmanuError, UnknownThreadError, UsageError
 from ..core.results import Question
 from ..core.settings import Settings
@@ -18,11 +19,12 @@ from ..safety.secrets import Secrets
 from ..storage.vault import Vault
 from . import slash
 from .parser import build_parser, settings_of
-from .progress import Progress
-from .questions import ask, chosen_option, describe
+from .plain_view import PlainView
+from .questions import ask
 from .sources import Keyboard, Pipe
+from .statuses import EXIT_STATUS, status_after
 from .terminal import Terminated, has_keyboard
-from .views import EXIT_STATUS, Events, print_listing, view_for, watch
+from .views import Events, print_listing, view_for, watch
 
 if TYPE_CHECKING:
     from ..agent.agent import Agent
@@ -109,7 +111,7 @@ class Chat:
             self._turn()
         except AmanuError as error:
             self._view.problem(str(error))
-            self._status = 2
+            self._status = status_after(error)
         except KeyboardInterrupt as stop:
             if isinstance(stop, Terminated) or not self._typed:
                 raise
@@ -183,7 +185,7 @@ class Chat:
         self._pending, self._due = question, self._typed
         if question and not self._typed and not self._args.json:
             print(describe(question), flush=True)
-            if question.kind in ("approval", "uncertain"):
+            if is_about_a_call(question):
                 self._view.note("Only /resume ANSWER can approve. Any other line refuses.")
 
     def _switch(self, thread: str) -> None:
@@ -192,7 +194,7 @@ class Chat:
 
         self._threads.append(thread)
         self._begun = True
-        if not isinstance(self._view, Progress):
+        if not isinstance(self._view, PlainView):
             self._view.transcript(title(found.info), found.messages[-_RECALLED_MESSAGES:], None)
         elif self._typed:
             self._view.note(f"{title(found.info)}: {found.info.task}")

@@ -6,27 +6,22 @@ from collections.abc import Callable
 
 from ..agent.agent import Agent
 from ..agent.inputs import MAX_MESSAGE_CHARS
+from ..core.display.wording import chosen_option, describe
 from ..core.encoding import NotTextError, decode
 from ..core.errors import UsageError
 from ..core.text import printable, to_json
 from ..safety.snapshots import Undone
 from . import listings
-from .parser import settings_of
-from .progress import Progress
-from .questions import ask, chosen_option, describe
-from .terminal import has_keyboard, resume_command
-from .views import EXIT_STATUS, Events, View, print_listing, view_for, watch
+from .parser import resume_command, settings_of
+from .plain_view import PlainView
+from .questions import ask
+from .statuses import EXIT_STATUS
+from .terminal import has_keyboard
+from .views import Events, View, print_listing, view_for, watch
 
 
 def _agent(args: Namespace) -> Agent:
     return Agent(**settings_of(args))
-
-
-def _archive(args: Namespace) -> Agent:
-    """An agent for stored threads. It starts no server, so a broken MCP file is not in its way."""
-    settings = settings_of(args)
-    settings["mcp_config"] = {"mcpServers": {}}
-    return Agent(**settings)
 
 
 def _text(argument: str) -> str:
@@ -58,7 +53,7 @@ def resume(args: Namespace) -> int:
 def _follow(agent: Agent, events: Events, args: Namespace) -> int:
     """Show a run. On a terminal, ask its questions in place until it ends."""
     view = view_for(args)
-    in_place, editing = has_keyboard() and not args.json, not isinstance(view, Progress)
+    in_place, editing = has_keyboard() and not args.json, not isinstance(view, PlainView)
     try:
         result = watch(events, view)
         while in_place and (asked := result.question):
@@ -83,7 +78,7 @@ def _follow(agent: Agent, events: Events, args: Namespace) -> int:
 
 
 def threads(args: Namespace) -> int:
-    with _archive(args) as agent:
+    with _agent(args) as agent:
         print_threads(agent, as_json=args.json)
     return 0
 
@@ -99,14 +94,14 @@ def print_threads(agent: Agent, *, as_json: bool) -> None:
 
 
 def show(args: Namespace) -> int:
-    with _archive(args) as agent:
+    with _agent(args) as agent:
         print_transcript(agent, args.thread, view_for(args), as_json=args.json)
     return 0
 
 
 def print_transcript(agent: Agent, thread: str, view: View, *, as_json: bool) -> None:
     found = agent.transcript(thread)
-    if isinstance(view, Progress):
+    if isinstance(view, PlainView):
         _print([to_json(listings.as_data(found))] if as_json else listings.transcript(found))
         return
     view.transcript(listings.title(found.info), found.messages, found.result.question)
@@ -115,7 +110,7 @@ def print_transcript(agent: Agent, thread: str, view: View, *, as_json: bool) ->
 
 
 def undo(args: Namespace) -> int:
-    with _archive(args) as agent:
+    with _agent(args) as agent:
         undone = agent.undo(args.thread, step=args.step, earlier=args.earlier, redo=args.redo)
     print_undone(undone, as_json=args.json)
     return 0
@@ -126,7 +121,7 @@ def print_undone(undone: Undone, *, as_json: bool) -> None:
 
 
 def delete(args: Namespace) -> int:
-    with _archive(args) as agent:
+    with _agent(args) as agent:
         agent.delete(args.thread)
     print(to_json({"deleted": args.thread}) if args.json else f"Deleted thread {args.thread}.")
     return 0

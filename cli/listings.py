@@ -7,14 +7,14 @@ from langchain_core.messages import AIMessage, ToolMessage, convert_to_openai_me
 
 from ..agent.doctor import Check
 from ..agent.runner import Transcript
+from ..core.display.wording import describe
 from ..core.history import kind
 from ..core.results import Question, ThreadInfo
 from ..core.text import call_line, cut, one_line, printable
 from ..safety.snapshots import Undone
 from ..tools.mcp.servers import ServerInfo
 from ..tools.registry import ToolInfo
-from .questions import describe
-from .terminal import resume_command
+from .parser import resume_command
 
 
 def threads(found: list[ThreadInfo]) -> list[str]:

@@ -12,9 +12,8 @@ from typing import Any
 from ..core.errors import AmanuError
 from ..core.imports import uncollected
 from .parser import parse
+from .statuses import status_after
 from .terminal import Terminated
-
-USAGE_ERROR = 2
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -27,7 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return code
     except AmanuError as error:
         print(f"amanu: {error}", file=sys.stderr)
-        return USAGE_ERROR
+        return status_after(error)
     except KeyboardInterrupt as stop:
         return 128 + (stop.number if isinstance(stop, Terminated) else signal.SIGINT)
     except BrokenPipeError:

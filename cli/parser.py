@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import shlex
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
@@ -139,6 +140,10 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         hint = "" if extra[0].startswith("-") else ". Options go after the command"
         parser.error(f"unrecognized arguments: {' '.join(extra)}{hint}")
     return args
+
+
+def resume_command(thread: str) -> str:
+    return f"amanu resume {shlex.quote(thread)}"
 
 
 def settings_of(args: argparse.Namespace) -> dict[str, Any]:

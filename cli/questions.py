@@ -1,47 +1,12 @@
-"""Putting a question into words, and reading its answer."""
+"""Asking a question at the keyboard."""
 
 import getpass
 import sys
 from collections.abc import Callable
 
+from ..core.display.wording import is_about_a_call
 from ..core.results import Question
-from ..core.text import printable
-from .terminal import drop_typeahead, framed, read_line
-
-
-def _is_numbered(question: Question) -> bool:
-    """Not when an option is itself a number: then `2` could mean two things."""
-    plain = question.kind == "ask" and not question.secret
-    return plain and not any(o.strip().isdecimal() for o in question.options)
-
-
-def marked_options(question: Question) -> list[tuple[str, str]]:
-    """The options to list, each with its number or dash. None if `how_to_answer` has them."""
-    if how_to_answer(question):
-        return []
-    numbered = _is_numbered(question)
-    return [(f"{n}." if numbered else "-", option) for n, option in enumerate(question.options, 1)]
-
-
-def how_to_answer(question: Question) -> str:
-    if question.kind == "approval":
-        return f"Answer {' / '.join(question.options)}, or say what to do instead."
-    if question.kind == "stuck":
-        return "An empty answer carries on."
-    if question.secret:
-        return "(The answer is kept private. The model gets only a variable's name.)"
-    return ""
-
-
-def describe(question: Question) -> str:
-    text = question.text if question.kind in ("ask", "stuck") else framed(question.text)
-    options = [f"  {mark} {option}" for mark, option in marked_options(question)]
-    return printable("\n".join(filter(None, [text, *options, how_to_answer(question)])))
-
-
-def chosen_option(question: Question, answer: str) -> str:
-    numbered = {str(number): option for number, option in enumerate(question.options, 1)}
-    return numbered.get(answer.strip(), answer) if _is_numbered(question) else answer
+from .terminal import drop_typeahead, read_line
 
 
 def ask(question: Question, show: Callable[[Question], None], *, editing: bool) -> str | None:
@@ -57,7 +22,7 @@ def ask(question: Question, show: Callable[[Question], None], *, editing: bool) 
     try:
         if question.secret:
             return getpass.getpass("> ", stream=sys.stderr)
-        while not (line := read().strip()) and question.kind not in ("ask", "stuck"):
+        while not (line := read().strip()) and is_about_a_call(question):
             pass
     except EOFError:
         return None

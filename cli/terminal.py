@@ -1,26 +1,12 @@
-"""What the terminal can do, and putting other people's text on it."""
+"""What the terminal can do, and reading from it."""
 
 import os
-import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from ..core.text import without_gaps
-
 if sys.platform != "win32":
     import termios
-
-BAR = "  │ "
-
-
-def framed(text: str) -> str:
-    """An approval with its body marked off, so that the body cannot pose as Amanu's own words."""
-    return without_gaps(text).replace("\n", f"\n{BAR}")
-
-
-def resume_command(thread: str) -> str:
-    return f"amanu resume {shlex.quote(thread)}"
 
 
 class Terminated(KeyboardInterrupt):

@@ -11,24 +11,23 @@ from typing import TYPE_CHECKING, TypeAlias
 from ..core.events import AnyEvent, Done
 from ..core.results import Result
 from ..core.text import printable
-from .progress import Progress
+from .plain_view import PlainView
 from .terminal import can_draw
 
 if TYPE_CHECKING:
-    from .display import Display
+    from .styled_view import StyledView
 
-View: TypeAlias = "Progress | Display"
+View: TypeAlias = "PlainView | StyledView"
 Events = Generator[AnyEvent, None, None]
-EXIT_STATUS = {"finished": 0, "error": 1, "waiting": 3, "stopped": 4}
 
 
 def view_for(args: Namespace) -> View:
     # A log would be written across the spinner.
     if args.json or args.verbose or not can_draw():
-        return Progress(as_json=args.json)
-    from .display import Display
+        return PlainView(as_json=args.json)
+    from .styled_view import StyledView
 
-    return Display()
+    return StyledView()
 
 
 def watch(events: Events, view: View) -> Result:

@@ -28,6 +28,7 @@ from .wiring import wire
 Graph = CompiledStateGraph[Any, Any, Any, Any]
 # `max_steps` is what bounds a task; LangGraph's own limit would end a long one with a traceback.
 _RECURSION_LIMIT = 10_000_000
+_NO_MCP = {"mcp_config": {"mcpServers": {}}}
 
 
 @dataclass(frozen=True)
@@ -57,10 +58,17 @@ class Services:
         keywords: dict[str, Any],
         tools: Iterable[Any] | None = None,
         callbacks: Callbacks = None,
+        *,
+        defer_mcp: bool = False,
     ) -> "Services":
+        """With `defer_mcp`, an MCP file that the keywords do not name is read on first need.
+
+        So a broken one does not stand between a person and their stored threads.
+        """
         sources = Sources.gather(keywords, has_own_endpoint)
         settings, registry = sources.settings(), Registry(tools or ())
-        registry.check(settings)
+        deferred = defer_mcp and keywords.get("mcp_config") is None
+        registry.check(settings.model_copy(update=_NO_MCP) if deferred else settings)
         return cls(sources, settings, registry, callbacks)
 
     def compile(
@@ -126,5 +134,6 @@ def build_graph(
     It takes the same settings as `Agent`. Its nodes are async, so use `ainvoke` or `astream`.
     Questions need a `checkpointer`; knowing which calls a crash cut off needs a lasting `store`.
     As a node, give it `checkpointer=True`, so that a message during a question answers it.
+    Its workers and MCP servers last until the process exits; see `Agent.build_graph`.
     """
     return Services.create(settings, tools, callbacks).compile(checkpointer, store)

@@ -1,8 +1,8 @@
 """The settings that a client may choose for a run. Studio shows them as a form."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 
 from ..core.settings import Settings
 
@@ -32,9 +32,14 @@ class Context(BaseModel):
         None, description="Whether the model may, may not, or must call tools."
     )
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _cleared(cls, value: Any) -> Any:
+        """A form sends an empty string for a field that was cleared."""
+        return None if value == "" else value
+
     def over(self, settings: Settings) -> Settings:
-        # A form sends an empty string for a field that was cleared.
-        chosen = {name: value for name, value in self if value not in (None, "")}
+        chosen = self.model_dump(exclude_none=True)
         if settings.token_budget and self.token_budget:
             chosen["token_budget"] = min(settings.token_budget, self.token_budget)
         if settings.tool_choice == "none":

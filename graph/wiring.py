@@ -3,11 +3,13 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from langchain_core.messages import AnyMessage
 from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
+from typing_extensions import TypedDict
 
-from ..core.state import Input, State
+from ..core.state import Input, Outcome, State
 from ..nodes.act import act
 from ..nodes.finish import finish
 from ..nodes.human import human
@@ -22,8 +24,16 @@ Node = Callable[[State, Run], Awaitable[State]]
 MakeRun = Callable[[Runtime[Any], RunnableConfig], Run]
 
 
-def wire(make_run: MakeRun) -> StateGraph[State, Any, Input, State]:
-    graph = StateGraph(State, context_schema=Context, input_schema=Input)
+class Output(TypedDict, total=False):
+    """What a caller gets. The whole state would overwrite a parent graph's `task` or `step`."""
+
+    messages: list[AnyMessage]
+    outcome: Outcome | None
+    question: dict[str, Any] | None
+
+
+def wire(make_run: MakeRun) -> StateGraph[State, Any, Input, Output]:
+    graph = StateGraph(State, context_schema=Context, input_schema=Input, output_schema=Output)
     for node in (prepare, think, act, human, stuck_check, finish):
         graph.add_node(node.__name__, _bind(node, make_run))
 

@@ -1,1 +1,1 @@
-"""How results and threads look in a notebook. It builds text and HTML, and knows no IPython."""
+"""How results look in a notebook, and the words that the terminal shares. It knows no IPython."""

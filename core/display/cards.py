@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from ..results import Call, FinishedCall, PlanStep, Question, Result, ThreadInfo
 from ..text import count, cut, encodable, one_line, to_json, without_gaps
-from . import plain
+from . import plain, wording
 from .markup import escape, frame, markdown, tag
 from .pictures import MAX_PICTURES, data_url, is_picture
 from .plain import MAX_CALLS, MAX_LISTED, MAX_TEXT_CHARS
@@ -26,7 +26,7 @@ def bundle(text: str, html: str) -> Bundle:
 def result_card(result: Result) -> Bundle:
     answer = plain.answer_of(result)
     html = frame(
-        heading(result.status, plain.totals(result)),
+        heading(result.status, wording.totals(result)),
         plan_list(result.plan),
         _folded_calls(result.calls),
         answer and markdown(answer),
@@ -61,8 +61,7 @@ def call_rows(calls: Sequence[Call], limit: int) -> str:
 def _call(call: Call) -> str:
     title, details = tag("code", plain.call_title(call)), [_arguments(call.args)]
     if isinstance(call, FinishedCall):
-        ms = call.duration_ms
-        title += " " + quiet(f"{ms:.0f} ms" if ms < 1000 else f"{ms / 1000:.1f} s")
+        title += " " + quiet(wording.duration(call.duration_ms))
         details.append(call.error or call.output or "")
     body = "".join(tag("pre", cut(text, MAX_DETAIL_CHARS)) for text in details if text)
     return f"<details><summary>{title}</summary>{body}</details>"
@@ -153,7 +152,7 @@ def _thread_text(info: ThreadInfo) -> str:
 
 
 def _short(question: Question) -> Question:
-    return question.model_copy(update={"text": cut(question.text, MAX_DETAIL_CHARS)})
+    return plain.shortened(question, MAX_DETAIL_CHARS)
 
 
 def _thread_code(info: ThreadInfo) -> str:

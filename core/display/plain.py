@@ -6,25 +6,12 @@ from pathlib import Path
 
 from ..plans import checklist
 from ..results import Call, FinishedCall, Question, Result, ThreadInfo
-from ..text import call_line, count, cut, one_line, printable, to_json, without_gaps
+from ..text import call_line, count, cut, one_line, printable, to_json
+from . import wording
 
 MAX_TEXT_CHARS = 50_000
 MAX_CALLS = 50
 MAX_LISTED = 50  # files, steps of a plan, threads
-
-_STOPPED = {
-    "max_steps": "It reached the step limit.",
-    "budget": "It used up the token budget.",
-    "stuck": "It was going in circles.",
-    "gave_up": "The model gave up.",
-}
-
-
-def totals(result: Result) -> str:
-    parts, usage = [count(result.steps, "step")], result.usage
-    if usage.input_tokens or usage.output_tokens:
-        parts.append(f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out")
-    return " · ".join([*parts, f"thread {result.thread}"])
 
 
 def call_title(call: Call) -> str:
@@ -33,8 +20,9 @@ def call_title(call: Call) -> str:
 
 
 def why_it_ended(result: Result) -> str:
-    reason = cut(result.reason or "", MAX_TEXT_CHARS)
-    return _STOPPED.get(reason, reason)
+    if result.status == "stopped":
+        return wording.stopped(result)
+    return cut(result.reason or "", MAX_TEXT_CHARS)
 
 
 def answer_of(result: Result) -> str:
@@ -43,21 +31,19 @@ def answer_of(result: Result) -> str:
 
 
 def choices(question: Question) -> str:
-    if question.secret:
-        return "The answer is kept private. The model gets only a variable's name."
+    """Not numbered, since `resume` takes an answer as it is written."""
+    if hint := wording.how_to_answer(question):
+        return hint
     options = one_line(" / ".join(question.options), MAX_TEXT_CHARS)
-    if question.kind == "approval" and options:
-        return f"Answer {options}, or say what to do instead."
-    # Amanu's other questions name their options themselves.
     return f"Options: {options}" if question.kind == "ask" and options else ""
 
 
-def asked(question: Question, limit: int | None = MAX_TEXT_CHARS) -> str:
-    """A question with its choices. A call's text is marked off, so it cannot pose as Amanu's."""
-    text = cut(question.text, limit) if limit else question.text
-    if question.kind != "ask":
-        text = without_gaps(text).replace("\n", "\n  │ ")
-    return "\n".join(filter(None, [text, choices(question)]))
+def shortened(question: Question, limit: int) -> Question:
+    return question.model_copy(update={"text": cut(question.text, limit)})
+
+
+def asked(question: Question) -> str:
+    return lines(wording.question_text(shortened(question, MAX_TEXT_CHARS)), choices(question))
 
 
 def resume_code(thread: str, question: Question | None = None) -> str:
@@ -92,7 +78,7 @@ def file_names(files: Sequence[str]) -> list[tuple[str, bool]]:
 
 
 def more(total: int, noun: str) -> str:
-    return f"… and {count(total - MAX_LISTED, 'more ' + noun)}" if total > MAX_LISTED else ""
+    return wording.more(total, MAX_LISTED, noun)
 
 
 def earlier_calls(total: int, shown: int) -> str:
@@ -111,7 +97,7 @@ def lines(*parts: str) -> str:
 def result_text(result: Result) -> str:
     names = [name for name, _ in file_names(result.files[:MAX_LISTED])]
     return lines(
-        f"{result.status} · {totals(result)}",
+        f"{result.status} · {wording.totals(result)}",
         plan_text(result),
         earlier_calls(len(result.calls), MAX_CALLS),
         *map(call_title, result.calls[-MAX_CALLS:]),

@@ -7,16 +7,8 @@ from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage
 from langchain_openai import ChatOpenAI
 
-import amanu
 from amanu import Agent, BusyThreadError, SettingsError, UnknownThreadError, UsageError
 from amanu.testing import Reply, ScriptedEndpoint, call
-
-
-def test_the_export_list_is_whole_and_documented():
-    assert {"Agent", "AmanuError", "Question", "Result", "build_graph", "tool"} <= set(
-        amanu.__all__
-    )
-    assert all(getattr(amanu, name).__doc__ for name in amanu.__all__)
 
 
 def test_history_belongs_to_the_thread_and_counters_to_the_task(make_agent, endpoint):

@@ -209,3 +209,10 @@ def test_interact_asks_again_after_a_stray_enter_and_leaves_a_question_at_eof(
     result = agent.interact(agent.run("Go"))
     assert (result.question.text, (work / "a").exists()) == ("More?", True)
     assert capsys.readouterr().out.count("│ touch a") == 2
+
+
+def test_interact_numbers_the_options_as_the_terminal_does(make_agent, monkeypatch, capsys):
+    agent = make_agent(call("ask_human", inquire="Tea?", options=["green", "black"]), "Done.")
+    monkeypatch.setattr("sys.stdin", io.StringIO("2\n"))
+    assert agent.interact(agent.run("Go")).calls[0].output == "black"
+    assert "Tea?\n  1. green\n  2. black\n" in capsys.readouterr().out

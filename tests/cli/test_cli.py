@@ -172,7 +172,16 @@ def test_a_broken_mcp_file_does_not_lock_the_threads_away(amanu, endpoint, home)
     (home / "mcp.json").write_text("{")
     assert amanu("run", "Go").returncode == 2
     assert "Go" in amanu("threads").stdout
+    chat = amanu(input="/threads\nMore\n")
+    assert ("Go" in chat.stdout, "mcp.json" in chat.stderr, chat.returncode) == (True, True, 2)
     assert [amanu(command, "t").returncode for command in ("show", "undo", "delete")] == [0, 0, 0]
+
+
+def test_a_store_that_cannot_be_opened_is_an_error_and_not_a_mistake(amanu, home):
+    home.mkdir()
+    (home / "threads.sqlite").write_text("not a database" * 100)
+    for done in (amanu("run", "Go"), amanu("threads"), amanu(input="Go\n")):
+        assert (done.returncode, "threads.sqlite" in done.stderr) == (1, True)
 
 
 def test_a_reply_that_was_cut_off_is_not_shown(amanu, endpoint, monkeypatch):

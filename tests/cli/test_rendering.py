@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from amanu.cli import cards, markdown
-from amanu.cli.terminal import framed
+from amanu.core.display.wording import framed
 from amanu.core.results import Question
 from amanu.core.text import printable
 

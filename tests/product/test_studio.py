@@ -99,7 +99,8 @@ def check_questions(client, thread, endpoint, folder):
         call("run_shell", command="cp name.txt copy.txt"),
         "Saved.",
     )
-    (done,) = run(client, thread, input=say("Save my name"), context={"system_prompt": "Mine."})
+    form = {"system_prompt": "Mine.", "max_steps": "", "tool_choice": ""}  # two were cleared
+    (done,) = run(client, thread, input=say("Save my name"), context=form)
     assert (done["status"], done["question"]["text"]) == ("waiting", "Name?")
     assert client.threads.get(thread)["status"] == "interrupted"
     assert endpoint.requests[0]["messages"][0]["content"] == "Mine."

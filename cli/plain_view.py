@@ -4,13 +4,14 @@ import sys
 from contextlib import AbstractContextManager, nullcontext
 
 from ..core import events, plans
+from ..core.display import wording
 from ..core.results import Question, Result
 from ..core.text import call_line, count, one_line, printable
-from . import wording
-from .questions import describe
+
+FILES_LISTED = 10
 
 
-class Progress:
+class PlainView:
     def __init__(self, *, as_json: bool) -> None:
         self.thread: str | None = None
         self._as_json = as_json
@@ -51,7 +52,7 @@ class Progress:
             self.note(text)
 
     def question(self, question: Question) -> None:
-        self.note(f"\n{describe(question)}")
+        self.note(f"\n{wording.describe(question)}")
 
     def conclude(self, result: Result, onward: str) -> None:
         streamed, self._streamed = self._streamed, ""
@@ -63,9 +64,10 @@ class Progress:
             self._summarise(result, onward)
 
     def _summarise(self, result: Result, onward: str) -> None:
-        paths, more = wording.files(result)
-        for line in filter(None, [*(f"File: {path}" for path in paths), more]):
-            self.note(line)
+        for path in result.files[:FILES_LISTED]:
+            self.note(f"File: {path}")
+        if more := wording.more(len(result.files), FILES_LISTED, "file"):
+            self.note(more)
         if tokens := wording.tokens(result.usage):
             self.note(f"Used {tokens}.")
         if result.status == "stopped":
@@ -93,9 +95,9 @@ def _line(event: events.AnyEvent) -> str | None:
         case events.ToolResult(name=plans.TOOL) if steps := plans.plan_of(event.args):
             return "\n".join(f"  {line}" for line in plans.checklist(steps).split("\n"))
         case events.ToolResult():
-            return f"  ✓ {one_line(event.output, 80)} ({event.duration_ms:.0f} ms)"
+            return f"  ✓ {one_line(event.output, 80)} ({wording.duration(event.duration_ms)})"
         case events.ToolFailure():
-            return f"  ✗ {one_line(event.error, 200)} ({event.duration_ms:.0f} ms)"
+            return f"  ✗ {one_line(event.error, 200)} ({wording.duration(event.duration_ms)})"
         case events.Stuck():
             return f"! Stuck: {event.pattern}"
         case events.Notice():

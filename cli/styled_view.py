@@ -8,9 +8,10 @@ from typing import Any
 from rich.text import Text
 
 from ..core import events, plans
+from ..core.display import wording
 from ..core.results import FinishedCall, PlanStep, Question, Result
 from ..core.text import one_line
-from . import cards, markdown, wording
+from . import cards, markdown
 from .layout import styled, wrap
 from .screen import Screen
 
@@ -21,8 +22,8 @@ _RUNNING_LISTED = 6
 _PREVIEW_CHARS = 4000
 
 
-class Display:
-    """The styled twin of `Progress`."""
+class StyledView:
+    """The styled twin of `PlainView`."""
 
     def __init__(self) -> None:
         self.thread: str | None = None
