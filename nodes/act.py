@@ -82,8 +82,7 @@ async def _recover(verdict: Verdict, earlier: Attempt, run: Run, step: int) -> T
 
 
 def _unfinished_tries(call: Call, earlier: Attempt) -> int:
-    started = call.call_id in earlier.results and not earlier.only_reads
-    return earlier.tries if started and not earlier.results[call.call_id] else 0
+    return earlier.tries if earlier.was_cut_off(call.call_id) else 0
 
 
 def _uncertainty(verdict: Verdict, earlier: Attempt, decision: Decision | None) -> Question | None:

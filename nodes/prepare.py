@@ -8,7 +8,7 @@ from langchain_core.messages import AnyMessage, HumanMessage, RemoveMessage, Too
 
 from ..core.errors import AmanuError
 from ..core.history import facts, kind, note, open_calls, tool_message
-from ..core.results import Call, Question
+from ..core.results import Question
 from ..core.state import State, failed, tokens_used
 from ..models.pool import check_model
 from ..safety.sandbox import why_no_sandbox
@@ -32,23 +32,26 @@ async def prepare(state: State, run: Run) -> State:
         return {"carry_on": False, "messages": _removed(arrived)}
     said = [_hidden(m, run) for m in arrived if isinstance(m, HumanMessage) and not _is_blank(m)]
     update: State = {"carry_on": False, "outcome": None, "decision": None, **noted(state, run)}
-    if not said and not (state.get("carry_on") and state.get("task")):
+    pending = state.get("question")  # with no answer it is asked again
+    if not (said or pending or (state.get("carry_on") and state.get("task"))):
         return {**update, "messages": _removed(arrived), "outcome": failed(BLANK_TASK)}
     try:
         await asyncio.to_thread(_set_up, run)
     except (AmanuError, OSError) as error:
         return {**update, "messages": _removed(arrived), "outcome": failed(str(error))}
 
-    if pending := state.get("question"):
+    if pending:
         if said:
             update |= typed_answer(Question(**pending), "\n".join(m.text for m in said))
         return {**update, "messages": [*_removed(arrived), *update.get("messages", [])]}
 
-    closing = [await _last_word(call, history, run) for call in open_calls(history)]
+    closing = await _closing(history, run, carrying_on=not said)
     update["briefing"] = await asyncio.to_thread(take_briefing, run, history)
     if said:
         return {**update, **_new_task(arrived, said, closing)}
-    if history[-1].type == "ai" and not kind(history[-1]):
+    if open_calls([*history, *closing]):
+        del update["decision"]  # it may hold the arguments as the person edited them
+    elif history[-1].type == "ai" and not kind(history[-1]):
         closing.append(note(prompts.CARRY_ON))
     return {
         **update,
@@ -72,21 +75,21 @@ def _removed(messages: Iterable[AnyMessage]) -> list[Any]:
 
 
 def _split(state: State) -> tuple[list[AnyMessage], list[AnyMessage]]:
-    """The history as it was, and what came with this input."""
+    """The history as it was, and what came with this input. A system message is history."""
     messages = state.get("messages", [])
     start = len(messages)
     while start and _is_input(messages[start - 1], state):
         start -= 1
-    return messages[:start], messages[start:]
+    system = [message for message in messages[start:] if message.type == "system"]
+    return [*messages[:start], *system], [m for m in messages[start:] if m.type != "system"]
 
 
 def _is_input(message: AnyMessage, state: State) -> bool:
     if isinstance(message, ToolMessage):
         # Some chat clients make up a "success" for each call that is still open.
         return "task" in state and not facts(message)
-    return (
-        isinstance(message, HumanMessage) and not kind(message) and message.id != state.get("task")
-    )
+    is_clients = message.type in ("human", "system") and not kind(message)
+    return is_clients and message.id != state.get("task")
 
 
 def _is_blank(message: HumanMessage) -> bool:
@@ -104,13 +107,19 @@ def _set_up(run: Run) -> None:
         run.notify(0, f"There is no sandbox, so shell and Python {effect}: {reason}.")
 
 
-async def _last_word(call: Call, history: list[AnyMessage], run: Run) -> AnyMessage:
-    """A result for a call that was left without one."""
-    started = (await run.ledger.read(call.call_id)).results
-    unknown = call.call_id in started or call == open_calls(history)[0]
-    return started.get(call.call_id) or tool_message(
-        call, _UNKNOWN if unknown else _NOT_STARTED, error=True
-    )
+async def _closing(history: list[AnyMessage], run: Run, *, carrying_on: bool) -> list[AnyMessage]:
+    """Results for the calls that were left without one.
+
+    If the task goes on, a call that was cut off stays open, so that `act` asks the person.
+    """
+    closing: list[AnyMessage] = []
+    for call in open_calls(history):
+        attempt = await run.ledger.read(call.call_id)
+        if carrying_on and attempt.was_cut_off(call.call_id):
+            break
+        text = _UNKNOWN if call.call_id in attempt.results or not closing else _NOT_STARTED
+        closing.append(attempt.results.get(call.call_id) or tool_message(call, text, error=True))
+    return closing
 
 
 def _new_task(

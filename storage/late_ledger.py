@@ -13,9 +13,8 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 
 from ..core.history import last_reply
 from ..core.state import State
-from .ledger import Attempt, Ledger
+from .ledger import TRAIL, Attempt, Ledger
 
-_NAMESPACE = ("amanu", "trail")
 CALLS_KEPT = 50
 
 _Entry = dict[str, Any]
@@ -28,11 +27,11 @@ class LateLedger(Ledger):
     saves_steps: bool  # False under `durability="exit"`
 
     async def _trail(self) -> list[_Entry]:
-        item = await self.store.aget(_NAMESPACE, self.thread)
+        item = await self.store.aget(TRAIL, self.thread)
         return item.value["trail"] if item else []
 
     async def _keep(self, trail: list[_Entry]) -> None:
-        await self.store.aput(_NAMESPACE, self.thread, {"trail": trail[-CALLS_KEPT:]}, index=False)
+        await self.store.aput(TRAIL, self.thread, {"trail": trail[-CALLS_KEPT:]}, index=False)
 
     async def _is_saved(self, checkpoint: str, namespace: str) -> bool:
         where = {"thread_id": self.thread, "checkpoint_ns": namespace, "checkpoint_id": checkpoint}

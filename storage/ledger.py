@@ -13,6 +13,7 @@ from ..core.state import State
 
 _NAMESPACE = ("amanu", "calls")
 _NEWS = ("amanu", "news")
+TRAIL = ("amanu", "trail")  # `LateLedger`'s
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,10 @@ class Attempt:
     results: dict[str, ToolMessage | None]
     only_reads: bool = False
     tries: int = 1
+
+    def was_cut_off(self, call_id: str) -> bool:
+        """Whether the call may have taken effect, and left no result."""
+        return not self.only_reads and call_id in self.results and not self.results[call_id]
 
     @classmethod
     def load(cls, data: dict[str, Any]) -> "Attempt":
@@ -84,5 +89,5 @@ class Ledger:
         return [note(text).model_copy(update={"id": id_}) for id_, text in news if id_ not in told]
 
     async def delete(self) -> None:
-        for namespace in (_NAMESPACE, _NEWS):
+        for namespace in (_NAMESPACE, _NEWS, TRAIL):
             await self.store.adelete(namespace, self.thread)

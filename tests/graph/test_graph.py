@@ -1,5 +1,6 @@
 import asyncio
 import re
+from functools import partial
 from uuid import uuid4
 
 import pytest
@@ -7,7 +8,7 @@ from langchain_core.messages import ToolMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
-from amanu import build_graph
+from amanu import build_graph, tool
 from amanu.testing import Failure, call
 
 TOUCH = call("run_shell", command="touch made")
@@ -79,6 +80,16 @@ def test_a_blank_message_is_an_error_and_does_not_rerun_the_last_task(drive, end
     assert [message["role"] for message in endpoint.requests[1]["messages"]] == ["system", "user"]
 
 
+@pytest.mark.parametrize("script", [[TOUCH], [call("list_files", path=".")] * 9])
+def test_a_blank_message_leaves_a_question_pending(drive, endpoint, work, script):
+    endpoint.add(*script)
+    (before,) = drive(GO)["__interrupt__"]
+    asked = len(endpoint.requests)
+    (after,) = drive({"messages": [("user", " ")]})["__interrupt__"]
+    assert (after.value, len(endpoint.requests)) == (before.value, asked)
+    assert not (work / "made").exists()
+
+
 def test_a_fork_runs_its_calls_afresh(drive, endpoint, work):
     endpoint.add(call("write_file", path="a", content="x"), "Done.", "Done again.")
     drive(GO)
@@ -113,7 +124,43 @@ def test_a_key_that_a_client_types_is_hidden_in_the_state_and_from_the_model(
     assert str(endpoint.requests[-1]).count("[hidden]") == 3
 
 
-def test_a_clients_system_message_joins_the_prompt(drive, endpoint):
-    endpoint.add("Done.")
-    drive({"messages": [("system", "Be brief."), ("user", "Go")]})
-    assert endpoint.requests[0]["messages"][0]["content"].endswith("Be brief.")
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_clients_system_message_joins_the_prompt(drive, endpoint, order):
+    endpoint.add(call("ask_human", inquire="Name?"), "Done.")
+    for text in ("Go", "Mei"):
+        state = drive({"messages": [("system", "Be brief."), ("user", text)][::order]})
+    sent = endpoint.requests[-1]["messages"]
+    assert sent[0]["content"].endswith("Be brief.")
+    assert [message["content"] for message in sent[1:]] == ["Go", None, "Mei"]
+    assert state["outcome"]["answer"] == "Done."
+
+
+@pytest.mark.parametrize("durability", ["sync", "async"])
+def test_carrying_on_after_a_cancel_asks_about_the_call_that_was_cut_off(endpoint, durability):
+    paid, under_way = [], asyncio.Event()
+
+    @tool(risk="ask")
+    async def pay(amount: int) -> None:
+        paid.append(amount)
+        if len(paid) == 1:
+            under_way.set()
+            await asyncio.Event().wait()
+
+    graph = build_graph(
+        model="scripted", base_url=endpoint.url, tools=[pay], checkpointer=InMemorySaver()
+    )
+    run = partial(graph.ainvoke, config=CONFIG, durability=durability)
+    edit = {"type": "edit", "edited_action": {"args": {"amount": 5}}}
+
+    async def main():
+        await run(GO)
+        cancelled = asyncio.create_task(run(Command(resume={"decisions": [edit]})))
+        await under_way.wait()
+        cancelled.cancel()
+        await asyncio.wait([cancelled])
+        question = (await run({"carry_on": True}))["question"]
+        assert (question["kind"], question["call"]["args"]) == ("uncertain", {"amount": 5})
+        return await run(Command(resume="retry"))
+
+    endpoint.add(call("pay", amount=500), "Done.")
+    assert (asyncio.run(main())["outcome"]["answer"], paid) == ("Done.", [5, 5])
