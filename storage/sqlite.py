@@ -95,16 +95,22 @@ class Sqlite:
         # Both write to one log. The store's commits reach the disk, with all that came before
         # them, and one of those precedes and follows every side effect and every run.
         self._saver.conn.execute("PRAGMA synchronous = NORMAL")
+        self._store.conn.execute("PRAGMA synchronous = FULL")  # the default depends on the build
         if found < FORMAT:
             self._saver.conn.execute(f"PRAGMA user_version = {FORMAT}")
 
     async def _offload(self, work: Callable[[], Any]) -> Any:
         try:
-            return await asyncio.get_running_loop().run_in_executor(self._thread, work)
-        except sqlite3.Error as error:
+            pending = self._thread.submit(work)
+        except RuntimeError:
+            raise StoreError(f"The threads in {self.path} have been closed.") from None
+        try:
+            return await asyncio.wrap_future(pending)
+        except (sqlite3.Error, zlib.error) as error:
             raise StoreError(f"Cannot use the threads in {self.path}: {error}.") from error
 
     def close(self) -> None:
+        self._thread.shutdown(wait=False)
         # A cancelled run may have left a write going on in a thread.
         with self._saver.lock, self._store.lock:
             self._opened.close()

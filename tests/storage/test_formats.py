@@ -6,13 +6,17 @@ import pytest
 
 from amanu import StoreError
 
-FORMAT_1 = Path(__file__).with_name("format-1") / "threads.sqlite"
+FORMAT_1 = Path(__file__).with_name("format-1")
+
+
+def install(name, digest, home):
+    assert hashlib.sha256((FORMAT_1 / name).read_bytes()).hexdigest()[:16] == digest
+    home.mkdir()
+    shutil.copyfile(FORMAT_1 / name, home / "threads.sqlite")
 
 
 def test_every_thread_of_a_format_1_store_opens_and_resumes(make_agent, endpoint, home, work):
-    assert hashlib.sha256(FORMAT_1.read_bytes()).hexdigest()[:16] == "c826a5cf9ff563f1"
-    home.mkdir()
-    shutil.copyfile(FORMAT_1, home / "threads.sqlite")
+    install("threads.sqlite", "c826a5cf9ff563f1", home)
     paid = []
 
     def pay(amount: int) -> None:
@@ -43,6 +47,39 @@ def test_every_thread_of_a_format_1_store_opens_and_resumes(make_agent, endpoint
 
     assert (agent.resume("cut-off").question.kind, paid) == ("uncertain", [])
     assert (agent.resume("cut-off", "retry").answer, paid) == ("Paid.", [5])
+
+
+def test_a_compressed_store_keeps_its_summary_its_plan_and_its_reasoning(
+    make_agent, endpoint, home, work
+):
+    install("compressed.sqlite", "371c1eca3b6ade03", home)
+    agent = make_agent("Read.", "Mended.", "Booked.", workspace=work, context_window=100_000)
+    questions = {info.thread: info.question for info in agent.threads()}
+
+    def answer(thread, text):
+        result = agent.resume(thread, text, question=questions[thread].id)
+        return result, endpoint.requests[-1]["messages"]
+
+    result, sent = answer("compacted", "No")
+    assert (result.answer, result.steps, len(result.calls)) == ("Read.", 7, 6)
+    assert sent[1]["content"] == "Read the pages, and never touch the blue folder."
+    assert "Notes: the pages hold only words." in sent[2]["content"]
+    assert "Reading page 0" not in str(sent[3:])
+
+    result, sent = answer("stuck", "Use a number")
+    assert (questions["stuck"].kind, result.answer) == ("stuck", "Mended.")
+    assert "Use a number" in sent[-1]["content"]
+
+    result, sent = answer("reasoning", "Oslo")
+    assert [(each.step, each.status) for each in result.plan] == [
+        ("Choose a city", "in_progress"),
+        ("订票", "pending"),
+    ]
+    first, second = (message for message in sent if message["role"] == "assistant")
+    assert first["reasoning_content"] == "First a plan."
+    assert second["reasoning_details"][0]["data"] == "sealed"
+    assert second["tool_calls"][0]["extra_content"] == {"google": {"thought_signature": "signed"}}
+    assert sent[-1] == {"role": "tool", "tool_call_id": "theirs", "content": "Oslo"}
 
 
 def test_a_newer_postgres_store_is_refused_and_left_untouched(make_agent, postgres, database_url):

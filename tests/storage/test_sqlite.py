@@ -1,3 +1,4 @@
+import asyncio
 import sqlite3
 import subprocess
 import sys
@@ -27,6 +28,26 @@ def test_a_damaged_store_is_named(make_agent, home):
     (home / "threads.sqlite").write_text("not a database" * 100)
     with pytest.raises(StoreError, match=r"threads\.sqlite: file is not a database"):
         make_agent().run("Go")
+
+
+def test_a_damaged_checkpoint_is_named(make_agent, home):
+    agent = make_agent("OK.")
+    agent.run("Go", thread="t")
+    with closing(sqlite3.connect(home / "threads.sqlite")) as connection, connection:
+        connection.execute("UPDATE checkpoints SET checkpoint = substr(checkpoint, 1, 20)")
+    with pytest.raises(StoreError, match=r"threads\.sqlite: .*decompressing"):
+        agent.resume("t")
+
+
+def test_a_closed_store_leaves_no_thread_and_says_that_it_is_closed(make_agent, wait_for):
+    before = set(threading.enumerate())
+    with make_agent("OK.") as agent:
+        graph = agent.graph
+        agent.run("Go", thread="t")
+        [writer] = [t for t in set(threading.enumerate()) - before if "sqlite" in t.name]
+    wait_for(lambda: not writer.is_alive())
+    with pytest.raises(StoreError, match="closed"):
+        asyncio.run(graph.aget_state({"configurable": {"thread_id": "t"}}))
 
 
 def test_the_store_is_private_and_nothing_of_it_is_in_the_workspace(make_agent, home, work):
