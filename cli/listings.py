@@ -1,5 +1,6 @@
 """Threads, transcripts and tools as lines of text."""
 
+import re
 import textwrap
 from typing import Any
 
@@ -71,9 +72,13 @@ def tools(found: list[ToolInfo], servers: list[ServerInfo]) -> list[str]:
     for source, state in states.items():
         lines.append(f"{source}:{state}")
         for each in (tool for tool in found if tool.source == source):
-            about = f"off: {each.off}" if each.off else one_line(each.description, 96 - width)
+            about = f"off: {each.off}" if each.off else _first_sentence(each.description)
             lines.append(f"  {each.name:<{width}}  {about}")
     return [printable(line) for line in lines]
+
+
+def _first_sentence(text: str) -> str:
+    return one_line(re.split(r"(?<=\.)\s+(?=[A-Z])|\n\n", text.strip(), maxsplit=1)[0], 120)
 
 
 def undone(found: Undone) -> list[str]:

@@ -37,6 +37,8 @@ def _calls(step: Sequence[AnyMessage], width: int) -> list[Text]:
         if call.name == plans.TOOL and call.error is None:
             lines += plan(plans.plan_of(call.args), [], width)
             continue
+        if call.name == "terminate" and call.error is None:
+            continue  # its answer is the next message
         lines += finished_call(call, width)
         output = (call.output or "").strip().splitlines()
         if len(output) > _OUTPUT_LINES + 1:

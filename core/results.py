@@ -72,6 +72,10 @@ class Result(Frozen):
 
         return result_card(self)
 
+    def _repr_html_(self) -> str:
+        # For the viewers that know only this hook.
+        return self._repr_mimebundle_()["text/html"]
+
 
 class ThreadInfo(Frozen):
     """A stored thread. `idle` means that it was cut off and can be resumed."""

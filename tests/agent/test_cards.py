@@ -114,6 +114,7 @@ def test_a_card_shows_the_plan_calls_answer_files_and_tokens(make_agent, work):
     assert "[x] Write it\n" in text
     assert text.endswith("Wrote *it*.\nFile: a b.txt")
     assert result == agent.transcript(result.thread).result
+    assert "<em>it</em>" in result._repr_html_()
 
 
 def test_files_outside_the_current_folder_show_no_absolute_path(tmp_path):

@@ -1,4 +1,4 @@
-from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.callbacks import BaseCallbackHandler, get_usage_metadata_callback
 from langchain_core.runnables import RunnableLambda
 from langchain_core.tools import tool as langchain_tool
 
@@ -44,3 +44,9 @@ def test_callbacks_see_each_model_and_tool_call_once_with_keys_hidden(make_agent
         *("model", "inner under leak", "leak: [hidden]", "model", "double: 4"),
         *("model", "read_file failed", "model", "invented failed", "model"),
     ]
+
+
+def test_a_context_manager_around_the_sync_api_sees_the_model(make_agent):
+    with get_usage_metadata_callback() as counted:
+        result = make_agent(call("list_files"), "OK.").run("Go")
+    assert counted.usage_metadata["scripted"]["input_tokens"] == result.usage.input_tokens > 0
