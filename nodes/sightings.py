@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import filterfalse, zip_longest
 from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
@@ -17,9 +18,10 @@ _NOISE = re.compile(
     "|".join(
         [
             r"(?<!\d)\d{1,2}:\d\d:\d\d(?:[.,]\d+)?",
-            r"(?<=\d{4}-\d\d-\d\d[T ])\d\d:\d\d(?!:)",
+            r"(?:(?<![\w:.])|(?<=-\d\dT))[0-2]?\d:[0-5]\d(?![\d:])",
+            r"(?<=20\d{6}[T_-])\d{6}(?!\d)",
             r"(?<![\d.])1[6-9]\d{8}(?:\d{3}|\d{6}|\d{9})?(?:\.\d+)?(?!\d)",  # since the epoch
-            rf"(?<![\d.]){_NUMBER} ?(?:(?:[mnuµ]?s|secs?|(?:milli)?seconds?|mins?)\b|毫?秒)",
+            rf"(?<![\d.]){_NUMBER} ?(?:(?:[mnuµ]?s|(?:milli)?sec(?:ond)?s?|min(?:ute)?s?)\b|毫?秒)",
             rf"(?:elapsed|duration|latency|took|time|耗时)\w{{0,10}}\W{{1,4}}{_NUMBER}",
             r"(?:request|trace)[-_ ]?id\W{1,4}[\w-]+",
             r"(?<= at )0x[0-9a-f]+",
@@ -29,11 +31,15 @@ _NOISE = re.compile(
 )
 # A command's failure is a result, and many tools return theirs as text.
 _FAILURE = re.compile(
-    r"\A\W{0,3}(?:error|traceback|exception|fatal|failed|错误|失败)|\S\s*\[exit code -?[1-9]\d*\]",
+    r"\A\W{0,3}(?:error|traceback|exception|fatal|failed|错误|失败)"
+    # Many APIs begin every reply with an error field that is empty.
+    r"""(?!\w*["']?\s*[:=：]\s*(?:(?:null|none|false|0)\s*(?![^,;})\n])|""|''|\[\]))"""
+    r"|\S\s*\[exit code -?[1-9]\d*\]",
     re.IGNORECASE,
 )
+_WORD = re.compile(r"[A-Za-z0-9_]+|\w")  # Chinese has no spaces
 _SLEEP = re.compile(
-    r"(?<![a-z])(?:sleep|wait)\w*\W{1,4}(?:[a-z_]+\W{1,4})?(?:0\.\d*)?[1-9]", re.IGNORECASE
+    r"(?<![a-z])(?:sleep|wait)\w{0,30}\W{1,4}(?:[a-z_]+\W{1,4})?(?:0\.\d*)?[1-9]", re.IGNORECASE
 )
 _WAITING = re.compile(r"wait|sleep|poll|watch|status|check|job", re.IGNORECASE)
 # When these are slow they are working, not waiting.
@@ -61,7 +67,7 @@ class Sighting:
 
     @cached_property
     def failed(self) -> bool:
-        ends = self.text if len(self.text) < 400 else self.text[:20] + self.text[-380:]
+        ends = self.text if len(self.text) < 400 else self.text[:40] + self.text[-360:]
         return self.result.status == "error" or bool(_FAILURE.search(ends))
 
     @property
@@ -69,10 +75,12 @@ class Sighting:
         return one_line(self.text, 120)
 
     @cached_property
-    def complaint(self) -> list[str]:
-        """The words of an error, less those that only quote the arguments."""
-        quoted = set(re.findall(r"\w+", to_json(list(self.args.values())).replace("\\n", " ")))
-        return [word for word in re.findall(r"\w+", self.gist[0]) if word not in quoted]
+    def words(self) -> list[str]:
+        return _WORD.findall(self.gist[0])
+
+    @cached_property
+    def argument_words(self) -> set[str]:
+        return set(_WORD.findall(to_json(list(self.args.values())).replace("\\n", " ")))
 
     @cached_property
     def waited(self) -> bool:
@@ -96,7 +104,10 @@ def same_call(one: Sighting, other: Sighting) -> bool:
 
 def same_call_or_error(one: Sighting, other: Sighting) -> bool:
     if one.name == other.name and one.failed and other.failed:
-        return one.complaint == other.complaint
+        # An error may quote its arguments, so the words in which those differ do not count.
+        quoted = one.argument_words ^ other.argument_words
+        mine, theirs = (filterfalse(quoted.__contains__, each.words) for each in (one, other))
+        return all(a == b for a, b in zip_longest(mine, theirs))
     return same_call(one, other)
 
 

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -34,6 +36,7 @@ def times(make, count=40):
     return [each for steps in made for each in (steps if isinstance(steps, list) else [steps])]
 
 
+WORDS = re.findall(r"\w+", "the search service is not able to answer for you at this hour")
 LOOP, ERRORS, FINE = ([3, 5], 7), ([4, 7], 10), ([], None)
 CASES = {
     "reworded text": (lambda n: step("same", text=f"Try {n}"), LOOP),
@@ -41,6 +44,10 @@ CASES = {
     "two calls": (lambda n: step("same", x=n % 2), ([5, 8], 11)),
     "a timestamp": (lambda n: step(f"2031-01-05T10:{n:02}:{n:02}.{n}Z idle"), LOOP),
     "epoch time": (lambda n: step(f'{{"at": {1790000000.25 + n}, "state": "idle"}}'), LOOP),
+    "hours and minutes": (lambda n: step(f"idle at 10:{n:02}"), LOOP),
+    "a compact timestamp": (lambda n: step(f"idle 20310105T10{n:02}07"), LOOP),
+    "minutes": (lambda n: step(f"idle for {n} minutes"), LOOP),
+    "lines and columns": (lambda n: step(f"a.py:10:{n + 10} is too long"), FINE),
     "a duration": (lambda n: step(f"1 failed in 0.{n}1s\n[exit code 1]", ms=3000), LOOP),
     "a named duration": (lambda n: step(f"state=idle elapsed_ms={n * 7}"), LOOP),
     "in Chinese": (lambda n: step(f"没有结果，用时{n}毫秒"), LOOP),
@@ -48,6 +55,17 @@ CASES = {
     "an error that quotes them": (lambda n: step(f"No f{n}.md.", error=True, x=f"f{n}.md"), ERRORS),
     "an error as text": (lambda n: step("Error: denied", x=n), ERRORS),
     "a failing command": (lambda n: step(f"a{n}: not found\n[exit code 127]", x=f"a{n}"), ERRORS),
+    "an error that shares words with them": (
+        lambda n: step(f"Error: {' '.join(WORDS)}", x=f"{WORDS[n % 13]} {n}"),
+        ERRORS,
+    ),
+    "quoted with no spaces": (lambda n: step(f"错误：用户u{n}不存在", x=f"u{n}"), ERRORS),
+    "an empty error field": (lambda n: step('{"error": null, "saved": true}', x=n), FINE),
+    "a count of no errors": (lambda n: step(f"Errors: 0, checked f{n}", x=f"f{n}"), FINE),
+    "fewer failures, by numbers that the call has too": (
+        lambda n: step(f"{40 - n} failed\n[exit code 1]", cases=list(range(41))),
+        FINE,
+    ),
     "a count that grows": (lambda n: step(f"{n} of 40 done"), FINE),
     "files in turn": (lambda n: step("OK", path=n), FINE),
     "files read twice": (lambda n: step(f"text {n % 20}", path=n % 20), FINE),
