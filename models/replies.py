@@ -228,5 +228,5 @@ def is_written_call(text: str, tool_names: Collection[str]) -> bool:
         return False
     name = "|".join(map(re.escape, tool_names))
     as_json = rf"""["'](name|tool|tool_name|function|action)["']\s*:\s*["'](?:{name})["']"""
-    as_code = rf"^[\s`]*(?:functions\.)?(?:{name})\s*\(.*\)[\s`;]*$|^Action:\s*(?:{name})\b"
+    as_code = rf"^[ \t`]*(?:functions\.)?(?:{name})\s*\(.*\)[\s`;]*$|^Action:\s*(?:{name})\b"
     return bool(re.search(as_json, text) or re.search(as_code, text, re.MULTILINE))
