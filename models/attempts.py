@@ -4,7 +4,7 @@ import asyncio
 import random
 import time
 from collections.abc import AsyncGenerator, Callable, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, cast
@@ -24,7 +24,9 @@ from .retries import asked_wait, next_wait
 
 # An address that has never answered in this process is more likely wrong than down for a moment.
 _UNPROVEN_SECONDS = 2
+_OPTIONAL_SECONDS = 1
 _answered: set[str | int] = set()
+_TIMEOUTS_A_REPLY, _LEAST_SECONDS = 12, 60  # how long one reply may take in all
 _FORCED = {"required": Quirk.NO_REQUIRED, "none": Quirk.NO_NONE}
 
 
@@ -34,6 +36,7 @@ class Request:
     schemas: list[dict[str, Any]]
     tool_choice: str = "auto"
     tags: Sequence[str] = ()  # for LangChain's callbacks
+    optional: bool = False  # the caller can do without the reply, so an outage is not waited out
 
 
 class Listener:
@@ -72,8 +75,8 @@ async def obtain(
             if kind not in PASSING:
                 raise _final(report, cause, model, request, settings, listener) from error
             tries, since = tries + 1, since or time.monotonic()
-            patience = _patience(kind, model, settings)
             asked = asked_wait(report, datetime.now(UTC))
+            patience = _patience(kind, asked, model, request, settings)
             wait = next_wait(tries, time.monotonic() - since, patience, asked, random.random())
             if wait is None:
                 listener.failed(None)
@@ -98,12 +101,13 @@ async def _attempt(
         stream = model.chat.astream(request.messages, config, tools=request.schemas, **options)
     else:
         stream = model.chat.bind_tools(request.schemas, **options).astream(request.messages, config)
-    # Amanu's own client times the wire, where it also sees the chunks that hold nothing to show.
-    seconds = None if model.endpoint else settings.request_timeout
     pieces: list[AIMessage] = []
-    async with aclosing(cast(AsyncGenerator[AIMessage], stream)):
+    longest = max(settings.request_timeout * _TIMEOUTS_A_REPLY, _LEAST_SECONDS)
+    # Amanu's own client times the wire, where it also sees the chunks that hold nothing to show.
+    silence = None if model.endpoint else settings.request_timeout
+    async with aclosing(cast(AsyncGenerator[AIMessage], stream)), _ending_within(longest):
         while True:
-            async with asyncio.timeout(seconds):
+            async with asyncio.timeout(silence):
                 piece = await anext(stream, None)
             if piece is None:
                 return assemble(pieces, model.name)
@@ -112,11 +116,30 @@ async def _attempt(
             listener.piece(piece)
 
 
+@asynccontextmanager
+async def _ending_within(seconds: float) -> AsyncGenerator[None]:
+    """A model that repeats itself streams for ever, if its server sets no limit."""
+    limit = asyncio.timeout(seconds)
+    try:
+        async with limit:
+            yield
+    except TimeoutError:
+        if not limit.expired():
+            raise
+        advice = "Set max_tokens to end it, or request_timeout to give it longer"
+        raise ModelError(f"its reply had not ended after {seconds:g} s. {advice}") from None
+
+
 def _address(model: Model) -> str | int:
     return model.endpoint.url if model.endpoint else id(model.learned)
 
 
-def _patience(kind: Kind, model: Model, settings: Settings) -> float:
+def _patience(
+    kind: Kind, asked: float | None, model: Model, request: Request, settings: Settings
+) -> float:
+    """For how many seconds to go on trying."""
+    if request.optional and kind != "throttle" and not asked:
+        return 0 if kind == "stall" else min(settings.retry_seconds, _OPTIONAL_SECONDS)
     if kind == "unreachable" and _address(model) not in _answered:
         return min(settings.retry_seconds, _UNPROVEN_SECONDS)
     return settings.retry_seconds

@@ -17,6 +17,7 @@ from ..core.history import (
 from ..core.plans import checklist
 from ..core.state import Outcome, State, limit_reached
 from ..core.text import call_line
+from ..models.replies import is_written_call
 from ..tools.terminate import terminate
 from . import prompts
 from .repetition import find_stuck
@@ -56,10 +57,11 @@ def _conclude(state: State, outcome: Outcome) -> State:
 async def _stop(state: State, reason: str, run: Run) -> State:
     """Ask the model what is done and what remains. If that fails, the record says it."""
     step, closing = state.get("step", 0), prompts.closing(reason)
-    exchange, answer = Exchange(run, state, step), ""
+    exchange, answer = Exchange(run, state, step, optional=True), ""
     try:
         reply = await exchange.ask("none", closing)
-        answer = "" if reply.tool_calls else reply.text.strip()
+        if not reply.tool_calls and not is_written_call(reply.text, run.tools):
+            answer = reply.text.strip()
     except ModelError as error:
         run.notify(step, f"No closing summary: {error}")
     if not answer:

@@ -1,10 +1,8 @@
 """One reply of the model, streamed as events."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
-from langchain_core.messages import AIMessage, AnyMessage
+from langchain_core.messages import AIMessage
 from langgraph.constants import TAG_NOSTREAM
 
 from ..core.events import Message, Reasoning
@@ -15,17 +13,11 @@ from .run import Run
 
 
 async def stream_reply(
-    run: Run,
-    model: Model,
-    messages: Sequence[AnyMessage],
-    schemas: list[dict[str, Any]],
-    *,
-    step: int,
-    tool_choice: str = "auto",
-    quiet: bool = False,
+    run: Run, model: Model, request: Request, step: int, *, quiet: bool = False
 ) -> AIMessage:
     """The reply, or a `ModelError`. A `quiet` reply is for Amanu itself, and is not shown."""
-    request = Request(messages, schemas, tool_choice, [TAG_NOSTREAM] if quiet else [])
+    if quiet:
+        request = replace(request, tags=[TAG_NOSTREAM])
     events = _Events(run, step, quiet)
     return await obtain(
         run.models, model, request, run.settings, events, run.context.secrets.redact

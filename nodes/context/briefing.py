@@ -1,5 +1,6 @@
 """The date and the workspace's AGENTS.md, fixed when a task starts so that prompt caches hit."""
 
+import re
 from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
@@ -42,7 +43,7 @@ def _read(path: Path, run: Run) -> str:
     data = read_checked(path, 4 * MAX_BYTES)
     if len(data) == 4 * MAX_BYTES and b"\0" not in data:
         data = data.rpartition(b"\n")[0] or data
-    text = decode(data).text.replace("\r\n", "\n").replace("\r", "\n").strip()
+    text = re.sub("\r\n?", "\n", decode(data).text).replace("\0", "").strip()
     data = run.context.secrets.redact(encodable(text)).encode()
     if len(data) <= MAX_BYTES:
         return data.decode()

@@ -5,26 +5,30 @@ copied by code, so they survive a summary that is junk or that never comes.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import zip_longest
 
-from langchain_core.messages import AnyMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.messages import AnyMessage, HumanMessage, SystemMessage
 
 from ...core import plans
-from ...core.history import MARK, facts, finished_calls, kind, note, with_new_id
+from ...core.history import MARK, facts, finished_calls, kind, note, position, with_new_id
 from ...core.results import FinishedCall
 from ...core.text import call_line, one_line
 from ...storage.outputs import SCHEME, Outputs
 from .. import prompts
 from .tokens import shortened, tokens_in, within
-from .view import TRIM_CHARS
+from .view import TRIM_CHARS, is_kept_whole
 
 _ACTIONS, _WORDS = "actions", "words"
+# In tokens, however little room there is: without these the model would do the wrong thing.
+_LEAST_WORDS, _LEAST_PLAN, _LEAST_ACTIONS = 150, 75, 75
 _HEAD = "[Earlier steps are left out to save room. This stands for them; carry on from it.]"
 
 
-def notes_of(summary: AnyMessage | None) -> str:
-    return summary.response_metadata.get(MARK, {}).get("notes", "") if summary else ""
+def notes_of(opening: Sequence[AnyMessage]) -> str:
+    """The model's notes in the summary that a view opens with."""
+    return opening[-1].response_metadata.get(MARK, {}).get("notes", "") if opening else ""
 
 
 def notes_request(
@@ -60,11 +64,11 @@ def write_summary(
     _save(outputs, "\n\n".join(said), list(finished_calls(newly)))
     # In order of need. What one part does not use goes to the next.
     left = size - tokens_in(_HEAD)
-    words = _words(said, left // 2)
-    plan = shortened(_plan(covered, task), (left - tokens_in(words)) // 2)
+    words = _words(said, max(left * 2 // 3, _LEAST_WORDS))
+    plan = shortened(_plan(covered, task), max((left - tokens_in(words)) // 2, _LEAST_PLAN))
     left -= tokens_in(words + plan)
     notes = shortened(notes, left // 2)
-    actions = _actions(covered, left - tokens_in(notes))
+    actions = _actions(covered, max(left - tokens_in(notes), _LEAST_ACTIONS))
     parts = [_HEAD, words, plan, actions, notes and f"Your notes:\n{notes}"]
     summary = with_new_id(note("\n\n".join(filter(None, parts)), "summary"))
     summary.response_metadata[MARK]["notes"] = notes
@@ -90,15 +94,15 @@ def _words(said: list[str], size: int) -> str:
 
 
 def _plan(covered: Sequence[AnyMessage], task: str) -> str:
-    for index in range(len(covered) - 1, -1, -1):
-        message = covered[index]
-        if message.id == task:
-            break
-        if isinstance(message, ToolMessage) and (message.name, message.status) == (
-            plans.TOOL,
-            "success",
-        ):
-            return f"The plan:\n{message.text}"
+    """The latest. An earlier task's counts until it is done: the new one may just say "go on"."""
+    is_earlier = not position(covered, task)
+    for message in reversed(covered):
+        is_earlier = is_earlier or message.id == task
+        if message.type == "tool" and (message.name, message.status) == (plans.TOOL, "success"):
+            if not is_earlier:
+                return f"The plan:\n{message.text}"
+            is_open = plans.has_open_steps(message.text)
+            return f"The plan of an earlier task:\n{message.text}" if is_open else ""
     return ""
 
 
@@ -108,16 +112,29 @@ def _actions(covered: Sequence[AnyMessage], size: int) -> str:
         return ""
     tally = one_line(", ".join(f"{count} {name}" for name, count in counts.most_common()))
     head = f'Finished calls: {tally}. read_file "{SCHEME}{_ACTIONS}" lists them all. The latest:'
-    # No line is shorter than 4 tokens, and a call has 2 messages at most.
-    calls = list(finished_calls(covered[-max(size // 2, 50) :]))
     size -= tokens_in(head)
-    latest: list[str] = []
-    for call in reversed(calls):
+    lines: dict[int, str] = {}
+    for index, call in _latest_of_each_tool(covered):
         line = f"- {_action(call, 40)}"
         if (size := size - tokens_in(line) - 1) < 0:
             break
-        latest.append(line)
-    return "\n".join([head, *reversed(latest)])
+        lines[index] = line
+    return "\n".join([head, *(lines[index] for index in sorted(lines))])
+
+
+def _latest_of_each_tool(covered: Sequence[AnyMessage]) -> Iterator[tuple[int, FinishedCall]]:
+    """Calls and their places. Tools take turns, so a hundred reads do not push out one email."""
+    by_tool: dict[str | None, list[tuple[int, int]]] = {}
+    reply = 0
+    for index, message in enumerate(covered):
+        if message.type == "ai":
+            reply = index
+        elif message.type == "tool" and not is_kept_whole(message):  # those have their own parts
+            by_tool.setdefault(message.name, []).append((index, reply))
+    for turn in zip_longest(*map(reversed, by_tool.values())):
+        for index, reply in sorted(filter(None, turn), reverse=True):
+            for call in finished_calls([covered[reply], covered[index]]):
+                yield index, call
 
 
 def _action(call: FinishedCall, chars: int) -> str:

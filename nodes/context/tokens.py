@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from langchain_core.messages import AnyMessage
+from langchain_core.messages import AIMessage, AnyMessage
 
 _A_MESSAGE = 12  # its role, ids and brackets
 _A_CALL = 24
@@ -41,9 +41,16 @@ def total(messages: Iterable[AnyMessage]) -> int:
     return sum(map(tokens_of, messages))
 
 
+def cost_of(reply: AIMessage, sent: int) -> dict[str, int]:
+    """As the endpoint reports it. Else an estimate, so that a budget still holds."""
+    if reported := reply.usage_metadata:
+        return {key: reported[key] for key in ("input_tokens", "output_tokens")}
+    return {"estimated": sent + tokens_of(reply)}
+
+
 def shortened(text: str, tokens: int) -> str:
     """`text`, or as much of its head and tail as `tokens` hold."""
-    if (whole := tokens_in(text)) <= tokens:
+    if (whole := tokens_in(text)) <= max(tokens, 0):
         return text
     half = len(text) * tokens // whole // 2 - 2
     return f"{text[:half]} […] {text[-half:]}" if half > 0 else ""

@@ -54,7 +54,7 @@ def shown(history: Sequence[AnyMessage], view: View) -> list[AnyMessage]:
     return [*opening(history, view), *reduced(unsummarised(history, view), view)]
 
 
-def _is_kept_whole(message: ToolMessage) -> bool:
+def is_kept_whole(message: ToolMessage) -> bool:
     """The person's words and the plan are not outputs that could be fetched again."""
     return message.name == plans.TOOL or bool(facts(message).get("heard"))
 
@@ -64,7 +64,7 @@ def _within(message: AnyMessage, limit: int) -> AnyMessage:
         calls = [{**call, "args": _cut_values(call["args"], limit)} for call in message.tool_calls]
         same = calls == message.tool_calls
         return message if same else message.model_copy(update={"tool_calls": calls})
-    if not isinstance(message, ToolMessage) or _is_kept_whole(message):
+    if not isinstance(message, ToolMessage) or is_kept_whole(message):
         return message
     text = message.content if isinstance(message.content, str) else message.text
     if len(text) <= limit:

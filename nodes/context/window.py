@@ -1,7 +1,7 @@
 """How large a request may be: what is set, what is known, and what the endpoint lets slip."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from langchain_core.messages import AIMessage, AnyMessage
 
@@ -10,17 +10,26 @@ from ...core.settings import Settings
 from ...core.state import View
 from ...models.pool import Model
 
-USUAL = 128_000
-_SMALLEST = 2048
+_USUAL = 128_000
+_SMALLEST = 2048  # no guess goes below it
 _FOR_THE_REPLY = 0.2
+_MAX_SCALE = 3  # no tokeniser counts more than this for each token of the estimate
 
 
 @dataclass(frozen=True)
 class Measure:
-    """One request, as Amanu estimated it and as the endpoint counted it."""
+    """One request, as Amanu estimated it and as the endpoint counted it. 0 is not known."""
 
     estimate: int = 0
     counted: int = 0
+
+    @classmethod
+    def record(cls, reply: AIMessage, estimate: int) -> "Measure":
+        """Keeps the estimate in the reply, where `latest` finds it."""
+        if not reply.usage_metadata:
+            return cls()
+        reply.response_metadata.setdefault(MARK, {})["estimate"] = estimate
+        return cls(estimate, reply.usage_metadata["input_tokens"])
 
     @classmethod
     def latest(cls, history: Sequence[AnyMessage]) -> "Measure":
@@ -35,47 +44,64 @@ class Measure:
     @property
     def scale(self) -> float:
         """Never below 1: some endpoints leave out what they had cached."""
-        return min(max(self.counted / self.estimate, 1), 3) if self.estimate else 1
+        return min(max(self.counted / self.estimate, 1), _MAX_SCALE) if self.estimate else 1
+
+
+@dataclass(frozen=True)
+class Window:
+    settings: Settings
+    model: Model
+    size: int  # in tokens
+    last: Measure  # of the latest request that was answered
+
+    @classmethod
+    def of(
+        cls, settings: Settings, model: Model, view: View, history: Sequence[AnyMessage]
+    ) -> "Window":
+        learnt = view.get("windows", {}).get(_key(settings, model))
+        size = learnt or settings.context_window or model.window or _USUAL
+        return cls(settings, model, size, Measure.latest(history))
+
+    @property
+    def allowance(self) -> int:
+        """The largest request to send, in estimated tokens."""
+        reply = max(self.size * _FOR_THE_REPLY, min(self.settings.max_tokens or 0, self.size / 2))
+        return int((self.size - reply) / self.last.scale)
+
+    def after_overflow(self, named: int | None, refused: int) -> "Window":
+        """What a refusal of about `refused` tokens shows, with the limit that it `named`."""
+        if not named:  # the request before this one did fit
+            fits = max(refused * 0.7, min(self.last.estimate, refused))
+            size = max(int(fits * self.last.scale), _SMALLEST)
+        elif named >= self.size:  # the limit was known, so it is the estimates that are low
+            size = max(int(refused * self.last.scale), named // _MAX_SCALE)
+        else:
+            size = named
+        return replace(self, size=min(size, self.size))
+
+    def noted_in(self, view: View) -> View:
+        """So that the thread remembers it."""
+        learnt = {**view.get("windows", {}), _key(self.settings, self.model): self.size}
+        return {**view, "windows": learnt}
+
+    def truncated_at(self, now: Measure) -> int | None:
+        """The smaller window of an endpoint that cuts a long prompt in silence, as Ollama does.
+
+        Its count then stops just under a power of two, far below the estimate.
+        """
+        size, last = max(1 << (now.counted - 1).bit_length(), _SMALLEST), self.last
+        url = self.model.endpoint.url if self.model.endpoint else ""
+        if str(self.settings.model).startswith("ollama:") or ":11434" in url:
+            near, short = 0.8, 1.5
+        elif now.estimate > last.estimate and abs(now.counted - last.counted) <= size / 100:
+            near, short = 0.98, 1.25  # nearer than a round 4,000, which a gateway may make up
+        else:
+            return None
+        is_cut = near * size <= now.counted < now.estimate / short
+        return size if is_cut and size < self.size else None
 
 
 def _key(settings: Settings, model: Model) -> str:
     """With the setting in it, so that changing that forgets what was learnt."""
     name = model.endpoint.model if model.endpoint else type(settings.model).__name__
     return f"{name} {settings.context_window or ''}".strip()
-
-
-def window_of(settings: Settings, model: Model, view: View) -> int:
-    learnt = view.get("windows", {}).get(_key(settings, model))
-    return learnt or settings.context_window or model.window or USUAL
-
-
-def allowance(settings: Settings, window: int, last: Measure) -> int:
-    """The largest request to send, in estimated tokens."""
-    reply = max(window * _FOR_THE_REPLY, min(settings.max_tokens or 0, window / 2))
-    return int((window - reply) / last.scale)
-
-
-def learn(settings: Settings, model: Model, view: View, window: int) -> View:
-    window = min(max(window, _SMALLEST), window_of(settings, model, view))
-    return {**view, "windows": {**view.get("windows", {}), _key(settings, model): window}}
-
-
-def guess_window(refused: int, last: Measure) -> int:
-    """For an overflow that names no limit. The request before this one did fit."""
-    return int(max(refused * 0.7, min(last.estimate, refused)) * last.scale)
-
-
-def truncated_at(now: Measure, last: Measure, model: Model, settings: Settings) -> int | None:
-    """The window of an endpoint that cuts a long prompt and says nothing, as Ollama does.
-
-    Its count then stops just under a power of two, far below the estimate.
-    """
-    window = max(1 << (now.counted - 1).bit_length(), _SMALLEST)
-    url = model.endpoint.url if model.endpoint else ""
-    if str(settings.model).startswith("ollama:") or ":11434" in url:
-        near, short = 0.8, 1.5
-    elif now.estimate > last.estimate and abs(now.counted - last.counted) <= window / 100:
-        near, short = 0.97, 1.25
-    else:
-        return None
-    return window if near * window <= now.counted < now.estimate / short else None

@@ -12,7 +12,7 @@ from langchain_core.outputs import ChatGenerationChunk
 from langchain_openai import ChatOpenAI
 
 from amanu import Agent
-from amanu.models import retries
+from amanu.models import attempts, retries
 from amanu.testing import Failure, Reply, ScriptedEndpoint, call
 
 TEXT = {"choices": [{"delta": {"content": "Half"}}]}
@@ -137,6 +137,20 @@ def test_any_langchain_model_is_retried():
         text, notices, done = watch(agent)
     assert (text, done.answer) == ("Whole.", "Whole.")
     assert ["cut off" in notices[0].text, "in time" in notices[1].text] == [True, True]
+
+
+def test_a_reply_that_never_ends_is_stopped(monkeypatch):
+    class Endless(Flaky):
+        async def _astream(self, *args, **options):
+            while True:
+                yield ChatGenerationChunk(message=AIMessageChunk("and "))
+                await asyncio.sleep(0.01)
+
+    monkeypatch.setattr(attempts, "_TIMEOUTS_A_REPLY", 0)
+    monkeypatch.setattr(attempts, "_LEAST_SECONDS", 0.1)
+    with Agent(model=Endless()) as agent:
+        text, _, done = watch(agent)
+    assert (text, done.status, "had not ended" in done.reason) == ("", "error", True)
 
 
 def test_a_users_own_chatopenai_gets_the_same_care(endpoint):

@@ -12,6 +12,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from amanu import build_graph
 from amanu.core.errors import ModelError, TooLongError
 from amanu.core.settings import Settings
+from amanu.models.attempts import Request
 from amanu.models.pool import Models
 from amanu.models.wire import Encoder
 from amanu.nodes.stream import stream_reply
@@ -229,7 +230,7 @@ def test_a_quiet_reply_is_in_no_stream_and_fails_like_any_other(endpoint):
         model = await models.get(settings, print)
 
         async def ask(text):
-            return await stream_reply(run, model, [HumanMessage(text)], [], step=1, quiet=True)
+            return await stream_reply(run, model, Request([HumanMessage(text)], []), 1, quiet=True)
 
         seen.append(await ask("Go"))
         with pytest.raises(ModelError, match="ended with 'error'"):

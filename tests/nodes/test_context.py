@@ -90,9 +90,39 @@ def test_the_users_words_the_plan_and_the_actions_survive_any_summary(notes):
     assert (result.answer, endpoint.overflows, endpoint.refusals) == ("Done.", 0, [])
     _, task, summary, *_ = (message["content"] for message in endpoint.requests[-1]["messages"])
     assert task == TASK
-    for kept in ("in French", "Which colour?", "Ultramarine", "[ ] Report back", "1 write_file"):
+    for kept in ("in French", "Which colour?", "Ultramarine", "[ ] Report back", "made.txt"):
         assert kept in summary
     assert "made.txt" in result.calls[-1].output
+
+
+def test_an_unfinished_plan_and_an_answer_outlast_a_new_message_and_a_sudden_overflow():
+    answer = "Ultramarine, but never on the north wall, and only after the plaster has dried."
+    opening = [call("plan", steps=["Report back"]), call("ask_human", inquire="Which colour?")]
+    play = script(opening, ["So far."], pages(8, size=9), [OVERFLOW] * 2)
+    with ScriptedEndpoint(play) as endpoint, agent_for(endpoint) as agent:
+        agent.resume(agent.run(TASK, thread="t").thread, answer)
+        assert agent.run("Continue", thread="t").answer == "Done."
+    summary = endpoint.requests[-1]["messages"][2]["content"]
+    assert [kept for kept in (TASK, answer, "[ ] Report back") if kept not in summary] == []
+
+
+def test_notes_that_fail_are_not_waited_for_and_are_asked_for_again_if_the_task_stops():
+    play, broken = script(pages(40, size=280), notes="The notes."), []
+
+    def failing(request):
+        is_over = any("tools" in each for each in broken)
+        if is_over or not (broken or is_summary(request)):
+            return play(request)
+        broken.append(request)
+        return Failure(500) if is_summary(request) else Failure(402, "Insufficient Balance")
+
+    with (
+        ScriptedEndpoint(failing) as endpoint,
+        agent_for(endpoint, context_window=5000, retry_seconds=600) as agent,
+    ):
+        assert "out of credit" in agent.run(TASK, thread="t").reason
+        assert agent.resume("t").answer == "Done."
+    assert ("tools" in broken[-1], endpoint.requests.count(broken[0])) == (True, len(broken))
 
 
 def test_a_dropped_output_can_be_read_again_and_a_summary_is_made_from_what_was_dropped():
@@ -137,6 +167,21 @@ def test_an_overflow_that_names_no_limit_is_met_until_the_request_fits():
     with ScriptedEndpoint(strict) as endpoint, agent_for(endpoint) as agent:
         assert agent.run(TASK).answer == "Done."
     assert sum(len(json.dumps(request)) > 24_000 for request in endpoint.requests) <= 2
+
+
+def test_an_endpoint_that_counts_more_tokens_and_reports_none_is_soon_learnt():
+    play, refused = script(pages(40, size=700, filler="字")), []
+
+    def strict(request):
+        request.pop("stream_options")
+        if len(json.dumps(request)) // 3 <= 8000:
+            return play(request)
+        refused.append(request)
+        return Failure(400, "This model's maximum context length is 8000 tokens.")
+
+    with ScriptedEndpoint(strict) as endpoint, agent_for(endpoint) as agent:
+        assert agent.run(TASK).answer == "Done."
+    assert len(refused) <= 3
 
 
 def test_a_task_that_cannot_fit_is_an_error_that_says_so_and_the_thread_goes_on():
@@ -220,7 +265,7 @@ def test_agents_md_is_in_the_prompt_and_stays_as_it_was_until_the_next_task(
 ):
     monkeypatch.setenv("SOME_API_KEY", "sk-0123456789abcdef")
     (work / "AGENTS.md").write_bytes(
-        "请用中文回答，并且保持简短。\r\nsk-0123456789abcdef".encode("gbk")
+        "请用中文回答，并且保持简短。\r\nsk-0123456789abcdef\0".encode("gbk")
     )
     change = call("write_file", path="AGENTS.md", content="Be brief.")
     agent = make_agent(change, "OK.", "OK.", mode="trust", system_prompt="Mine.")
@@ -247,3 +292,10 @@ def test_an_agents_md_that_cannot_be_used_whole_gets_a_notice(
     assert (said in notice.text, done.status) == (True, "finished")
     prompt = endpoint.requests[0]["messages"][0]["content"]
     assert ("root:" in prompt, len(prompt.encode()) < 34_000) == (False, True)
+
+
+def test_a_long_agents_md_is_cut_once_an_overflow_shows_the_window(work):
+    (work / "AGENTS.md").write_text("Be brief.\n" * 3000)
+    with ScriptedEndpoint(script(), window=8000) as endpoint, agent_for(endpoint) as agent:
+        assert agent.run(TASK).answer == "Done."
+    assert endpoint.requests[-1]["messages"][0]["content"].endswith("[The rest is in AGENTS.md.]")

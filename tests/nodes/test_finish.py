@@ -23,7 +23,8 @@ def test_max_steps_gives_a_closing_answer_and_resume_a_fresh_allowance(make_agen
 
 
 def test_when_the_closing_request_fails_or_calls_a_tool_the_steps_are_listed(make_agent, work):
-    for closing in (Failure(400), call("write_file", path="a", content="x")):
+    written = '<tool_call>{"name": "list_files"}</tool_call>'
+    for closing in (Failure(400), call("write_file", path="a", content="x"), written):
         result = make_agent(LOOK, closing, max_steps=1).run("Go")
         assert (result.status, result.reason) == ("stopped", "max_steps")
         assert "- list_files()" in result.answer

@@ -1,0 +1,125 @@
+"""When to compact a request, and how far. `compaction.py` chooses what is left out."""
+
+import asyncio
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+from langchain_core.messages import AnyMessage
+
+from ...core.errors import ModelError
+from ...core.history import position
+from ...core.state import View
+from ...models.attempts import Request
+from ...models.pool import Model
+from ..run import Run
+from ..stream import stream_reply
+from .compaction import compact, with_fewer_images
+from .frame import Frame
+from .summary import notes_of, notes_request, write_summary
+from .tokens import cost_of, total
+from .view import opening, shown
+
+# In tokens. History keeps this much until a refusal proves that even that is too much.
+_LEAST_ROOM = 300
+# A smaller summary has no place for notes, so none are asked for.
+_LEAST_FOR_NOTES = 150
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A request that is not sent yet. Compacting makes a new one, and stores nothing."""
+
+    frame: Frame
+    messages: list[AnyMessage]  # the whole thread, and any new summaries at its end
+    view: View
+    task: str  # the id of the message that is never cut
+
+    @cached_property
+    def history(self) -> list[AnyMessage]:
+        """As the model is shown it."""
+        return shown(self.messages, self.view)
+
+    @cached_property
+    def tokens(self) -> int:
+        return self.frame.tokens + total(self.history)
+
+    @property
+    def task_tokens(self) -> int:
+        return total(message for message in self.history if message.id == self.task)
+
+    @property
+    def fixed_tokens(self) -> int:
+        """What no compaction can take away."""
+        return self.frame.tokens + self.task_tokens
+
+
+@dataclass(frozen=True)
+class Fitter:
+    """Makes drafts smaller. A draft that cannot be made smaller comes back as it is."""
+
+    run: Run
+    step: int
+    model: Model
+    allowance: int  # the largest request to send, in estimated tokens
+    usage: Counter[str]  # what the notes cost is added to it
+
+    async def fit(self, draft: Draft) -> Draft:
+        if draft.tokens > self.allowance:
+            room = max(self.allowance - draft.fixed_tokens, _LEAST_ROOM)
+            draft = await self._compact(draft, room)
+        if self.run.context.sees_images:
+            view = with_fewer_images(draft.history, draft.view)
+            if view is not draft.view:
+                draft = self._smaller(draft, replace(draft, view=view), "leaving out older images")
+        return draft
+
+    async def shrink(self, refused: Draft) -> Draft:
+        """Take off a third of the history or more, even if the estimates say that it fits."""
+        history = refused.tokens - refused.fixed_tokens
+        room = min(history * 2 // 3, self.allowance - refused.fixed_tokens)
+        draft = await self._compact(refused, max(room, min(_LEAST_ROOM, history // 2)))
+        return await self._compact(refused, 0) if draft is refused else draft
+
+    async def _compact(self, draft: Draft, room: int) -> Draft:
+        outputs, summarise = self.run.context.outputs, partial(self._summarise, draft)
+        view, summary = await compact(
+            draft.messages, draft.view, draft.task, room, outputs, summarise
+        )
+        if summary is None:
+            return self._smaller(draft, replace(draft, view=view), "moving tool output to files")
+        summarised = replace(draft, view=view, messages=[*draft.messages, summary])
+        return self._smaller(draft, summarised, "summarising earlier steps")
+
+    def _smaller(self, old: Draft, new: Draft, how: str) -> Draft:
+        if new.tokens >= old.tokens:
+            return old
+        sizes = f"from about {old.tokens:,} tokens to {new.tokens:,}"
+        self.run.notify(self.step, f"Compacted the context by {how}, {sizes}.")
+        return new
+
+    async def _summarise(self, draft: Draft, old: list[AnyMessage], size: int) -> AnyMessage:
+        """A message of about `size` tokens that stands for `old` and all that came before."""
+        notes = await self._notes(draft, old, size)
+        last = old[-1].id if old else draft.view.get("summarised")
+        covered = draft.messages[: position(draft.messages, last)]
+        outputs = self.run.context.outputs
+        return await asyncio.to_thread(
+            write_summary, covered, old, draft.task, notes, size, outputs
+        )
+
+    async def _notes(self, draft: Draft, old: list[AnyMessage], size: int) -> str:
+        """The model's notes, brought up to date with `old` if it can do that."""
+        earlier = notes_of(opening(draft.messages, draft.view))
+        if not old or size < _LEAST_FOR_NOTES:
+            return earlier
+        task = "".join(message.text for message in draft.history if message.id == draft.task)
+        messages = notes_request(task, earlier, old, min(self.allowance * 4 // 5, size * 6), size)
+        request = Request(messages, [], optional=True)
+        try:
+            reply = await stream_reply(self.run, self.model, request, self.step, quiet=True)
+        except ModelError as error:
+            self.run.notify(self.step, f"The summary has no new notes: {error}")
+            return earlier
+        self.usage.update(cost_of(reply, total(messages)))
+        return reply.text.strip() or earlier
