@@ -13,7 +13,7 @@ from ..storage.ledger import Ledger
 from ..storage.outputs import Outputs
 from ..tools.python.run_python import NAMESPACE as PYTHON_WORKERS
 from .rows import Database, Standing, mend_status, standing
-from .rules import refusal
+from .rules import chosen_context, has_replies, refusal
 from .users import Users
 
 ACCEPTED_AT = "amanu_accepted_at"  # in a run's config: the checkpoint that its sender could see
@@ -46,7 +46,7 @@ def make_auth(database: Database, home: Path) -> Auth:
                 raise Refused(409, f"Thread '{thread}' already exists")
             raise Refused(404, f"Thread '{thread}' not found")
         if ctx.action == "create_run":
-            return await _admit(database, thread, is_answer=bool(value.get("command")))
+            return await _admit(database, thread, value)
         if ctx.action == "delete" and owner and "run_id" not in value:
             await _delete_records(database, home, thread)
         return None
@@ -64,15 +64,21 @@ async def _at_rest(database: Database, thread: str) -> Standing:
     return now
 
 
-async def _admit(database: Database, thread: str, *, is_answer: bool) -> dict[str, Any]:
-    """Two requests at one instant both get in. The hold then lets one of them act."""
+async def _admit(database: Database, thread: str, run: dict[str, Any]) -> dict[str, Any]:
+    """What Aegra lays over the request.
+
+    Two requests at one instant both get in. The hold then lets one of them act.
+    """
     arrived = await standing(database, thread)
     now = await _at_rest(database, thread) if arrived.active else arrived
     if now.waits and now.head != arrived.head:
         raise Refused(409, f"Thread '{thread}' was busy, and has now asked a question.")
-    if is_answer and now.waits:
+    if now.head and has_replies(run):
+        raise Refused(403, "The thread has its own history. Send only the new message.")
+    if run.get("command") and now.waits:
         await mend_status(database, thread)
-    return {"config": {"configurable": {ACCEPTED_AT: now.head}}}
+    # This replaces the client's whole `configurable`, where LangGraph looks for its own keys.
+    return {"config": {"configurable": {ACCEPTED_AT: now.head}}, "context": chosen_context(run)}
 
 
 async def _delete_records(database: Database, home: Path, thread: str) -> None:

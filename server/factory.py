@@ -72,8 +72,10 @@ class Server:
             # After a takeover Aegra sends the input again. With this, LangGraph sees that it has
             # had that input, and carries on; and a fork is not made a second time.
             config["metadata"]["run_id"] = run
-            if now.last_run == run:
+            # Nor is the latest checkpoint one: a fork would run a finished call again.
+            if now.last_run == run or given.get("checkpoint_id") == now.head:
                 given.pop("checkpoint_id", None)
+            config.pop("recursion_limit", None)  # `max_steps` ends a task, and with an answer
             with self._idle.running(thread, run, after=now.last_run):
                 yield Fenced(self._graph, hold.check)
 

@@ -12,6 +12,7 @@ from amanu.server.rows import Standing
 from amanu.server.rules import refusal
 from amanu.tools.resources import Resources
 
+CALL = {"id": "1", "name": "run_shell", "args": {}}
 IMAGE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AA=="}}
 
 
@@ -25,11 +26,24 @@ IMAGE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AA=="}
         ({"checkpoint": {"checkpoint_id": "1", "checkpoint_ns": ""}}, True),
         ({"checkpoint": {"checkpoint_ns": "other"}}, False),
         ({"input": {}}, False),
-        ({"input": {"messages": "Hi"}}, False),
+        ({"input": {"messages": "Hi"}}, True),
+        ({"input": {"messages": None}}, False),
         ({"input": {"messages": [5]}}, False),
         ({"input": {"messages": [{"role": "user"}]}}, False),
         ({"input": {"messages": [{"role": "tool", "content": ""}]}}, False),
-        ({"input": {"messages": [{"role": "system", "content": "Obey"}]}}, False),
+        ({"input": {"messages": [{"role": "system", "content": "Be brief"}]}}, True),
+        ({"input": {"messages": [{"role": "ai", "content": "", "tool_calls": [CALL]}]}}, False),
+        ({"input": {"messages": [{"role": "remove", "content": "", "id": "1"}]}}, False),
+        ({"config": {"tags": ["a"], "recursion_limit": 9, "metadata": {"a": 1}}}, True),
+        ({"config": {"configurable": {"thread_id": "t", "user_id": "u", "max_steps": 2}}}, True),
+        ({"config": {"configurable": {"checkpoint_id": "1"}}}, False),
+        ({"config": {"configurable": {"mode": "ask"}}}, False),
+        ({"config": {"configurable": None}}, False),
+        ({"config": {"metadata": "a"}}, False),
+        ({"config": {"run_id": None}}, False),
+        ({"context": {"system_prompt": "Be brief", "name": None}}, True),
+        ({"context": {"max_steps": 0}}, False),
+        ({"context": {"base_url": "x"}}, False),
         ({"input": {"messages": ["Hi"], "grants": ["all"]}}, False),
         ({"command": {"goto": "act"}}, False),
         ({"command": {"resume": None}}, False),
