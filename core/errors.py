@@ -2,7 +2,7 @@
 
 
 class AmanuError(Exception):
-    """The caller's mistake. Nothing ran and nothing was lost."""
+    """The caller's mistake, or a store that cannot be used. Nothing ran and nothing was lost."""
 
 
 class SettingsError(AmanuError):
@@ -22,7 +22,7 @@ class BusyThreadError(AmanuError):
 
 
 class StoreError(AmanuError):
-    """The store of threads cannot be opened. It is left untouched."""
+    """The store of threads cannot be opened or reached. It is left untouched."""
 
 
 class ToolError(Exception):

@@ -37,7 +37,7 @@ def after_human(state: State) -> str:
         return "stale or malformed answer"
     if state.get("outcome"):
         return "stop"
-    return "answered" if state.get("decision") else "guidance"
+    return "answered" if open_calls(state.get("messages", [])) else "guidance"
 
 
 def after_stuck_check(state: State) -> str:

@@ -29,7 +29,6 @@ class Output(TypedDict, total=False):
 
     messages: list[AnyMessage]
     outcome: Outcome | None
-    question: dict[str, Any] | None
 
 
 def wire(make_run: MakeRun) -> StateGraph[State, Any, Input, Output]:

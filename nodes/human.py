@@ -6,9 +6,10 @@ from langgraph.errors import GraphInterrupt
 from langgraph.types import interrupt
 
 from ..core.events import Done
-from ..core.history import result_of
+from ..core.history import open_calls, result_of
 from ..core.results import Question
 from ..core.state import State
+from ..core.text import to_json
 from .answers import interrupt_value, read_answer, unattended_answer
 from .replays import is_replay, noted
 from .run import Run
@@ -16,6 +17,8 @@ from .run import Run
 
 async def human(state: State, run: Run) -> State:
     question = Question.model_validate(state.get("question"))
+    if _is_outdated(question, state):
+        return {"question": None}  # `act` judges the call as it now stands
     try:
         answer = interrupt(interrupt_value(question))
     except GraphInterrupt as pause:
@@ -32,3 +35,11 @@ async def human(state: State, run: Run) -> State:
     if update is None:
         run.notify(state.get("step", 0), "That answer has no form that fits. Asking again.")
     return {**(update or {}), **noted(state, run)}
+
+
+def _is_outdated(question: Question, state: State) -> bool:
+    """Whether an edit of the state has changed the call since the question was put."""
+    now = [dict(call) for call in open_calls(state.get("messages", []))[:1]]
+    asked = [dict(question.call or {})]
+    # As JSON, since a NaN among the arguments equals nothing.
+    return question.kind in ("approval", "ask") and to_json(asked) != to_json(now)

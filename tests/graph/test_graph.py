@@ -104,7 +104,7 @@ def test_a_command_that_a_server_sends_again_answers_nothing(drive, endpoint, wo
     endpoint.add(TOUCH, call("ask_human", inquire="Name?"), "Done.")
     first, second, third = ({**CONFIG, "run_id": uuid4()} for _ in range(3))
     drive(GO, first)
-    assert drive(again, first)["question"]["kind"] == "approval"
+    assert drive(again, first)["__interrupt__"][0].value["kind"] == "approval"
     assert not (work / "made").exists()
     drive(Command(resume="yes"), second)
     assert drive(again, second)["__interrupt__"][0].value["text"] == "Name?"
@@ -158,9 +158,20 @@ def test_carrying_on_after_a_cancel_asks_about_the_call_that_was_cut_off(endpoin
         await under_way.wait()
         cancelled.cancel()
         await asyncio.wait([cancelled])
-        question = (await run({"carry_on": True}))["question"]
+        question = (await run({"carry_on": True}))["__interrupt__"][0].value
         assert (question["kind"], question["call"]["args"]) == ("uncertain", {"amount": 5})
         return await run(Command(resume="retry"))
 
     endpoint.add(call("pay", amount=500), "Done.")
     assert (asyncio.run(main())["outcome"]["answer"], paid) == ("Done.", [5, 5])
+
+
+def test_a_call_that_is_edited_during_its_approval_is_asked_about_afresh(drive, endpoint, work):
+    endpoint.add(TOUCH, "Done.")
+    reply = drive(GO)["messages"][-1].model_copy(deep=True)
+    reply.tool_calls[0]["args"] = {"command": "touch other"}
+    drive.graph.update_state(CONFIG, {"messages": [reply]})
+    (pause,) = drive(Command(resume="yes"))["__interrupt__"]
+    assert ("touch other" in pause.value["text"], list(work.iterdir())) == (True, [])
+    drive(Command(resume="yes"))
+    assert list(work.iterdir()) == [work / "other"]
