@@ -12,6 +12,7 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.utils.function_calling import convert_to_openai_function
 
 from .prompted_format import ANSWER, NEED, conversation, reply_schema
+from .prompted_progress import callable_now, must_call
 from .replies import assemble, new_call_id
 
 # The inner model's raw JSON is not for callbacks or message streams: they get the wrapper's reply.
@@ -48,6 +49,10 @@ class PromptedTools(BaseChatModel):
         functions, choice = options.get("functions", []), options.get("tool_choice")
         request: dict[str, Any] = {"input": conversation(messages, functions), "config": _QUIET}
         if self.constrained:
+            names = callable_now(messages, {each["name"] for each in functions})
+            functions = [each for each in functions if each["name"] in names]
+            if choice in (None, "auto") and must_call(messages):
+                choice = "required"
             schema = {"name": "reply", "schema": reply_schema(functions, choice)}
             # In `extra_body`, so that the SDK passes it on and leaves the parsing to us.
             request["extra_body"] = {

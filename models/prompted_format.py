@@ -1,11 +1,13 @@
 """What a prompted model is shown, and the shape that its reply must have."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
 
 from ..core.text import to_json
+from .prompted_examples import EXAMPLES, Example
 
 ANSWER = "answer"
 # Every reply first names what it needs next. Having written "the user's address", a small model
@@ -17,7 +19,13 @@ _FORMAT = f"""\
 Reply with one JSON object.
 To use a tool: {{"{NEED}": WHY, "tool": NAME, "args": {{...}}}}
 When the task is done: {{"{NEED}": WHY, "{ANSWER}": TEXT}}"""
+_ANSWER_ONLY = f'Reply with one JSON object: {{"{NEED}": "nothing", "{ANSWER}": TEXT}}'
 _MAX_NEED = 120
+# Having written that it needs "nothing", a model that must call a tool picks one at random.
+_SOMETHING = rf'^[^nN"\\][^"\\]{{0,{_MAX_NEED - 1}}}$'
+_TRACEBACK = "Traceback (most recent call last):\n"
+_LIBRARY_FRAME = re.compile(r'^  File "(?!<call).*\n(?:    .*\n)*', re.MULTILINE)
+_LINE_NUMBER = re.compile(r"^\d+\| ", re.MULTILINE)
 
 
 def _reply(need: str, **fields: Any) -> tuple[str, str]:
@@ -28,84 +36,24 @@ def _result(name: str | None, text: str, *, failed: bool = False) -> tuple[str, 
     return "user", f"{'Error from' if failed else 'Result of'} {name}:\n{text}"
 
 
-def _step(need: str, tool: str, output: str, **args: Any) -> tuple[str, list]:
-    return tool, [_reply(need, tool=tool, args=args), _result(tool, output)]
-
-
-def _write(need: str, path: str, content: str) -> tuple[str, list]:
-    output = f"Wrote {len(content)} B to {path}."
-    return _step(need, "write_file", output, path=path, content=content)
-
-
-def _example(task: str, *steps: tuple[str, list], answer: str) -> tuple[set[str], list]:
-    turns = [turn for _, step in steps for turn in step]
-    return {tool for tool, _ in steps}, [("user", task), *turns, _reply("nothing", answer=answer)]
-
-
-_GUIDE = (
-    "# Brewing tea\n\n## 1. Prepare\n- Boil fresh water\n- Warm the pot\n\n"
-    "## 2. Steep\n- Use one spoon a cup\n- Wait three minutes\n"
-)
-# Small models follow examples far better than rules. Each is shown only if its tools are offered.
-# The mix matters: with more examples that ask, or one at the end, the model asks about everything.
-_EXAMPLES = [
-    _example(
-        "Make a guide to brewing tea as a PDF.",
-        _step(
-            "a document", "generate_pdf", "Wrote tea.pdf (1 page).", path="tea.pdf", content=_GUIDE
-        ),
-        answer="I made the guide, tea.pdf.",
-    ),
-    _example(
-        "What is here?",
-        _step("the folder's files", "list_files", "map.png (4 KB)", path="."),
-        answer="There is one file, map.png.",
-    ),
-    _example(
-        "What is 48 times 17?",
-        _step("a command", "run_shell", "816\n[exit code 0]", command="echo $((48*17))"),
-        answer="48 times 17 is 816.",
-    ),
-    _example("What is the largest ocean?", answer="The Pacific."),
-    _example(
-        "Put my phone number in contact.txt.",
-        _step(
-            "the user's phone number", "ask_human", "555-0142", inquire="What is your phone number?"
-        ),
-        _write("to save it", "contact.txt", "555-0142\n"),
-        answer="I saved your phone number in contact.txt.",
-    ),
-    _example(
-        "Which day is the meeting in agenda.txt?",
-        _step("the file agenda.txt", "read_file", "Budget meeting on Tuesday", path="agenda.txt"),
-        answer="The meeting is on Tuesday.",
-    ),
-    _example(
-        "Make a file hi.sh that prints hi.",
-        _write("a script", "hi.sh", "echo hi\n"),
-        answer="I made hi.sh.",
-    ),
-    _example(
-        "Write a sign with my surname on it to sign.txt.",
-        _step("the user's surname", "ask_human", "Okafor", inquire="What is your surname?"),
-        _write("to save it", "sign.txt", "The Okafor family\n"),
-        answer="I saved the sign in sign.txt.",
-    ),
-    _example(
-        "Save two tips for sleep in tips.md.",
-        _write("two tips", "tips.md", "- Keep the room dark.\n- Skip late coffee.\n"),
-        answer="I saved two tips in tips.md.",
-    ),
-]
+def _shown(example: Example) -> Iterator[tuple[str, str]]:
+    yield "user", example.task
+    for step in example.steps:
+        yield _reply(step.need, tool=step.tool, args=step.args)
+        yield _result(step.tool, step.output)
+    yield _reply("nothing", answer=example.answer)
 
 
 def conversation(messages: Sequence[BaseMessage], functions: list[Function]) -> list[tuple]:
     """The history as alternating plain turns, which is all that simple chat templates accept."""
     system = [str(m.text) for m in messages if isinstance(m, SystemMessage)]
-    tools = "\n".join(["Tools:", *map(_describe, functions)])
     names = {function["name"] for function in functions}
-    turns = [("system", "\n\n".join([*system, tools, _FORMAT]))]
-    turns += [turn for needs, example in _EXAMPLES if needs <= names for turn in example]
+    examples = [example for example in EXAMPLES if names and example.tools <= names]
+    shown = {name for example in examples for name in example.tools}
+    tools = ["Tools:", *(_describe(each, brief=each["name"] in shown) for each in functions)]
+    system += ["\n".join(tools), _FORMAT] if functions else [_ANSWER_ONLY]
+    turns = [("system", "\n\n".join(system))]
+    turns += [turn for example in examples for turn in _shown(example)]
     for role, text in (_turn(m) for m in messages if not isinstance(m, SystemMessage)):
         if role == turns[-1][0]:
             text = f"{turns.pop()[1]}\n\n{text}"
@@ -119,15 +67,30 @@ def _turn(message: BaseMessage) -> tuple[str, str]:
         calls = [_reply(need, tool=c["name"], args=c["args"])[1] for c in message.tool_calls]
         return ("assistant", "\n".join(calls)) if calls else _reply(need, answer=message.text)
     if isinstance(message, ToolMessage):
-        return _result(message.name, message.text, failed=message.status == "error")
+        return _result(message.name, _plain(message), failed=message.status == "error")
     return "user", str(message.text)
 
 
-def _describe(function: Function) -> str:
+def _plain(result: ToolMessage) -> str:
+    """A result without what misleads a small model, or takes it minutes to read."""
+    if result.name == "read_file":
+        # It would copy the numbers into the next file that it writes.
+        return _LINE_NUMBER.sub("", result.text)
+    if result.name == "run_python" and result.status == "error":
+        printed, *tracebacks = result.text.split(_TRACEBACK)
+        return printed + "".join(_LIBRARY_FRAME.sub("", last) for last in tracebacks[-1:])
+    return result.text
+
+
+def _describe(function: Function, *, brief: bool) -> str:
+    """`brief` leaves out the optional arguments. A result that calls for one names it."""
     schema = function.get("parameters", {})
     required = schema.get("required", [])
-    names = [name if name in required else f"{name}?" for name in schema.get("properties", {})]
+    listed = required if brief else schema.get("properties", {})
+    names = [name if name in required else f"{name}?" for name in listed]
     summary = function.get("description", "").strip().partition("\n")[0]
+    if brief:  # and read_file's lines are not shown numbered
+        summary = summary.partition(". ")[0].replace(" as numbered lines", "")
     return f"- {function['name']}({', '.join(names)}): {summary}"
 
 
@@ -141,6 +104,9 @@ def reply_schema(functions: list[Function], tool_choice: str | None) -> dict[str
         branches.append(_branch(tool={"const": function["name"]}, args=args))
     if tool_choice not in ("required", "any") or not branches:
         branches.append(_branch(**{ANSWER: {"type": "string"}}))
+    else:
+        for branch in branches:
+            branch["properties"][NEED] = {"type": "string", "pattern": _SOMETHING}
     return {"anyOf": branches, **({"$defs": definitions} if definitions else {})}
 
 

@@ -42,6 +42,9 @@ _FOR_SMALL_MODELS = {
     "list_files",
     "write_file",
     "run_shell",
+    "run_python",
+    "scrape",
+    "download",
     "generate_pdf",
     "ask_human",
 }

@@ -21,7 +21,10 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff\ufffe\uffff]")
 def _target(context: ToolContext, path: str, content: str) -> Path:
     target = file_to_write(context.workspace, path)
     if not path.lower().endswith(".pdf"):
-        raise ToolError(f"The path must end in .pdf, and {path!r} does not.")
+        better = f"{path.removesuffix(Path(path).suffix)}.pdf"
+        raise ToolError(
+            f"The path must end in .pdf, and {path!r} does not. Call it again with {better!r}."
+        )
     if not content.strip():
         raise ToolError("`content` is empty. Give the document's text, as Markdown.")
     if len(content) > MAX_CHARACTERS:
