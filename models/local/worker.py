@@ -64,6 +64,9 @@ def _serve(file: Path, key: str, window: int) -> Any:
     params.ui = False
     params.n_ctx = window
     params.verbosity = 1  # errors only
+    if [device["name"] for device in llama.get_device_info()] == ["CPU"]:
+        # It is on by default, and on a CPU took more time than all the rest of the model.
+        params.flash_attn_type = llama.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
     # On a CPU, thinking aloud would cost minutes a step.
     params.default_template_kwargs = {"enable_thinking": "false"}
     try:
