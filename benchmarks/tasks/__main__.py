@@ -45,6 +45,8 @@ def _run(tasks: Sequence[Task], settings: dict[str, Any]) -> Iterator[dict[str, 
         for task in tasks:
             started = time.monotonic()
             run = attempt(agent, task, site)
+            if run["status"] == "error" and not run["steps"]:
+                sys.exit(f"The model did not reply, so there is no score. {run['reason']}")
             verdict = "pass" if run["passed"] else "FAIL"
             took = f"{len(run['steps'])} steps, {time.monotonic() - started:.0f} s"
             print(f"{verdict} {task.id} ({took}) {run['reason'] or ''}".strip(), file=sys.stderr)

@@ -6,7 +6,7 @@ from importlib import import_module
 import pytest
 
 from amanu import Result
-from amanu.testing import call
+from amanu.testing import Failure, call
 
 
 @pytest.fixture
@@ -82,3 +82,8 @@ def test_the_person_approves_nothing_that_leaves_the_workspace(run_suite, tmp_pa
     run = run_suite({"files/create": [escape, "Done."]})["files/create"]
     assert "refused" in run["steps"][0]["calls"][0]["error"]
     assert not outside.exists()
+
+
+def test_a_model_that_cannot_be_used_gets_no_score(run_suite):
+    with pytest.raises(SystemExit, match="no score"):
+        run_suite({"files": [Failure(401)]})
