@@ -211,3 +211,9 @@ def test_replies_are_found_however_the_pipe_cuts_them(printed, step):
     for start in range(0, len(stream), step):
         channel.add(stream[start : start + step])
     assert (b"".join(outputs), channel.replies.qsize()) == (b"".join(printed), len(printed))
+
+
+def test_code_that_keeps_failing_is_seen_as_stuck(make_agent):
+    script = [call("run_python", code="x = (")] * 3
+    events = make_agent(*script, "No luck.", mode="trust").stream("Go")
+    assert [event.step for event in events if event.type == "stuck"] == [3]

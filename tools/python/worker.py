@@ -31,7 +31,7 @@ class Worker:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         self.pid = os.getpid()
         self.running = False
-        self.calls = 0
+        self.numbers: dict[str, int] = {}
         self.plots = _sibling("plots").Plots(options["workspace"])
         self.plots.install(_sibling("fonts").Fallback(options["font"], options["scratch"]))
         # A real `__main__`, where pickle and multiprocessing find what the code defines.
@@ -73,8 +73,9 @@ class Worker:
         return None
 
     def evaluate(self, code: str) -> None:
-        self.calls += 1
-        name, variables = f"<call {self.calls}>", vars(self.main)
+        # The same code keeps its number, or no two failures would look alike to the stuck check.
+        number = self.numbers.setdefault(code, len(self.numbers) + 1)
+        name, variables = f"<call {number}>", vars(self.main)
         linecache.cache[name] = (len(code), None, [f"{line}\n" for line in code.split("\n")], name)
         importlib.invalidate_caches()  # a module may have been written a moment ago
         # `dont_inherit`, or this file's `annotations` import would apply to the code.
