@@ -17,8 +17,6 @@ from .prompted import PromptedTools
 from .providers import Endpoint, endpoint_of, local_choice
 from .quirks import Learned
 
-_LOCAL_WINDOW = 8192
-
 
 @dataclass(frozen=True)
 class Model:
@@ -89,7 +87,7 @@ class Models:
         if (choice := local_choice(settings.model)) is not None:
             server = self._servers.setdefault((choice, settings.context_window), LocalServer())
             served = await server.ready(choice, settings, notify)
-            endpoint = replace(served.endpoint, window=settings.context_window or _LOCAL_WINDOW)
+            endpoint = replace(served.endpoint, window=catalog.window_of(settings))
             return await self._open(endpoint, settings, served.native, catalog.SAMPLING)
         if isinstance(settings.model, str):
             return await self._open(endpoint_of(settings), settings, True, {})

@@ -28,6 +28,10 @@ _REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _LIBRARIES = ("xllamacpp", "gguf", "huggingface_hub", "numpy")
 
 
+def window_of(settings: Settings) -> int:
+    return settings.context_window or 8192
+
+
 def _installed() -> bool:
     return all(importlib.util.find_spec(name) for name in _LIBRARIES)
 

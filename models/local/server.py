@@ -14,6 +14,7 @@ from ...core.errors import ModelError
 from ...core.settings import Settings
 from ...safety.secrets import Secrets
 from ..providers import Endpoint
+from .catalog import window_of
 
 STRONGER = "For a stronger model, pass --model PROVIDER:NAME or --model local:FILE.gguf."
 
@@ -45,7 +46,7 @@ class _Worker:
                 start_new_session=True,  # Ctrl-C stops the task, not the model
             )
         assert self.process.stdin
-        order = {"choice": choice, "window": settings.context_window}
+        order = {"choice": choice, "window": window_of(settings)}
         self.process.stdin.write(json.dumps(order).encode() + b"\n")
         self.stop = weakref.finalize(self, _end, self.process)
         threading.Thread(target=self._read, args=(log,), daemon=True).start()

@@ -15,8 +15,6 @@ from typing import Any
 from ...core.errors import ModelError
 from ...core.text import one_line
 
-_DEFAULT_WINDOW = 8192
-
 
 def main() -> None:
     reports = os.fdopen(os.dup(1), "w", buffering=1)
@@ -33,7 +31,7 @@ def main() -> None:
 
         file = obtain(order["choice"], lambda text: report(notice=text))
         key = secrets.token_urlsafe(24)
-        server = _serve(file, key, order["window"] or _DEFAULT_WINDOW)
+        server = _serve(file, key, order["window"])
         url = server.listening_address
         report(url=url, key=key, name=file.stem, native=_calls_tools(url, key))
     except ModelError as error:
