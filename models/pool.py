@@ -13,7 +13,6 @@ from ..core.imports import uncollected
 from ..core.settings import Settings
 from .local import catalog
 from .local.server import LocalServer
-from .prompted import PromptedTools
 from .providers import Endpoint, endpoint_of, local_choice
 from .quirks import Learned
 
@@ -62,6 +61,12 @@ def _prompted(settings: Settings, *, native: bool) -> bool:
     return settings.tool_calling == "prompted" or (settings.tool_calling == "auto" and not native)
 
 
+def _with_prompts(chat: Any, *, constrained: bool) -> BaseChatModel:
+    from .prompted import PromptedTools
+
+    return PromptedTools(inner=chat, constrained=constrained)
+
+
 def _window(chat: Any) -> int | None:
     return (getattr(chat, "profile", None) or {}).get("max_input_tokens")
 
@@ -95,8 +100,7 @@ class Models:
             self._own[id(settings.model)] = (settings.model, _own(settings.model))
         model = self._own[id(settings.model)][1]
         if _prompted(settings, native=_binds_tools(model.chat) and not model.learned.no_tools):
-            prompted = PromptedTools(inner=model.chat, constrained=False)
-            return replace(model, chat=prompted, small=True)
+            return replace(model, chat=_with_prompts(model.chat, constrained=False), small=True)
         return model
 
     async def _open(
@@ -114,7 +118,7 @@ class Models:
             chat = connect(endpoint, settings, learned, **body)
             # LangChain knows the windows of OpenAI's models, by name.
             window = _window(chat) if endpoint.limit_field == "max_completion_tokens" else None
-            outer = PromptedTools(inner=chat) if small else chat
+            outer = _with_prompts(chat, constrained=True) if small else chat
             model = Model(outer, small, endpoint, window or endpoint.window, learned)
             self._opened.setdefault(key, model)
 

@@ -26,6 +26,7 @@ from amanu.testing import Reply, ScriptedCall, ScriptedEndpoint
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 PEERS = ("deepagents", "create_agent", "openai-agents")
+AGENTS = ("amanu", *PEERS)
 Figures = dict[str, float]
 
 
@@ -99,37 +100,48 @@ def show(title: str, figures: dict[str, Figures], key: str) -> None:
     print(f"{title}: {name} {ours:.2f}{rest}", flush=True)
 
 
+def long_task(track: Track, rounds: int) -> None:
+    figures = medians(rounds, {name: partial(track.race, name, 200) for name in AGENTS})
+    show("200 steps, CPU (s)", figures, "cpu")
+    show("200 steps, store (MB)", figures, "store")
+
+
+def threads(track: Track, rounds: int) -> None:
+    figures = medians(rounds, {name: partial(track.race, name, 10, 100, 50) for name in AGENTS})
+    show("100 threads, wall (s)", figures, "wall")
+    show("100 threads, peak memory (MB)", figures, "memory")
+
+
+def growth(track: Track, rounds: int) -> None:
+    lengths = {f"{n} steps": partial(track.race, "amanu-32k", n) for n in (2000, 200)}
+    figures = medians(rounds, lengths)
+    show("with compaction, wall (s)", figures, "wall")
+    show("with compaction, store (MB)", figures, "store")
+
+
+def start(track: Track, rounds: int) -> None:
+    rounds *= 5  # these are short, so one hiccup of the machine is a large part of them
+    figures = medians(rounds, {name: partial(track.race, name, 0, 0) for name in AGENTS})
+    show("start to first request (s)", figures, "start")
+    commands = {
+        "amanu --help": partial(timed, track.own / "amanu", "--help"),
+        "langgraph.graph": partial(timed, track.own / "python", "-c", "import langgraph.graph"),
+    }
+    show("help beside an import (s)", medians(rounds, commands), "wall")
+
+
 def main() -> None:
+    works = {work.__name__: work for work in (long_task, threads, growth, start)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
-    rounds, track, agents = parser.parse_args().rounds, Track(), ("amanu", *PEERS)
+    parser.add_argument("--only", nargs="+", choices=works, default=list(works))
+    args, track = parser.parse_args(), Track()
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     with track.endpoint:
-        for name in agents:
+        for name in AGENTS:
             track.race(name, 1)  # compiles its modules
-        long = medians(rounds, {name: partial(track.race, name, 200) for name in agents})
-        show("200 steps, CPU (s)", long, "cpu")
-        show("200 steps, store (MB)", long, "store")
-        wide = medians(rounds, {name: partial(track.race, name, 10, 100, 50) for name in agents})
-        show("100 threads, wall (s)", wide, "wall")
-        show("100 threads, peak memory (MB)", wide, "memory")
-        show(
-            "start to first request (s)",
-            medians(rounds, {name: partial(track.race, name, 0, 0) for name in agents}),
-            "start",
-        )
-        growth = medians(
-            rounds, {f"{n} steps": partial(track.race, "amanu-32k", n) for n in (2000, 200)}
-        )
-        show("with compaction, wall (s)", growth, "wall")
-        show("with compaction, store (MB)", growth, "store")
-    starts = {
-        "amanu --help": partial(timed, track.own / "amanu", "--help"),
-        "import langgraph.graph": partial(
-            timed, track.own / "python", "-c", "import langgraph.graph"
-        ),
-    }
-    show("wall (s)", medians(rounds, starts), "wall")
+        for name in args.only:
+            works[name](track, args.rounds)
     assert not track.endpoint.refusals, track.endpoint.refusals[:3]
 
 

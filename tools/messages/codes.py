@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from filelock import AsyncFileLock
+import filelock  # by name, its async half would load at every start
 from pydantic import BaseModel
 
 from ...core.errors import ToolError, UncertainError
@@ -51,10 +51,10 @@ class Codes:
             yield record
             await store.aput(_NAMESPACE, self.number, record.model_dump(), index=False)
 
-    def _lock(self) -> AsyncFileLock:
+    def _lock(self) -> "filelock.AsyncFileLock":
         home = self.context.settings.home
         home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return AsyncFileLock(home / "sms_codes.lock", timeout=60)
+        return filelock.AsyncFileLock(home / "sms_codes.lock", timeout=60)
 
     def _digest(self, salt: str, code: str) -> str:
         # Keyed, because a million codes are tried in a second against any plain hash.
