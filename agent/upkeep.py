@@ -4,6 +4,8 @@ import asyncio
 import shutil
 from pathlib import Path
 
+from langgraph.store.base import BaseStore
+
 from ..core.errors import StoreError, UsageError
 from ..core.history import facts, task_messages
 from ..core.settings import Settings
@@ -72,14 +74,21 @@ def _listed(paths: list[str], root: Path) -> str:
 
 
 async def delete(thread: str, home: Path, database: Database) -> None:
+    # First: without its record of started calls, a thread could be resumed into a repeat.
+    await database.saver.adelete_thread(thread)
+    await delete_records(thread, home, database.store)
+    # Last, so that a delete that was cut off can be run again.
+    await ThreadIndex(database.store).delete(thread)
+
+
+async def delete_records(thread: str, home: Path, store: BaseStore) -> None:
+    """All that is kept of a thread besides its checkpoints and its listing. The workspace stays."""
+
     def delete_files() -> None:
         forget(home, thread)
         Vault(home, thread).delete()
         shutil.rmtree(Outputs(home, thread).folder, ignore_errors=True)
 
     await asyncio.to_thread(delete_files)
-    await database.saver.adelete_thread(thread)
-    await Ledger(database.store, thread).delete()
-    await database.store.adelete(PYTHON_WORKERS, thread)
-    # Last, so that a delete that was cut off can be run again.
-    await ThreadIndex(database.store).delete(thread)
+    await Ledger(store, thread).delete()
+    await store.adelete(PYTHON_WORKERS, thread)

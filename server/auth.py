@@ -1,17 +1,13 @@
 """The door of a server: who the client is, and whether their request goes in."""
 
 import asyncio
-import shutil
 import time
 from pathlib import Path
 from typing import Any
 
 from langgraph_sdk import Auth
 
-from ..safety.snapshots import forget
-from ..storage.ledger import Ledger
-from ..storage.outputs import Outputs
-from ..tools.python.run_python import NAMESPACE as PYTHON_WORKERS
+from ..agent.upkeep import delete_records
 from .rows import Database, Standing, mend_status, standing
 from .rules import chosen_context, has_replies, refusal
 from .users import Users
@@ -48,7 +44,8 @@ def make_auth(database: Database, home: Path) -> Auth:
         if ctx.action == "create_run":
             return await _admit(database, thread, value)
         if ctx.action == "delete" and owner and "run_id" not in value:
-            await _delete_records(database, home, thread)
+            await _at_rest(database, thread)
+            await delete_records(thread, home, database.get_store())  # Aegra knows none of these
         return None
 
     return auth
@@ -79,12 +76,3 @@ async def _admit(database: Database, thread: str, run: dict[str, Any]) -> dict[s
         await mend_status(database, thread)
     # This replaces the client's whole `configurable`, where LangGraph looks for its own keys.
     return {"config": {"configurable": {ACCEPTED_AT: now.head}}, "context": chosen_context(run)}
-
-
-async def _delete_records(database: Database, home: Path, thread: str) -> None:
-    """What Aegra does not know of. As on the command line, the workspace stays."""
-    await _at_rest(database, thread)
-    await asyncio.to_thread(forget, home, thread)
-    await asyncio.to_thread(shutil.rmtree, Outputs(home, thread).folder, ignore_errors=True)
-    await Ledger(database.get_store(), thread).delete()
-    await database.get_store().adelete(PYTHON_WORKERS, thread)
