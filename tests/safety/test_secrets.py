@@ -1,6 +1,9 @@
 import asyncio
 import logging
 import os
+import sqlite3
+import zlib
+from contextlib import closing
 
 import pexpect
 import pytest
@@ -18,7 +21,11 @@ KEYS = {
 
 
 def holders(home, value):
-    return [p.name for p in home.rglob("*") if p.is_file() and value.encode() in p.read_bytes()]
+    found = [p.name for p in home.rglob("*") if p.is_file() and value.encode() in p.read_bytes()]
+    # Checkpoints are compressed, so the file's bytes do not show what they hold.
+    with closing(sqlite3.connect(home / "threads.sqlite")) as database:
+        rows = database.execute("SELECT checkpoint FROM checkpoints").fetchall()
+    return found + ["a checkpoint" for (blob,) in rows if value.encode() in zlib.decompress(blob)]
 
 
 def test_keys_reach_no_child_event_log_checkpoint_or_request(
