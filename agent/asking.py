@@ -2,8 +2,8 @@
 
 import getpass
 
-from ..core.display.wording import chosen_option, describe, is_about_a_call
 from ..core.results import Question
+from ..display.wording import chosen_option, describe, is_about_a_call
 
 
 def read_answer(question: Question) -> str | None:

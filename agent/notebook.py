@@ -5,10 +5,10 @@ import threading
 from typing import Any
 from uuid import uuid4
 
-from ..core.display.cards import Bundle, result_card
-from ..core.display.progress import Progress
 from ..core.events import AnyEvent
 from ..core.results import Result
+from ..display.cards import Bundle, result_card
+from ..display.progress import Progress
 
 REDRAW_SECONDS = 0.2
 

@@ -20,7 +20,7 @@ from ..core.state import Outcome, State
 from ..core.text import one_line, suggest
 from ..graph.build import Held, Services
 from ..safety.secrets import Secrets
-from ..safety.snapshots import Undone
+from ..safety.undo.snapshots import Undone
 from ..storage.database import open_database
 from ..storage.index import ThreadIndex, ThreadRecord
 from ..storage.ledger import Ledger

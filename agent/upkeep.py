@@ -9,11 +9,11 @@ from langgraph.store.base import BaseStore
 from ..core.errors import StoreError, UsageError
 from ..core.history import facts, task_messages
 from ..core.settings import Settings
-from ..safety.snapshots import Undone, forget, snapshots_of
+from ..safety.undo.journal import journals_of
+from ..safety.undo.snapshots import Undone, forget, snapshots_of
 from ..safety.workspace import Workspace
 from ..storage.database import Database
 from ..storage.index import ThreadIndex
-from ..storage.journal import journals_of
 from ..storage.ledger import Ledger
 from ..storage.outputs import Outputs
 from ..storage.vault import Vault

@@ -66,7 +66,7 @@ def attempt(url: str, folder: Path, seconds: float) -> tuple[bool, float]:
     """Whether the process had to be killed after `seconds`, and how long it ran."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(
-        ["amanu.agent.agent", "amanu.models.chat", "openai.resources.chat"]
+        ["amanu.agent.agent", "amanu.models.completions.chat", "openai.resources.chat"]
     )
     ours, theirs = context.Pipe()
     process = context.Process(target=drive, args=(url, folder, theirs))

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from amanu.safety.snapshots import Snapshots
+from amanu.safety.undo.snapshots import Snapshots
 from amanu.safety.workspace import Workspace
 
 

@@ -16,7 +16,7 @@ from trajectories.written import SOUND, STUCK, Step
 from amanu.core.history import tool_message
 from amanu.core.results import Call
 from amanu.core.settings import Settings
-from amanu.nodes.repetition import find_stuck
+from amanu.nodes.stuck.repetition import find_stuck
 
 REAL = Path(__file__).with_name("trajectories") / "smollm2.jsonl"
 

@@ -6,18 +6,18 @@ from collections.abc import Callable
 
 from ..agent.agent import Agent
 from ..agent.inputs import MAX_MESSAGE_CHARS
-from ..core.display.wording import chosen_option, describe
 from ..core.encoding import NotTextError, decode
 from ..core.errors import UsageError
 from ..core.text import printable, to_json
-from ..safety.snapshots import Undone
-from . import listings
+from ..display.wording import chosen_option, describe
+from ..safety.undo.snapshots import Undone
 from .parser import resume_command, settings_of
-from .plain_view import PlainView
 from .questions import ask
+from .render import listings
+from .render.plain_view import PlainView
+from .render.views import Events, View, print_listing, view_for, watch
 from .statuses import EXIT_STATUS
 from .terminal import has_keyboard
-from .views import Events, View, print_listing, view_for, watch
 
 
 def _agent(args: Namespace) -> Agent:

@@ -41,11 +41,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _dispatch(args: Namespace) -> int:
     # Imported late: --help waits for no library, and the chat's first prompt not for LangGraph.
-    from .views import verbose_log
+    from .render.views import verbose_log
 
     with verbose_log() if args.verbose else nullcontext():
         if args.command == "chat":
-            from .chat import chat
+            from .chat.loop import chat
 
             return chat(args)
         with uncollected():

@@ -4,8 +4,8 @@ import getpass
 import sys
 from collections.abc import Callable
 
-from ..core.display.wording import is_about_a_call
 from ..core.results import Question
+from ..display.wording import is_about_a_call
 from .terminal import drop_typeahead, read_line
 
 
@@ -13,7 +13,7 @@ def ask(question: Question, show: Callable[[Question], None], *, editing: bool) 
     """What the person typed, or None if they left the question for later with Ctrl-D."""
     read = read_line
     if editing:
-        from .editor import answer_reader
+        from .chat.editor import answer_reader
 
         read = answer_reader()
     # Last thing before it appears: a `y` that was typed earlier must not answer it.

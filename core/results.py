@@ -68,7 +68,7 @@ class Result(Frozen):
     plan: list[PlanStep] = []
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        from .display.cards import result_card  # late, because it imports this module
+        from ..display.cards import result_card  # late, because it imports this module
 
         return result_card(self)
 
@@ -95,7 +95,7 @@ class Threads(list[ThreadInfo]):
     """A list that a notebook shows as a table."""
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        from .display.cards import threads_table
+        from ..display.cards import threads_table
 
         return threads_table(self)
 

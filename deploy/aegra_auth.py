@@ -5,6 +5,6 @@ from pathlib import Path
 
 from aegra_api.core.database import db_manager
 
-from amanu.server.auth import make_auth
+from amanu.server.aegra.auth import make_auth
 
 auth = make_auth(db_manager, Path(os.environ["AMANU_HOME"]))

@@ -5,7 +5,7 @@ import os
 from aegra_api.core.auth_middleware import get_auth_instance
 from aegra_api.core.database import db_manager
 
-from amanu.server.factory import Server
+from amanu.server.aegra.factory import Server
 
 # Aegra would log the failure, and then let everybody in.
 if get_auth_instance() is None:

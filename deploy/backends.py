@@ -14,7 +14,7 @@ import psycopg
 import redis
 from children import Child, LaunchError
 
-from amanu.storage.postgres_url import parameters
+from amanu.storage.postgres.url import parameters
 
 
 def _free_port() -> int:

@@ -27,9 +27,9 @@ from amanu.graph.build import Services
 from amanu.models.pool import check_model
 from amanu.safety.sandbox import is_visible, missing_sandbox
 from amanu.safety.secrets import Secrets
-from amanu.server.factory import thread_settings
-from amanu.server.users import Users
-from amanu.storage.postgres_url import passwords
+from amanu.server.aegra.factory import thread_settings
+from amanu.server.aegra.users import Users
+from amanu.storage.postgres.url import passwords
 
 HERE = Path(__file__).resolve().parent
 DRAIN_SECONDS = 10  # then a stopping worker puts its runs back in the queue
@@ -134,7 +134,7 @@ def worker_environment(options: argparse.Namespace, postgres: str, redis: str) -
         "REDIS_URL": redis,
         "REDIS_PASSWORD": urlsplit(redis).password or "",  # so that Amanu knows to hide it
         "REDIS_BROKER_ENABLED": True,
-        # Both start runs that would not pass the door in server/auth.py.
+        # Both start runs that would not pass the door in server/aegra/auth.py.
         "CRON_ENABLED": False,
         "FF_V2_EVENT_STREAMING": False,
         "WORKER_COUNT": 1,

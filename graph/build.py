@@ -13,8 +13,8 @@ from langgraph.store.base import BaseStore
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Checkpointer
 
-from ..core.config import Sources
 from ..core.settings import Settings
+from ..core.settings.sources import Sources
 from ..models.pool import Models
 from ..models.providers import has_own_endpoint
 from ..nodes.run import Run

@@ -13,14 +13,14 @@ from langchain_core.messages import AIMessage, AnyMessage
 
 from ..core.errors import ModelError, NoToolsError, TooLongError
 from ..core.settings import Settings
-from .failures import PASSING, Kind, Report, classify, explain, read
-from .overflow import window_of
+from .completions.quirks import Quirk, quirk_of
+from .completions.reasoning import has_reasoning
+from .failures.overflow import window_of
+from .failures.report import PASSING, Kind, Report, classify, explain, read
+from .failures.retries import asked_wait, next_wait
 from .pool import Model, Models
 from .providers import local_choice
-from .quirks import Quirk, quirk_of
-from .reasoning import has_reasoning
 from .replies import assemble
-from .retries import asked_wait, next_wait
 
 # An address that has never answered in this process is more likely wrong than down for a moment.
 _UNPROVEN_SECONDS = 2

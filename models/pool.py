@@ -11,10 +11,10 @@ from langchain_core.language_models import BaseChatModel
 from ..core.errors import SettingsError
 from ..core.imports import uncollected
 from ..core.settings import Settings
+from .completions.quirks import Learned
 from .local import catalog
 from .local.server import LocalServer
 from .providers import Endpoint, endpoint_of, local_choice
-from .quirks import Learned
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def _prompted(settings: Settings, *, native: bool) -> bool:
 
 
 def _with_prompts(chat: Any, *, constrained: bool) -> BaseChatModel:
-    from .prompted import PromptedTools
+    from .prompted.chat import PromptedTools
 
     return PromptedTools(inner=chat, constrained=constrained)
 
@@ -113,7 +113,7 @@ class Models:
 
         def build() -> None:
             with uncollected():
-                from .chat import connect
+                from .completions.chat import connect
 
             chat = connect(endpoint, settings, learned, **body)
             # LangChain knows the windows of OpenAI's models, by name.
@@ -132,7 +132,7 @@ class Models:
         """Close the clients of the running loop."""
         loop = asyncio.get_running_loop()
         for key in [each for each in list(self._opened) if each[0] is loop]:
-            from .chat import disconnect
+            from .completions.chat import disconnect
 
             chat: Any = self._opened.pop(key).chat
             with suppress(OSError):

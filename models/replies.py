@@ -13,8 +13,8 @@ from typing import Any
 from langchain_core.messages import AIMessage, AIMessageChunk, ToolCallChunk
 
 from ..core.history import MARK
-from .failures import LateError
-from .reasoning import FIELDS, RAW, TEXTS, joined_details
+from .completions.reasoning import FIELDS, RAW, TEXTS, joined_details
+from .failures.report import LateError
 
 _CALL_BLOCKS = {"tool_use", "tool_call", "tool_call_chunk", "invalid_tool_call", "function_call"}
 _THINKING = re.compile(r"\A\s*<think>.*?(</think>\s*|\Z)", re.DOTALL)

@@ -12,9 +12,9 @@ from ..core.state import Decision, Outcome, State
 from ..core.text import call_line, one_line
 from ..storage.ledger import Attempt
 from ..tools.terminate import terminate
-from .execute import announce, execute, report
-from .gate import Verdict, judge, next_question
-from .replays import raised
+from .calls.judge import Verdict, judge, next_question
+from .calls.run import announce, execute, report
+from .questions.replays import raised
 from .run import Run
 
 MAX_SIDE_BY_SIDE = 16

@@ -20,9 +20,9 @@ from ..core.text import call_line
 from ..models.replies import is_written_call
 from ..tools.terminate import terminate
 from . import prompts
-from .repetition import find_stuck
 from .request import Exchange
 from .run import Run
+from .stuck.repetition import find_stuck
 
 _CALLS_LISTED = 20
 

@@ -10,8 +10,8 @@ from ..core.history import open_calls, result_of
 from ..core.results import Question
 from ..core.state import State
 from ..core.text import to_json
-from .answers import interrupt_value, read_answer, unattended_answer
-from .replays import is_replay, noted
+from .questions.answers import interrupt_value, read_answer, unattended_answer
+from .questions.replays import is_replay, noted
 from .run import Run
 
 

@@ -13,9 +13,9 @@ from ..core.state import State, failed, tokens_used
 from ..models.pool import check_model
 from ..safety.sandbox import why_no_sandbox
 from . import prompts
-from .answers import typed_answer
 from .context.briefing import take_briefing
-from .replays import is_replay, noted
+from .questions.answers import typed_answer
+from .questions.replays import is_replay, noted
 from .run import Run
 
 BLANK_TASK = "The task is blank. Say what you want done."

@@ -14,7 +14,7 @@ from ..core.text import cut, encodable
 from ..models.pool import Models
 from ..models.vision import sees_images
 from ..safety.secrets import Secrets
-from ..safety.snapshots import Snapshots, snapshots_of
+from ..safety.undo.snapshots import Snapshots, snapshots_of
 from ..safety.workspace import Workspace
 from ..storage.ledger import Ledger
 from ..storage.outputs import Outputs

@@ -5,9 +5,9 @@ from ..core.history import task_messages
 from ..core.results import Question
 from ..core.state import State, limit_reached, tokens_used
 from . import prompts
-from .repetition import find_stuck
-from .replays import raised
+from .questions.replays import raised
 from .run import Run
+from .stuck.repetition import find_stuck
 
 
 async def stuck_check(state: State, run: Run) -> State:

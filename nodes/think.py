@@ -9,8 +9,8 @@ from ..core.history import note
 from ..core.state import State, failed
 from ..models.replies import is_written_call
 from . import prompts
-from .gate import next_question
-from .replays import raised
+from .calls.judge import next_question
+from .questions.replays import raised
 from .request import Exchange
 from .run import Run
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ..core.settings import Settings
 from ..core.text import one_line
-from .restore import writable_parent
+from .undo.restore import writable_parent
 from .workspace import GUARDED_NAMES, Workspace
 
 # Only these are visible. Binding all of `/` would expose sockets, which a read-only mount allows.

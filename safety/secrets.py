@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from pydantic import SecretStr
 
 from ..core.settings import Settings
-from ..core.tables.base import Table
+from ..core.settings.base import Table
 from ..core.text import to_json
-from ..storage.postgres_url import passwords
+from ..storage.postgres.url import passwords
 
 # Shorter values are placeholders such as "ollama" or "postgres", and hiding them would garble text.
 _SHORTEST_SETTING = 8

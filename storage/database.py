@@ -34,7 +34,7 @@ def open_database(settings: Settings) -> Database:
     if not url:
         return Sqlite(settings.home)
     try:
-        from .postgres import Postgres
+        from .postgres.database import Postgres
     except ImportError:
         raise SettingsError(
             "Setting 'database_url' needs the extra `postgres`. "

@@ -8,18 +8,20 @@ from ..core.errors import SettingsError
 from ..core.results import Frozen
 from ..core.settings import Settings
 from ..core.text import suggest
-from . import browser, messages, pdf, python, run_shell, web
+from . import browser, messages, python, web
 from .ask_human import ask_human
 from .base import Tool
-from .edit_file import edit_file
+from .files.edit_file import edit_file
+from .files.list_files import list_files
+from .files.read_file import read_file
+from .files.write_file import write_file
 from .functions import user_tool
-from .list_files import list_files
 from .mcp.offers import Offer
 from .mcp.servers import ServerInfo, Servers
 from .plan import plan
-from .read_file import read_file
+from .shell import run_shell
 from .terminate import terminate
-from .write_file import write_file
+from .writing import pdf
 
 BUILTINS = [
     read_file,

@@ -3,7 +3,7 @@
 import pytest
 
 from amanu import UsageError
-from amanu.cli import slash
+from amanu.cli.chat import slash
 from amanu.testing import call
 
 TOUCH = call("run_shell", command="touch a")

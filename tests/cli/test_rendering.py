@@ -3,10 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from amanu.cli import cards, markdown
-from amanu.core.display.wording import framed
+from amanu.cli.render import cards, markdown
 from amanu.core.results import Question
 from amanu.core.text import printable
+from amanu.display.wording import framed
 
 PIECES = [
     *("word", "中文，", " ", "\n", "\n\n", "\r\n", "\t", "- ", "7. ", "> ", "# ", "```", "`", "**"),

@@ -6,10 +6,10 @@ import threading
 import pytest
 
 from amanu.core.settings import Settings
-from amanu.server.factory import thread_settings, why_not_run
-from amanu.server.idle import MAX_IDLE_THREADS, Idle
-from amanu.server.rows import Standing
-from amanu.server.rules import refusal
+from amanu.server.aegra.factory import thread_settings, why_not_run
+from amanu.server.aegra.idle import MAX_IDLE_THREADS, Idle
+from amanu.server.aegra.rows import Standing
+from amanu.server.aegra.rules import refusal
 from amanu.tools.resources import Resources
 
 CALL = {"id": "1", "name": "run_shell", "args": {}}

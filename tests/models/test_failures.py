@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from langchain_core.exceptions import ContextOverflowError, ModelRateLimitError
 
-from amanu.models.failures import LateError, classify, explain, read
-from amanu.models.overflow import smaller_cap, window_of
-from amanu.models.quirks import Quirk, quirk_of
-from amanu.models.retries import asked_wait, next_wait
+from amanu.models.completions.quirks import Quirk, quirk_of
+from amanu.models.failures.overflow import smaller_cap, window_of
+from amanu.models.failures.report import LateError, classify, explain, read
+from amanu.models.failures.retries import asked_wait, next_wait
 
 NO_QUOTA = "You exceeded your current quota, please check your plan and billing details."
 MAXIMUM = "This model's maximum context length is 8192 tokens. However, "

@@ -12,7 +12,8 @@ from langchain_core.outputs import ChatGenerationChunk
 from langchain_openai import ChatOpenAI
 
 from amanu import Agent
-from amanu.models import attempts, retries
+from amanu.models import attempts
+from amanu.models.failures import retries
 from amanu.testing import Failure, Reply, ScriptedEndpoint, call
 
 TEXT = {"choices": [{"delta": {"content": "Half"}}]}

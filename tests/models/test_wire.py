@@ -13,8 +13,8 @@ from amanu import build_graph
 from amanu.core.errors import ModelError, TooLongError
 from amanu.core.settings import Settings
 from amanu.models.attempts import Request
+from amanu.models.completions.wire import Encoder
 from amanu.models.pool import Models
-from amanu.models.wire import Encoder
 from amanu.nodes.stream import stream_reply
 from amanu.testing import Failure, Reply, call
 

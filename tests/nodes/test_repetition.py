@@ -8,7 +8,7 @@ from langchain_core.messages import AIMessage
 from amanu.core.history import tool_message
 from amanu.core.results import Call
 from amanu.core.settings import Settings
-from amanu.nodes.repetition import find_stuck
+from amanu.nodes.stuck.repetition import find_stuck
 
 
 def step(result, name="tool", text="", error=False, ms=1, **args):

@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from amanu.safety.sandbox import why_no_sandbox
+from amanu.safety.undo import trees
 from amanu.safety.workspace import Workspace
-from amanu.storage import trees
 from amanu.testing import call
 
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from amanu.safety.shell_reads import only_reads
-from amanu.safety.shell_syntax import NotLiteralError, parse
+from amanu.safety.shell.reads import only_reads
+from amanu.safety.shell.syntax import NotLiteralError, parse
 from amanu.safety.workspace import Workspace
 from amanu.testing import call
 

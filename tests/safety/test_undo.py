@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from amanu import UnknownThreadError, UsageError
-from amanu.safety.snapshots import Snapshots
+from amanu.safety.undo import trees
+from amanu.safety.undo.snapshots import Snapshots
 from amanu.safety.workspace import Workspace
-from amanu.storage import trees
 from amanu.testing import call
 
 

@@ -14,7 +14,7 @@ from langgraph.checkpoint.postgres import PostgresSaver
 from PIL import Image
 
 from amanu import Agent, SettingsError, StoreError, UsageError
-from amanu.storage.postgres import dump_json, load_json
+from amanu.storage.postgres.database import dump_json, load_json
 from amanu.testing import call
 
 
@@ -121,7 +121,7 @@ def test_a_database_that_cannot_be_used_is_named_with_the_cause(make_agent, post
 
 
 def test_without_the_extra_one_message_says_how_to_install_it(make_agent, monkeypatch, tmp_path):
-    monkeypatch.delitem(sys.modules, "amanu.storage.postgres")
+    monkeypatch.delitem(sys.modules, "amanu.storage.postgres.database")
     monkeypatch.setitem(sys.modules, "psycopg", None)
     with pytest.raises(SettingsError, match=r"pip install '\.\[postgres\]'"):
         make_agent(database_url=f"postgresql:///d?host={tmp_path}").run("Go")

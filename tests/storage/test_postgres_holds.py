@@ -4,8 +4,8 @@ from contextlib import closing
 import pytest
 
 from amanu import BusyThreadError, StoreError
-from amanu.storage.postgres_holds import AdvisoryHolds
-from amanu.storage.postgres_session import Session
+from amanu.storage.postgres.holds import AdvisoryHolds
+from amanu.storage.postgres.session import Session
 
 
 @pytest.fixture

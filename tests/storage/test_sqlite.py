@@ -73,7 +73,7 @@ def test_the_store_grows_in_line_with_the_steps(make_agent, tmp_path):
 # Forked after the imports, which is cheaper than eight starts and makes them meet at the store.
 EIGHT_RUNS = """
 import os, sys
-import amanu.agent.agent, amanu.cli.commands, amanu.models.chat, openai.resources
+import amanu.agent.agent, amanu.cli.commands, amanu.models.completions.chat, openai.resources
 from amanu.cli.main import main
 
 for n in range(8):

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from amanu.testing import call
-from amanu.tools import run_shell
-from amanu.tools.capture import Capture
+from amanu.tools.shell import run_shell
+from amanu.tools.shell.capture import Capture
 
 
 def test_output_is_merged_and_a_failing_command_is_a_result(use_tool, work):

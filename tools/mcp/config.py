@@ -9,9 +9,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, ValidationError, field_validator
 
-from ...core.config import read_settings_file
 from ...core.errors import SettingsError
-from ...core.tables.base import Table, Words
+from ...core.settings.base import Table, Words
+from ...core.settings.sources import read_settings_file
 from ...core.text import suggest
 
 # Other clients' names for our keys. Keys that only they use, such as `autoApprove`, are ignored.

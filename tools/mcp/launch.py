@@ -11,9 +11,9 @@ from urllib.parse import urlsplit
 
 from dotenv import dotenv_values
 
-from ...core.config import read_settings_file
 from ...core.errors import SettingsError
 from ...core.settings import Settings
+from ...core.settings.sources import read_settings_file
 from ...safety.secrets import Secrets
 from .config import ServerConfig
 

@@ -8,7 +8,7 @@ from typing import IO, Any, TypeVar
 from urllib.parse import urlsplit
 
 from ...core.text import one_line
-from ..capture import decode_output
+from ..shell.capture import decode_output
 from .config import ServerConfig
 from .session import ClosedError, Listener, NotSentError, Session, open_session
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from ...core.errors import ToolError, UncertainError
-from ...core.tables.messages import Sms
+from ...core.settings.messages import Sms
 from ...core.text import one_line
 from .providers import PROVIDERS, Request, credential
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...core.errors import ToolError
-from ...core.tables.messages import Email
+from ...core.settings.messages import Email
 from ...core.text import encodable, one_line, size
 from ...safety.workspace import Workspace
-from ..files import read_bytes
+from ..files.text import read_bytes
 
 MAX_RECIPIENTS = 50
 MAX_SUBJECT_CHARS = 500

@@ -14,7 +14,7 @@ from urllib.parse import quote, urlencode, urlsplit
 
 from pydantic import SecretStr
 
-from ...core.tables.messages import Sms
+from ...core.settings.messages import Sms
 
 
 @dataclass(frozen=True)

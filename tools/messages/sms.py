@@ -6,7 +6,7 @@ from functools import partial
 
 from ...core.errors import ToolError
 from ...core.settings import Settings
-from ...core.tables.messages import Sms, Text
+from ...core.settings.messages import Sms, Text
 from ...core.text import encodable, one_line
 from ..base import Args, Preview, ToolContext
 from ..functions import NO_TIMEOUT, builtin

@@ -9,7 +9,7 @@ import aiosmtplib
 from aiosmtplib import SMTP, SMTPException, SMTPResponseException
 
 from ...core.errors import ToolError, UncertainError
-from ...core.tables.messages import Email
+from ...core.settings.messages import Email
 from ...core.text import one_line
 
 _PORTS = {"tls": 465, "starttls": 587, "none": 25}

@@ -8,10 +8,10 @@ from ...core.errors import ToolError
 from ...core.settings import Settings
 from ...safety.sandbox import is_sandboxed, missing_sandbox
 from ..base import Args, Output, Preview, ToolContext
-from ..files import read_bytes
+from ..files.text import read_bytes
 from ..functions import NO_TIMEOUT, builtin
-from ..process import until_stopped
-from ..run_shell import Seconds
+from ..shell.process import until_stopped
+from ..shell.run_shell import Seconds
 from .plots import MAX_PLOTS
 from .session import Outcome, Session, find_interpreter
 

@@ -20,8 +20,8 @@ from ...core.settings import Settings
 from ...safety.sandbox import guarded_paths, is_sandboxed
 from ...safety.secrets import Secrets
 from ..base import ToolContext
-from ..capture import Capture
-from ..process import Process, launch
+from ..shell.capture import Capture
+from ..shell.process import Process, launch
 
 MAX_OUTPUT_BYTES = 2_000_000
 GRACE_SECONDS = 2

@@ -11,7 +11,7 @@ from pathlib import Path
 from ...core.errors import ToolError
 from ...core.text import size
 from ..base import Args, Preview, ToolContext
-from ..files import file_to_write, replacing
+from ..files.text import file_to_write, replacing
 from ..functions import builtin
 from .fetch import TooLargeError, declared_size, fetch, pieces, require_success
 from .routes import web_url

@@ -11,7 +11,7 @@ from pydantic import SecretStr
 
 from ...core.concurrency import in_daemon_thread
 from ...core.errors import ToolError
-from ...core.tables.search import Search
+from ...core.settings.search import Search
 from ...core.text import one_line
 from .fetch import fetch, read
 from .routes import host_of, proxy_for

@@ -70,7 +70,7 @@ async def _load(context: ToolContext, url: httpx.URL, full: bool) -> str:
 def _as_text(data: bytes, kind: str, response: httpx.Response, full: bool) -> str:
     url = str(response.url.copy_with(username=None, password=None))
     if data[:1024].lstrip().startswith(b"%PDF-"):
-        from ..documents.pdf import pdf_text
+        from ..files.documents.pdf import pdf_text
 
         return pdf_text(data, url)
     try:

@@ -1,7 +1,7 @@
 """web_search: ask each engine in turn until one has hits."""
 
 from ...core.errors import ToolError
-from ...core.tables.search import Search
+from ...core.settings.search import Search
 from ...core.text import one_line
 from ..base import ToolContext
 from ..functions import builtin

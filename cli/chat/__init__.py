@@ -1,0 +1,1 @@
+"""The chat, and where its lines come from."""

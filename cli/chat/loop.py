@@ -1,0 +1,242 @@
+"""The chat: one task after another on one thread, from a keyboard or a pipe."""
+
+import secrets
+import shlex
+import threading
+from argparse import Namespace
+from contextlib import suppress
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...core.errors import AmanuError, UnknownThreadError, UsageError
+from ...core.results import Question
+from ...core.settings import Settings
+from ...core.settings.sources import Sources
+from ...display.wording import chosen_option, describe, is_about_a_call
+from ...models.providers import has_own_endpoint
+from ...safety.secrets import Secrets
+from ...storage.vault import Vault
+from ..parser import build_parser, settings_of
+from ..questions import ask
+from ..render.plain_view import PlainView
+from ..render.views import Events, print_listing, view_for, watch
+from ..statuses import EXIT_STATUS, status_after
+from ..terminal import Terminated, has_keyboard
+from . import slash
+from .sources import Keyboard, Pipe
+
+if TYPE_CHECKING:
+    from ...agent.agent import Agent
+
+_ONWARD = "/resume, or say what to do."
+_RECALLED_MESSAGES = 12
+
+
+def chat(args: Namespace) -> int:
+    settings = Sources.gather(settings_of(args), has_own_endpoint).settings()
+    if not settings.interactive:
+        build_parser().print_help()
+        return 0
+    session = Chat(args, settings)
+    try:
+        return session.talk()
+    finally:
+        session.close()
+
+
+class Chat:
+    def __init__(self, args: Namespace, settings: Settings) -> None:
+        self._args, self._settings = args, settings
+        self._view = view_for(args)
+        self._typed = has_keyboard()
+        self._source = Keyboard(settings.home) if self._typed else Pipe()
+        self._threads = [secrets.token_hex(5)]  # all that were open; the last one is now
+        self._begun = False  # the thread is stored
+        self._pending: Question | None = None
+        self._due = False  # the pending question is to be asked next
+        self._status = 0
+        self._opened: Agent | None = None
+        # LangGraph takes seconds to load, so it does that while the person types.
+        self._loader = threading.Thread(target=import_module, args=("...agent.agent", __package__))
+
+    @property
+    def _thread(self) -> str:
+        return self._threads[-1]
+
+    def _load(self) -> None:
+        if self._loader.ident is None:
+            self._loader.start()
+
+    def _agent(self) -> "Agent":
+        if self._opened is None:
+            with self._view.running():
+                self._load()
+                self._loader.join()
+                from ...agent.agent import Agent
+
+                self._opened = Agent(**settings_of(self._args))
+        return self._opened
+
+    def close(self) -> None:
+        if self._loader.is_alive():
+            self._loader.join()
+        if self._opened:
+            self._opened.close()
+
+    def talk(self) -> int:
+        """Returns the exit status. From a pipe, that is the last task's."""
+        if self._args.thread is not None:
+            self._threads = [self._args.thread]
+            with suppress(UnknownThreadError):
+                self._switch(self._args.thread)
+        if self._typed and not self._begun:
+            self._welcome()
+        with suppress(EOFError):
+            while True:
+                self._guarded_turn()
+        if self._begun and not self._args.json:
+            self._view.note(f"To continue: amanu chat --thread {shlex.quote(self._thread)}")
+        return 0 if self._typed else self._status
+
+    def _welcome(self) -> None:
+        settings, folder = self._settings, self._settings.workspace
+        with suppress(ValueError, RuntimeError):
+            folder = "~" / folder.relative_to(Path.home())
+        facts = f"{settings.model or 'local'} · mode {settings.mode} · {folder} · /help"
+        self._view.welcome(settings.name, facts)
+
+    def _guarded_turn(self) -> None:
+        try:
+            self._turn()
+        except AmanuError as error:
+            self._view.problem(str(error))
+            self._status = status_after(error)
+        except KeyboardInterrupt as stop:
+            if isinstance(stop, Terminated) or not self._typed:
+                raise
+            if not self._pending:
+                self._view.note("To leave: exit, or Ctrl-D.")
+
+    def _turn(self) -> None:
+        due, self._due = self._due, False
+        if due and self._pending:
+            return self._ask(self._pending)
+        if self._typed:
+            if self._pending:
+                self._view.note("A question waits. /resume goes back to it.")
+            self._view.before_prompt()
+        line = self._source.read(self._load).strip()
+        if not line:
+            return None
+        command = slash.parse(line)
+        # While a secret is asked for, any line may be that secret.
+        if not (self._pending and self._pending.secret):
+            self._source.remember(self._without_keys(line))
+        return self._obey(command) if command else self._send(line)
+
+    def _without_keys(self, line: str) -> str:
+        for thread in self._threads:
+            typed = Vault(self._settings.home, thread).variables()
+            line = Secrets.of(self._settings, typed).redact(line)
+        return line
+
+    def _ask(self, question: Question) -> None:
+        editing = isinstance(self._source, Keyboard) and self._source.can_edit
+        if (line := ask(question, self._view.question, editing=editing)) is None:
+            raise EOFError
+        command = None
+        with suppress(UsageError):  # `/reports` may well be the answer
+            command = None if question.secret else slash.parse(line)
+        return self._obey(command) if command else self._resume(line)
+
+    def _send(self, line: str) -> None:
+        """As a message, it answers a pending question but approves nothing."""
+        if self._pending and self._pending.secret and self._typed:
+            self._due = True
+            raise UsageError("That was not sent: this thread waits for a secret. /new leaves it.")
+        text = chosen_option(self._pending, line) if self._pending else line
+        self._follow(self._agent().stream(text, thread=self._thread))
+
+    def _resume(self, answer: str | None) -> None:
+        asked = self._pending if answer is not None else None
+        if asked and answer:
+            answer = chosen_option(asked, answer)
+        question = asked.id if asked else None
+        self._follow(self._agent().stream_resume(self._thread, answer, question=question))
+
+    def _follow(self, events: Events) -> None:
+        try:
+            result = watch(events, self._view)
+        except KeyboardInterrupt as stop:
+            if isinstance(stop, Terminated) or not self._typed:
+                raise
+            self._view.note(f"Interrupted. To go on: {_ONWARD}")
+            with suppress(AmanuError):  # it may have come before anything was stored
+                self._pending = self._agent().transcript(self._thread).result.question
+                self._begun = True
+            return
+        self._begun, self._status = True, EXIT_STATUS[result.status]
+        self._wait_on(result.question)
+        if not result.question:
+            self._view.conclude(result, _ONWARD)
+
+    def _wait_on(self, question: Question | None) -> None:
+        self._pending, self._due = question, self._typed
+        if question and not self._typed and not self._args.json:
+            print(describe(question), flush=True)
+            if is_about_a_call(question):
+                self._view.note("Only /resume ANSWER can approve. Any other line refuses.")
+
+    def _switch(self, thread: str) -> None:
+        found = self._agent().transcript(thread)
+        from ..render.listings import title  # only now has LangChain loaded
+
+        self._threads.append(thread)
+        self._begun = True
+        if not isinstance(self._view, PlainView):
+            self._view.transcript(title(found.info), found.messages[-_RECALLED_MESSAGES:], None)
+        elif self._typed:
+            self._view.note(f"{title(found.info)}: {found.info.task}")
+        if found.info.status in ("idle", "stopped", "error"):
+            self._view.note(f"Its last task did not finish. To go on: {_ONWARD}")
+        self._wait_on(found.result.question)
+
+    def _obey(self, command: slash.Command) -> None:
+        match command:
+            case ("/exit", _):
+                raise EOFError
+            case ("/help", _) if self._args.json:
+                self._view.note("\n".join(slash.help_lines()))
+            case ("/help", _):
+                print_listing(slash.help_lines())
+            case ("/new", _):
+                self._threads.append(secrets.token_hex(5))
+                self._begun, self._pending = False, None
+                self._view.note("This is a new thread.")
+            case ("/resume" | "/undo" | "/redo" | "/show", _) if not self._begun:
+                raise UsageError("Nothing has happened in this thread yet.")
+            case ("/resume", answer):
+                self._resume(answer or None)
+            case _:
+                self._look_after(*command, self._agent())
+
+    def _look_after(self, name: str, argument: str, agent: "Agent") -> None:
+        """The commands that the command line has too."""
+        from .. import commands
+
+        as_json = self._args.json
+        match name, argument:
+            case ("/threads", ""):
+                commands.print_threads(agent, as_json=as_json)
+            case ("/threads", thread):
+                self._switch(thread)
+            case ("/tools", _):
+                commands.print_tools(agent, as_json=as_json)
+            case ("/show", _):
+                commands.print_transcript(agent, self._thread, self._view, as_json=as_json)
+            case (_, "" | "--earlier"):
+                undone = agent.undo(self._thread, earlier=bool(argument), redo=name == "/redo")
+                commands.print_undone(undone, as_json=as_json)
+            case _:
+                raise UsageError("/undo takes only --earlier. For one step, see `amanu undo -h`.")

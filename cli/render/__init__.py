@@ -1,0 +1,1 @@
+"""How runs, threads and listings look on a terminal."""

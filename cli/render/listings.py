@@ -1,0 +1,95 @@
+"""Threads, transcripts and tools as lines of text."""
+
+import re
+import textwrap
+from typing import Any
+
+from langchain_core.messages import AIMessage, ToolMessage, convert_to_openai_messages
+
+from ...agent.doctor import Check
+from ...agent.runner import Transcript
+from ...core.history import kind
+from ...core.results import Question, ThreadInfo
+from ...core.text import call_line, cut, one_line, printable
+from ...display.wording import describe
+from ...safety.undo.snapshots import Undone
+from ...tools.mcp.servers import ServerInfo
+from ...tools.registry import ToolInfo
+from ..parser import resume_command
+
+
+def threads(found: list[ThreadInfo]) -> list[str]:
+    width = max((len(each.thread) for each in found), default=0)
+    return [
+        f"{each.thread:<{width}}  {each.status:<8}  {each.updated.astimezone():%Y-%m-%d %H:%M}  "
+        + printable(one_line(each.task, 60))
+        for each in found
+    ]
+
+
+def transcript(found: Transcript) -> list[str]:
+    info, question = found.info, found.result.question
+    lines = [title(info)]
+    for message in found.messages:
+        if isinstance(message, ToolMessage):
+            mark = "✗" if message.status == "error" else "✓"
+            lines.append(f"  {mark} " + textwrap.indent(cut(message.text, 600), "    ").lstrip())
+        elif message.text:
+            speaker = kind(message) or ("amanu" if isinstance(message, AIMessage) else "you")
+            lines.append(f"\n{speaker}: {message.text}")
+        for call in getattr(message, "tool_calls", []):
+            lines.append(f"→ {call_line(call['name'], call['args'], 200)}")
+    if question:
+        lines.append(f"\n{describe(question)}")
+        lines.append(how_to_resume(info.thread, question))
+    return [printable(line) for line in lines]
+
+
+def title(info: ThreadInfo) -> str:
+    return f"Thread {info.thread} ({info.status}), in {info.workspace}"
+
+
+def how_to_resume(thread: str, question: Question) -> str:
+    return f"To answer: {resume_command(thread)} ANSWER --question {question.id}"
+
+
+def as_data(found: Transcript) -> dict[str, Any]:
+    return {
+        **found.result.model_dump(mode="json"),
+        **found.info.model_dump(mode="json", exclude={"question"}),
+        "messages": convert_to_openai_messages(found.messages),
+    }
+
+
+def tools(found: list[ToolInfo], servers: list[ServerInfo]) -> list[str]:
+    width = min(max(len(each.name) for each in found), 32)
+    states = {each.source: "" for each in found}
+    for server in servers:
+        states[f"mcp:{server.name}"] = f" {server.state}" + (
+            f": {server.reason}" if server.reason else ""
+        )
+    lines = []
+    for source, state in states.items():
+        lines.append(f"{source}:{state}")
+        for each in (tool for tool in found if tool.source == source):
+            about = f"off: {each.off}" if each.off else _first_sentence(each.description)
+            lines.append(f"  {each.name:<{width}}  {about}")
+    return [printable(line) for line in lines]
+
+
+def _first_sentence(text: str) -> str:
+    return one_line(re.split(r"(?<=\.)\s+(?=[A-Z])|\n\n", text.strip(), maxsplit=1)[0], 120)
+
+
+def undone(found: Undone) -> list[str]:
+    lines = [f"Restored {path}" for path in found.restored]
+    lines += [f"Removed {path}" for path in found.removed]
+    lines += [f"Left alone ({reason}): {path}" for path, reason in found.left_alone.items()]
+    nothing = "The last task left nothing to put back. --earlier tries the one before."
+    lines += [f"Step {n} had no snapshot, so its changes stay." for n in found.unrecorded_steps]
+    return [printable(line).replace("\n", "\\n") for line in lines] or [nothing]
+
+
+def checks(found: list[Check]) -> list[str]:
+    marks = {"ok": "✓", "off": "-", "failed": "✗"}
+    return [printable(f"{marks[each.state]} {each.subject}: {each.detail}") for each in found]

@@ -1,0 +1,69 @@
+"""Choosing between styled and plain output, and feeding either with a run."""
+
+import logging
+import sys
+from argparse import Namespace
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from shutil import get_terminal_size
+from typing import TYPE_CHECKING, TypeAlias
+
+from ...core.events import AnyEvent, Done
+from ...core.results import Result
+from ...core.text import printable
+from ..terminal import can_draw
+from .plain_view import PlainView
+
+if TYPE_CHECKING:
+    from .styled_view import StyledView
+
+View: TypeAlias = "PlainView | StyledView"
+Events = Generator[AnyEvent, None, None]
+
+
+def view_for(args: Namespace) -> View:
+    # A log would be written across the spinner.
+    if args.json or args.verbose or not can_draw():
+        return PlainView(as_json=args.json)
+    from .styled_view import StyledView
+
+    return StyledView()
+
+
+def watch(events: Events, view: View) -> Result:
+    with view.running(), closing(events):
+        for event in events:
+            view.show(event)
+            if isinstance(event, Done):
+                return event.result
+    raise AssertionError("every stream ends with `done`")
+
+
+def print_listing(lines: list[str]) -> None:
+    """A listing, fitted to the terminal if there is one."""
+    if can_draw():
+        from .layout import listed
+
+        lines = [part for line in lines for part in listed(line, get_terminal_size().columns)]
+    for line in lines:
+        print(line)
+    sys.stdout.flush()
+
+
+class _LogFormat(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(super().format(record))
+
+
+@contextmanager
+def verbose_log() -> Iterator[None]:
+    logger, handler = logging.getLogger("amanu"), logging.StreamHandler()
+    handler.setFormatter(_LogFormat("%(asctime)s %(message)s", "%H:%M:%S"))
+    level = logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.DEBUG)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)

@@ -1,0 +1,88 @@
+"""Every setting, with its default and its meaning."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, SecretStr, field_validator
+
+from .base import Location, Table, WebUrl, Words
+from .browser import Browser
+from .messages import Email, Sms
+from .python import Python
+from .search import Search
+
+Mode = Literal["ask", "auto", "trust"]
+
+
+class Settings(Table):
+    model: Any = None  # a name, or any LangChain chat model
+    base_url: WebUrl | None = None
+    api_key: SecretStr | None = None
+    tool_calling: Literal["auto", "native", "prompted"] = "auto"
+    tool_choice: Literal["auto", "none", "required"] = "auto"
+    temperature: float | None = Field(None, ge=0)
+    max_tokens: int | None = Field(None, gt=0)
+    context_window: int | None = Field(None, ge=512)
+    vision: bool | None = None  # whether the model sees images; None: judge by its name
+    request_timeout: float = Field(300, gt=0)
+    retry_seconds: float = Field(120, ge=0)  # how long a failing request is tried again
+
+    name: str = "Amanu"
+    system_prompt: str | None = None
+    next_step_prompt: str = ""
+    max_steps: int = Field(30, gt=0)
+    token_budget: int | None = Field(None, gt=0)
+
+    stuck_check: bool = True
+    duplicate_threshold: int = Field(2, gt=0)
+    error_threshold: int = Field(3, gt=0)
+    poll_threshold: int = Field(12, gt=0)
+    stuck_nudges: int = Field(2, ge=0)
+    stuck_exempt_tools: Words = []
+
+    mode: Mode = "ask"
+    interactive: bool = True
+    undo: bool = True
+    require_sandbox: bool = False  # shell and Python run inside it or not at all, in every mode
+    show_steps: bool = True  # in a notebook, `run` and `resume` draw the steps as they happen
+    pass_env: Words = []
+    builtin_tools: Words | None = None
+    tool_timeout: float = Field(600, gt=0)
+    max_output_chars: int = Field(8000, ge=100)
+    log_truncate_chars: int = Field(500, gt=0)
+
+    allow_hosts: Words = []
+    max_download_mb: float = Field(200, gt=0)
+    browser: Browser = Browser()
+    email: Email = Email()
+    python: Python = Python()
+    search: Search = Search()
+    sms: Sms = Sms()
+
+    workspace: Location = Field(Path(), validate_default=True)
+    home: Location = Field(Path("~/.amanu"), validate_default=True)
+    database_url: SecretStr | None = None  # Postgres; without it, SQLite under `home`
+    config: Location | None = None
+    mcp_config: Location | dict[str, Any] | None = Field(None, repr=False)  # a file, or its content
+
+    # Not for users to set: the current folder of the thread's first command, and the providers'
+    # keys by variable, from the environment and `./.env`.
+    started_in: Location = Field(Path(), validate_default=True)
+    provider_keys: dict[str, SecretStr] = {}
+
+    @field_validator("model")
+    @classmethod
+    def _name_or_chat_model(cls, model: Any) -> Any:
+        if isinstance(model, str):
+            return model.strip() or None
+        if model is not None and not hasattr(model, "astream"):
+            raise ValueError("must be a model's name or a LangChain chat model")
+        return model
+
+    @property
+    def config_file(self) -> Path:
+        return self.config or self.home / "config.toml"
+
+    @property
+    def mcp_file(self) -> Path:
+        return self.mcp_config if isinstance(self.mcp_config, Path) else self.home / "mcp.json"

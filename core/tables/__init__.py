@@ -1,1 +1,0 @@
-"""The tables of `config.toml`: one module for each group of tools."""

@@ -1,0 +1,90 @@
+"""The words that the terminal and the notebook share."""
+
+from ..core.results import Question, Result, Usage
+from ..core.text import count, printable, without_gaps
+
+BAR = "  │ "
+_STOPPED = {
+    "max_steps": "Stopped at the step limit.",
+    "budget": "Stopped at the token budget.",
+    "stuck": "Stopped, because it was going in circles.",
+    "gave_up": "The model gave up.",
+}
+
+
+def stopped(result: Result) -> str:
+    return _STOPPED.get(result.reason or "", "Stopped.")
+
+
+def totals(result: Result) -> str:
+    parts = (count(result.steps, "step"), tokens(result.usage), f"thread {result.thread}")
+    return " · ".join(filter(None, parts))
+
+
+def tokens(usage: Usage) -> str:
+    """Empty if the endpoint reported none."""
+    if usage == Usage():
+        return ""
+    return f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
+
+
+def duration(milliseconds: float) -> str:
+    seconds = milliseconds / 1000
+    if seconds < 1:
+        return f"{milliseconds:.0f} ms"
+    return f"{seconds:.1f} s" if seconds < 60 else f"{seconds // 60:.0f} min {int(seconds % 60)} s"
+
+
+def more(total: int, listed: int, noun: str) -> str:
+    """A line that counts what a list leaves out, if it leaves out anything."""
+    return f"… and {count(total - listed, f'more {noun}')}" if total > listed else ""
+
+
+def framed(text: str) -> str:
+    """An approval with its body marked off, so that the body cannot pose as Amanu's own words."""
+    return without_gaps(text).replace("\n", f"\n{BAR}")
+
+
+def question_text(question: Question) -> str:
+    return framed(question.text) if is_about_a_call(question) else question.text
+
+
+def is_about_a_call(question: Question) -> bool:
+    """Such a question is shown character for character, and a stray Enter must not answer it."""
+    return question.kind in ("approval", "uncertain")
+
+
+def how_to_answer(question: Question) -> str:
+    if question.kind == "approval":
+        return f"Answer {' / '.join(question.options)}, or say what to do instead."
+    if question.kind == "stuck":
+        return "An empty answer carries on."
+    if question.secret:
+        return "The answer is kept private. The model gets only a variable's name."
+    return ""
+
+
+def describe(question: Question) -> str:
+    """A question for someone who will type the answer, which `chosen_option` then reads."""
+    options = [f"  {mark} {option}" for mark, option in marked_options(question)]
+    parts = (question_text(question), *options, how_to_answer(question))
+    return printable("\n".join(filter(None, parts)))
+
+
+def marked_options(question: Question) -> list[tuple[str, str]]:
+    """The options to list, each with its number or dash. None if `how_to_answer` has them."""
+    if how_to_answer(question):
+        return []
+    numbered = _is_numbered(question)
+    return [(f"{n}." if numbered else "-", option) for n, option in enumerate(question.options, 1)]
+
+
+def chosen_option(question: Question, answer: str) -> str:
+    numbered = {str(number): option for number, option in enumerate(question.options, 1)}
+    return numbered.get(answer.strip(), answer) if _is_numbered(question) else answer
+
+
+def _is_numbered(question: Question) -> bool:
+    """Not when an option is itself a number: then `2` could mean two things."""
+    plain = question.kind == "ask" and not question.secret
+    return plain and not any(option.strip().isdecimal() for option in question.options)

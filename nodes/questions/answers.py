@@ -1,0 +1,105 @@
+"""What a person's words mean for a question. Pure functions that return the state's update."""
+
+from typing import Any
+
+from ...core.history import note
+from ...core.results import Question
+from ...core.state import Decision, State
+from ...core.text import encodable
+from .. import prompts
+
+_YES = {"yes", "y", "是", "确认"}
+_NO = {"no", "n", "否", "skip", ""}
+_STOP = {"stop", "停", "停止"}
+_SKIPPED = "This call was cut off, so its outcome is unknown. It was skipped, not run again."
+
+
+def interrupt_value(question: Question) -> dict[str, Any]:
+    """The question; an approval also has LangChain's shape, which chat clients know."""
+    value = question.model_dump(exclude={"id"})
+    if question.kind == "approval" and (call := question.call):
+        allowed = ["approve", "edit", "reject"]
+        request = {"name": call.name, "args": call.args, "description": question.text}
+        value["action_requests"] = [request]
+        value["review_configs"] = [{"action_name": call.name, "allowed_decisions": allowed}]
+    return value
+
+
+def read_answer(question: Question, answer: Any) -> State | None:
+    """Read a plain string or LangChain's `decisions` shape. None if it is neither."""
+    match question.kind, answer:
+        case "approval", str() if _word(answer) in _YES:
+            return _decided(question, "approve")
+        case "approval", str() if _word(answer) == "always":
+            return _decided(question, "always")
+        case "uncertain", str() if _word(answer) in ("retry", "重试"):
+            return _decided(question, "retry")
+        case _, str():
+            return typed_answer(question, answer)
+        case kind, {"decisions": [{"type": "respond" | "reject"} as given]}:
+            bare = "stop" if (kind, given["type"]) == ("stuck", "reject") else ""
+            message = given.get("message") or bare
+            return typed_answer(question, message) if isinstance(message, str) else None
+        case "stuck", {"decisions": [{"type": "approve"}]}:
+            return typed_answer(question, "")
+        case "approval" | "uncertain" as kind, {"decisions": [{"type": "approve"}]}:
+            return _decided(question, "approve" if kind == "approval" else "retry")
+        case "approval", {
+            "decisions": [{"type": "edit", "edited_action": {"args": dict()} as new}]
+        }:
+            if question.call and new.get("name", question.call.name) == question.call.name:
+                return _decided(question, "approve", args=new["args"])
+    return None
+
+
+def typed_answer(question: Question, text: str) -> State:
+    """Words that answer a question but permit nothing."""
+    text = encodable(text).strip()
+    if question.kind == "ask":
+        return _decided(question, "respond", text)
+    if question.kind == "stuck":
+        return _stopped() if _word(text) in _STOP else _guided(text)
+    reason = "" if text.casefold() in _NO else f" The user said: {text}"
+    if question.kind == "uncertain":
+        return _decided(question, "skip", _SKIPPED + reason)
+    return _decided(question, "refuse", f"The user refused this call. It did not run.{reason}")
+
+
+def unattended_answer(question: Question) -> State:
+    if question.kind == "ask":
+        text = "This run is unattended and nobody can answer. Use your judgement, or stop."
+        return _decided(question, "respond", text)
+    if question.kind == "stuck":
+        return _stopped()
+    if question.kind == "uncertain":
+        return _decided(question, "skip", _SKIPPED)
+    text = "Refused: this call needs approval and nobody can give it. It did not run."
+    return _decided(question, "refuse", text)
+
+
+def _word(answer: str) -> str:
+    return answer.strip().rstrip(".!。！").casefold()
+
+
+def _stopped() -> State:
+    """`finish` fills in the answer."""
+    return {"question": None, "outcome": {"status": "stopped", "reason": "stuck", "answer": ""}}
+
+
+def _guided(text: str) -> State:
+    said = note(text, "guidance") if text else note(prompts.NO_GUIDANCE)
+    return {"question": None, "messages": [said]}
+
+
+def _decided(
+    question: Question, kind: Any, text: str = "", args: dict[str, Any] | None = None
+) -> State:
+    assert question.call
+    decision = Decision(
+        call_id=question.call.call_id,
+        type=kind,
+        args=question.call.args if args is None else args,
+        text=text,
+        shown=question.text,
+    )
+    return {"question": None, "decision": decision}

@@ -1,0 +1,1 @@
+"""Noticing that a task is going in circles."""

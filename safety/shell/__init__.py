@@ -1,0 +1,1 @@
+"""What a shell command will do, as far as its text shows."""

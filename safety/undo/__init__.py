@@ -1,0 +1,1 @@
+"""Recording what calls change in a workspace, and putting it back."""

@@ -1,0 +1,1 @@
+"""The tools that read, list and write the workspace's files."""

@@ -1,0 +1,30 @@
+"""Cutting numbered lines into pages that fit an output."""
+
+from ...core.errors import ToolError
+from .text import split_lines
+
+_FOOTER_ROOM = 90
+
+
+def page(text: str, offset: int, limit: int | None, column: int, room: int) -> str:
+    """Lines from `offset` in at most `room` characters, and where the next page starts."""
+    lines = split_lines(text)
+    if offset > len(lines):
+        raise ToolError(f"There is no line {offset}: the last is {len(lines)}.")
+    last = min(offset + limit - 1, len(lines)) if limit else len(lines)
+    room = max(room - _FOOTER_ROOM, 20)
+    shown: list[str] = []
+    for number in range(offset, last + 1):
+        prefix, line = f"{number}| ", lines[number - 1][column - 1 if number == offset else 0 :]
+        if len(prefix) + len(line) > room:
+            if shown:
+                break
+            width = room - len(prefix)
+            onward = f"offset={number}, column={column + width}"
+            return f"{prefix}{line[:width]}\n[This line goes on. Continue with {onward}.]"
+        shown.append(prefix + line)
+        room -= len(shown[-1]) + 1
+    end = offset + len(shown) - 1
+    if end < len(lines):
+        shown.append(f"[Lines {offset}-{end} of {len(lines)}. Continue with offset={end + 1}.]")
+    return "\n".join(shown)

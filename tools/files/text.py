@@ -1,0 +1,110 @@
+"""Reading and writing files, as the file tools share it."""
+
+import difflib
+import os
+import re
+import secrets
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from ...core.encoding import Decoded, NotTextError, decode
+from ...core.errors import ToolError
+from ...core.text import size
+from ...safety.opening import place_of, read_checked
+from ...safety.workspace import Workspace
+
+MAX_FILE_BYTES = 50_000_000
+LINE_END = re.compile(r"\r\n|\n|\r")
+_MAX_DIFF_LINES = 5000
+
+
+def read_bytes(path: Path, name: str) -> bytes:
+    try:
+        status = path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        raise ToolError(f"{name} does not exist. list_files shows what does.") from None
+    if stat.S_ISDIR(status.st_mode):
+        raise ToolError(f"{name} is a folder. list_files shows what is in it.")
+    if not stat.S_ISREG(status.st_mode):
+        raise ToolError(f"{name} is a pipe or a device, not a file.")
+    if status.st_size > MAX_FILE_BYTES:
+        raise ToolError(
+            f"{name} is {size(status.st_size)}, over the limit of {size(MAX_FILE_BYTES)}. "
+            "Take a part of it with run_shell."
+        )
+    return read_checked(path, MAX_FILE_BYTES)
+
+
+def decode_text(data: bytes, name: str, encoding: str | None = None) -> Decoded:
+    try:
+        return decode(data, encoding)
+    except NotTextError:
+        raise ToolError(f"{name} is a binary file ({size(len(data))}), not text.") from None
+    except LookupError:
+        raise ToolError(f"There is no text encoding named {encoding!r}.") from None
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines as an editor counts them; `str.splitlines` also breaks at form feeds."""
+    lines = LINE_END.split(text)
+    return lines[:-1] if lines[-1] == "" else lines
+
+
+def file_to_write(workspace: Workspace, path: str) -> Path:
+    real = workspace.resolve(path)
+    if path.endswith(("/", "\\")) or (real.exists() and not real.is_file()):
+        raise ToolError(f"{path!r} is a folder or a device. Give the path of a file.")
+    return real
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    with replacing(path) as file:
+        file.write(data)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file to fill. Whatever happens, `path` holds all of its old bytes or all of the new."""
+    with place_of(path, make_folders=True) as target:
+        folder, mode = target.folder, None
+        with suppress(FileNotFoundError):
+            mode = stat.S_IMODE(os.stat(target.name, dir_fd=folder).st_mode)
+        if mode is not None and not os.access(target.name, os.W_OK, dir_fd=folder):
+            raise ToolError(f"{path.name} is read-only.")
+        # Beside the target, because a rename is atomic only within one file system.
+        temporary = target.beside(f".amanu-{secrets.token_hex(6)}.tmp")
+        try:
+            with temporary.open("xb") as file:
+                if mode is not None:
+                    os.chmod(temporary.name if folder is None else file.fileno(), mode)  # noqa: PTH101
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(temporary.name, target.name, src_dir_fd=folder, dst_dir_fd=folder)
+        finally:
+            with suppress(FileNotFoundError):
+                os.unlink(temporary.name, dir_fd=folder)
+
+
+def diff(old: str, new: str) -> str:
+    before, after = split_lines(old), split_lines(new)
+    # difflib is quadratic at worst, so it only gets the stretch that differs.
+    head = _shared_start(before, after)
+    before, after = before[head:], after[head:]
+    tail = _shared_start(before[::-1], after[::-1])
+    before, after = before[: len(before) - tail], after[: len(after) - tail]
+    if len(before) + len(after) > _MAX_DIFF_LINES:
+        return f"{len(before)} lines are replaced by {len(after)}, from line {head + 1}."
+    lines = list(difflib.unified_diff(before, after, lineterm=""))[2:]
+    hunk = re.compile(r"^@@ -(\d+).*")
+    shown = (hunk.sub(lambda m: f"@@ line {max(int(m[1]), 1) + head}", line) for line in lines)
+    return "\n".join(shown) or "(no line changes)"
+
+
+def _shared_start(a: list[str], b: list[str]) -> int:
+    """How many lines both start with, less the three that a diff shows as context."""
+    differing = (index for index, (x, y) in enumerate(zip(a, b, strict=False)) if x != y)
+    return max(next(differing, min(len(a), len(b))) - 3, 0)

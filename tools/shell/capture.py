@@ -1,0 +1,62 @@
+"""What a child process prints, held in bounded memory and decoded."""
+
+import codecs
+import threading
+from contextlib import suppress
+
+from ...core.text import size
+
+_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
+
+
+class Capture:
+    """Past `limit` bytes the middle is dropped: the start and the end tell the most."""
+
+    def __init__(self, limit: int) -> None:
+        self._half = limit // 2
+        self._head, self._tail = bytearray(), bytearray()
+        self._lock = threading.Lock()
+        self.dropped = 0
+
+    def add(self, chunk: bytes) -> None:
+        with self._lock:
+            room = self._half - len(self._head)
+            self._head += chunk[:room]
+            self._tail += chunk[room:]
+            if (excess := len(self._tail) - self._half) > 0:
+                del self._tail[:excess]
+                self.dropped += excess
+
+    def take(self, *, more_follows: bool = False) -> str:
+        """The text that came since the last take."""
+        with self._lock:
+            data = bytes(self._head + self._tail)
+            if self.dropped:
+                head = _split_character(bytes(self._head))[0]
+                gap = f"\n[{size(self.dropped)} of output left out]\n".encode()
+                data = head + gap + self._tail.lstrip(_CONTINUATION_BYTES)
+            data, held = _split_character(data) if more_follows else (data, b"")
+            self._head, self._tail, self.dropped = bytearray(held), bytearray(), 0
+        return decode_output(data)
+
+
+def _split_character(data: bytes) -> tuple[bytes, bytes]:
+    """The data, and apart from it the start of a UTF-8 character that is cut off at its end."""
+    decoder = codecs.getincrementaldecoder("utf-8")("ignore")
+    decoder.decode(data[-3:])
+    unfinished = decoder.getstate()[0]
+    return data[: len(data) - len(unfinished)], unfinished
+
+
+def decode_output(data: bytes) -> str:
+    """Line by line if need be: one command can mix UTF-8 with a Chinese Windows code page."""
+    with suppress(UnicodeDecodeError):
+        return data.decode().replace("\r\n", "\n")
+    return "\n".join(_decode_line(line.removesuffix(b"\r")) for line in data.split(b"\n"))
+
+
+def _decode_line(line: bytes) -> str:
+    for encoding in ("utf-8", "gb18030"):
+        with suppress(UnicodeDecodeError):
+            return line.decode(encoding)
+    return line.decode(errors="replace")

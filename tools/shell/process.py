@@ -1,0 +1,180 @@
+"""Starting the processes that run the model's code, and ending them with all their children."""
+
+import asyncio
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from ...core.concurrency import in_daemon_thread
+from ...core.errors import ToolError
+from ...safety.sandbox import confined, plain_environment
+from ..base import ToolContext
+
+T = TypeVar("T")
+Sink = Callable[[bytes], None]
+
+MAX_SECONDS = 3600
+# Nobody is there to page, to type a password, or to see colours and windows.
+_UNATTENDED = {
+    "PAGER": "cat",
+    "GIT_PAGER": "cat",
+    "GIT_TERMINAL_PROMPT": "0",
+    "TERM": "dumb",
+    "NO_COLOR": "1",
+    "PYTHONUNBUFFERED": "1",
+    "MPLBACKEND": "Agg",
+}
+
+
+class Process:
+    """Runs on threads, not on an event loop: only some of Windows's loops can start a child."""
+
+    def __init__(
+        self, command: list[str] | str, cwd: Path, env: Mapping[str, str], sink: Sink, talks: bool
+    ) -> None:
+        self._child = subprocess.Popen(
+            command,
+            shell=isinstance(command, str),
+            cwd=cwd,
+            env=env,
+            stdin=subprocess.PIPE if talks else subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            bufsize=0,
+            start_new_session=True,
+        )
+        self._guard = _guard(self._child.pid)
+        self._ending = threading.Lock()
+        self.ended = False
+        self._reader = threading.Thread(target=self._read, args=(sink,), daemon=True)
+        self._reader.start()
+
+    def _read(self, sink: Sink) -> None:
+        assert self._child.stdout
+        with self._child.stdout as pipe:
+            while not self.ended and (chunk := pipe.read(65536)):
+                sink(chunk)
+
+    def send(self, data: bytes) -> None:
+        """Write to its input. If it has died, `wait` tells."""
+        assert self._child.stdin
+        with suppress(OSError, ValueError):
+            while data:
+                data = data[self._child.stdin.write(data) :]
+
+    def wait(self, timeout: float | None) -> int | None:
+        """The exit code, or None if it still runs. Its children are not waited for."""
+        try:
+            return self._child.wait(timeout)
+        except subprocess.TimeoutExpired:
+            return None
+
+    def group_lives(self) -> bool:
+        """Whether it runs, or anything that it started and left in its group."""
+        return self._child.poll() is None or self._signal(0)
+
+    def interrupt(self) -> bool:
+        """Press Ctrl-C, where that can be done."""
+        return self._signal(signal.SIGINT)
+
+    def _signal(self, number: int) -> bool:
+        # Once it has ended, the number of the group may be someone else's.
+        if sys.platform != "win32" and not self.ended:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._child.pid, number)
+                return True
+        return False
+
+    def _kill(self) -> None:
+        if sys.platform != "win32":
+            self._signal(signal.SIGKILL)
+        elif self._child.poll() is None:
+            command = ["taskkill", "/T", "/F", "/PID", str(self._child.pid)]
+            subprocess.run(command, capture_output=True, check=False)
+
+    def end(self) -> None:
+        """End the group, politely at first, and collect the last of its output."""
+        with self._ending:
+            if self.ended:
+                return
+            if self._child.poll() is None and self._signal(signal.SIGTERM):
+                self.wait(0.5)
+            self._kill()
+            self._child.wait()
+            if self._guard:
+                with self._guard:
+                    self._guard.kill()
+            if self._child.stdin:
+                self._child.stdin.close()
+            # Bounded, because a child that left the group can hold the pipe open for ever.
+            self._reader.join(1)
+            self.ended = True
+
+
+def _guard(group: int) -> "subprocess.Popen[bytes] | None":
+    """A shell that kills the group when its input closes, as it does however Amanu dies."""
+    if sys.platform != "win32":
+        # The command has started by now, so a failure here must not have it started again.
+        with suppress(OSError):
+            return subprocess.Popen(
+                ["/bin/sh", "-c", f"read _; kill -s KILL -- -{group}"],
+                cwd="/",
+                env={},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+    return None
+
+
+def launch(
+    context: ToolContext,
+    command: list[str] | str,
+    sink: Sink,
+    *,
+    talks: bool = False,
+    variables: Mapping[str, str] | None = None,
+    sandbox: Sequence[Path] | None = None,
+) -> Process:
+    """The one place where shell commands and Python workers start. Output goes to `sink`.
+
+    With `sandbox`, the process is confined, and can also read those folders.
+    """
+    required, inherited = context.settings.require_sandbox, context.secrets.child_environment()
+    if required:
+        sandbox = sandbox or ()
+        inherited = plain_environment(inherited, [*context.secrets.passed, *context.secrets.typed])
+    environment = {**inherited, **_UNATTENDED, **(variables or {})}
+    if sandbox is not None:
+        assert isinstance(command, list)
+        command = confined(command, context.workspace, sandbox, alone=required)
+        if talks:  # an interrupt is for the worker inside, and must not end bubblewrap
+            command = ["/bin/sh", "-c", 'trap "" INT; exec "$@"', "sh", *command]
+    try:
+        return Process(command, context.workspace.root, environment, sink, talks)
+    except OSError:
+        time.sleep(0.2)  # nothing ran, so a second try repeats nothing
+    try:
+        return Process(command, context.workspace.root, environment, sink, talks)
+    except OSError as error:
+        raise ToolError(f"The process could not start, so nothing ran: {error}") from None
+
+
+async def until_stopped(work: Callable[[threading.Event], T]) -> T:
+    """Run `work` in a thread. Cancelling sets its event and waits, so that nothing runs on."""
+    cancelled = threading.Event()
+    running = asyncio.ensure_future(in_daemon_thread(lambda: work(cancelled)))
+    try:
+        return await asyncio.shield(running)
+    except asyncio.CancelledError:
+        cancelled.set()
+        await asyncio.gather(running, return_exceptions=True)
+        raise
