@@ -41,7 +41,7 @@ __all__ = [
 # Lightest first, and loaded on first use: `amanu --help` must not wait for LangGraph.
 _MODULES = (
     ".core.errors",
-    ".core.results",
+    ".display.cards",  # which also teaches a notebook how to show results
     ".core.events",
     ".tools.functions",
     ".graph.build",

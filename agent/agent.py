@@ -1,15 +1,20 @@
 """`Agent`: the graph with its storage, behind a small sync and async API."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Generator, Iterable
-from contextlib import aclosing, closing
-from typing import Any, Self
+import secrets
+import threading
+from collections.abc import AsyncGenerator, Callable, Coroutine, Generator, Iterable
+from concurrent.futures import FIRST_COMPLETED, wait
+from contextlib import aclosing
+from functools import partial
+from typing import Any, Self, TypeVar
 
 from langchain_core.callbacks import Callbacks
 from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer
 
-from ..core.events import AnyEvent
+from ..core.errors import BusyThreadError, UsageError
+from ..core.events import AnyEvent, Done
 from ..core.results import Result, ThreadInfo, Threads
 from ..core.settings import Settings
 from ..graph.build import Graph, Services
@@ -19,11 +24,13 @@ from ..tools.mcp.servers import ServerInfo
 from ..tools.registry import ToolInfo
 from .asking import read_answer
 from .doctor import Check, examine
-from .inputs import NewMessage, Resume
-from .live import Live
-from .reading import Reading, interruptible
-from .runner import Transcript
+from .inputs import NewMessage, Resume, checked_id
+from .reading import aread, live_view, read
+from .runner import drive
+from .runs import Runs, Work
+from .threads import ThreadStore, Transcript
 
+T = TypeVar("T")
 Edit = dict[str, Any] | None
 
 
@@ -47,7 +54,9 @@ class Agent:
         self._services = Services.create(
             {"model": model, **settings}, tools, callbacks, defer_mcp=True
         )
-        self._live = Live(self._services)
+        self._runs = Runs()
+        self._opened: ThreadStore | None = None
+        self._opening = threading.Lock()
 
     @property
     def settings(self) -> Settings:
@@ -57,7 +66,7 @@ class Agent:
     @property
     def graph(self) -> Graph:
         """The compiled graph, on this agent's store."""
-        return self._live.runner().graph
+        return self._store().graph
 
     def build_graph(
         self, *, checkpointer: Checkpointer = None, store: BaseStore | None = None
@@ -92,11 +101,11 @@ class Agent:
 
     def doctor(self) -> list[Check]:
         """Try the model with one request, start the MCP servers, and say what is not set up."""
-        return self._live.loop().submit(examine(self._services)).result()
+        return self._runs.background().submit(examine(self._services)).result()
 
     def astream(self, task: str, *, thread: str | None = None) -> AsyncGenerator[AnyEvent, None]:
         """Start a task, on a new thread or on `thread`, and yield its events. `done` is last."""
-        return self._live.events(thread, NewMessage(task))
+        return self._runs.astream(*self._work(thread, NewMessage(task)))
 
     def astream_resume(
         self,
@@ -111,11 +120,13 @@ class Agent:
         With `question`, the answer is used only if that is the pending question's id, so a retry
         is safe. `edit` approves a call with some of its arguments changed.
         """
-        return self._live.events(thread, Resume(answer, question, edit))
+        return self._runs.astream(*self._work(thread, Resume(answer, question, edit)))
 
     async def arun(self, task: str, *, thread: str | None = None) -> Result:
         """`astream`, read to its result."""
-        return await self._aread(self.astream(task, thread=thread), thread)
+        events = self.astream(task, thread=thread)
+        with self._view(thread) as view:
+            return await aread(events, view)
 
     async def aresume(
         self,
@@ -127,11 +138,12 @@ class Agent:
     ) -> Result:
         """`astream_resume`, read to its result."""
         events = self.astream_resume(thread, answer, question=question, edit=edit)
-        return await self._aread(events, thread, resumes=True)
+        with self._view(thread, resumes=True) as view:
+            return await aread(events, view)
 
     def stream(self, task: str, *, thread: str | None = None) -> Generator[AnyEvent, None, None]:
         """`astream` for sync code. Leaving the loop early stops the task and keeps the thread."""
-        return self._live.loop().iterate(self.astream(task, thread=thread))
+        return self._runs.stream(*self._work(thread, NewMessage(task)))
 
     def stream_resume(
         self,
@@ -142,12 +154,13 @@ class Agent:
         edit: Edit = None,
     ) -> Generator[AnyEvent, None, None]:
         """`astream_resume` for sync code."""
-        events = self.astream_resume(thread, answer, question=question, edit=edit)
-        return self._live.loop().iterate(events)
+        return self._runs.stream(*self._work(thread, Resume(answer, question, edit)))
 
     def run(self, task: str, *, thread: str | None = None) -> Result:
         """Run a task until it ends or has a question. In a notebook, the steps show live."""
-        return self._read(self.stream(task, thread=thread), thread)
+        events = self.stream(task, thread=thread)
+        with self._view(thread) as view:
+            return read(events, view)
 
     def resume(
         self,
@@ -159,7 +172,56 @@ class Agent:
     ) -> Result:
         """Answer the pending question, or carry on after a crash, an error or a limit."""
         events = self.stream_resume(thread, answer, question=question, edit=edit)
-        return self._read(events, thread, resumes=True)
+        with self._view(thread, resumes=True) as view:
+            return read(events, view)
+
+    def start(self, task: str, *, thread: str | None = None) -> str:
+        """Start a task in the background, and return its thread. It runs with no reader."""
+        return self._start(*self._work(thread, NewMessage(task)))
+
+    def start_resume(
+        self,
+        thread: str,
+        answer: str | None = None,
+        *,
+        question: str | None = None,
+        edit: Edit = None,
+    ) -> str:
+        """`resume` in the background."""
+        return self._start(*self._work(thread, Resume(answer, question, edit)))
+
+    def watch(self, thread: str) -> Generator[AnyEvent, None, None]:
+        """The events of the thread's run from its start, or only `done` if it has ended.
+
+        Any number may watch at once, and leaving does not stop the run.
+        """
+        run = self._runs.find(thread)
+        yield from run.read() if run else [self._stored_end(thread)]
+
+    async def awatch(self, thread: str) -> AsyncGenerator[AnyEvent, None]:
+        """`watch` for async code."""
+        if not (run := self._runs.find(thread)):
+            yield await asyncio.to_thread(self._stored_end, thread)
+            return
+        async with aclosing(run.aread()) as events:
+            async for event in events:
+                yield event
+
+    def steer(self, thread: str, text: str) -> None:
+        """Tell a running task something. Its calls that have not started are held back."""
+        said, run = NewMessage(text).text, self._runs.find(thread)
+        if not (run and run.steer(said)):
+            raise UsageError(
+                f"This agent is not running thread {thread!r}, so nothing was said. "
+                "`run(text, thread=...)` sends a new message."
+            )
+
+    def cancel(self, thread: str) -> bool:
+        """Stop the thread's run, and say whether there was one. The thread can be resumed."""
+        if run := self._runs.find(thread):
+            run.stop(with_result=True)
+            run.wait()
+        return run is not None
 
     def interact(self, thread: str | Result | ThreadInfo) -> Result:
         """Ask you each of a thread's questions with `input`, until its task ends.
@@ -176,11 +238,11 @@ class Agent:
 
     def threads(self) -> list[ThreadInfo]:
         """The stored threads, newest first. A notebook shows the list as a table."""
-        return Threads(self._live.ask(lambda runner: runner.threads()))
+        return Threads(self._do(ThreadStore.listed))
 
     def transcript(self, thread: str) -> Transcript:
         """A stored thread: its `info`, its `messages` and the `result` of its last task so far."""
-        return self._live.ask(lambda runner: runner.transcript(thread))
+        return self._do(lambda store: store.transcript(thread))
 
     def undo(
         self, thread: str, *, step: int | None = None, earlier: bool = False, redo: bool = False
@@ -190,19 +252,27 @@ class Agent:
         A file that has changed since is left alone. `earlier` skips tasks that made no call with
         side effects. `redo` takes the last undo back.
         """
-        return self._live.ask(lambda runner: runner.undo(thread, step, earlier, redo))
+        return self._do(lambda store: store.undo(thread, step, earlier, redo))
 
     def delete(self, thread: str) -> None:
         """Delete a thread with its snapshots, secrets and outputs. The workspace is untouched."""
-        self._live.ask(lambda runner: runner.delete(thread))
+        self._do(lambda store: store.delete(thread))
 
     def close(self) -> None:
         """Stop what runs and release everything. Using the agent again reopens it."""
-        self._live.close()
+        self._runs.close(self._services.models.disconnect)
+        self._services.resources.close()
+        self._services.registry.mcp.close()
+        self._services.models.close()
+        with self._opening:
+            opened, self._opened = self._opened, None
+        if opened:
+            opened.database.close()
 
     async def aclose(self) -> None:
         """`close` for async code."""
-        await self._live.leave_loop()
+        await self._runs.stop_here()
+        await self._services.models.disconnect()
         await asyncio.to_thread(self.close)
 
     def __enter__(self) -> Self:
@@ -217,21 +287,34 @@ class Agent:
     async def __aexit__(self, *_: object) -> None:
         await self.aclose()
 
-    def _read(
-        self, events: Generator[AnyEvent, None, None], thread: str | None, *, resumes: bool = False
-    ) -> Result:
-        show = self.settings.show_steps
-        with Reading(thread, show=show, resumes=resumes) as reading, closing(events):
-            for event in events:
-                reading.add(event)
-        return reading.result
+    def _store(self) -> ThreadStore:
+        """The stored threads. The database opens on first need."""
+        with self._opening:
+            self._opened = self._opened or ThreadStore(self._services)
+            return self._opened
 
-    async def _aread(
-        self, events: AsyncGenerator[AnyEvent, None], thread: str | None, *, resumes: bool = False
-    ) -> Result:
-        show = self.settings.show_steps
-        with Reading(thread, show=show, resumes=resumes) as reading, interruptible():
-            async with aclosing(events):
-                async for event in events:
-                    reading.add(event)
-        return reading.result
+    def _do(self, work: Callable[[ThreadStore], Coroutine[Any, Any, T]]) -> T:
+        return self._runs.background().submit(work(self._store())).result()
+
+    def _work(self, thread: str | None, request: NewMessage | Resume) -> tuple[str, Work]:
+        if thread is None and isinstance(request, NewMessage):
+            thread = secrets.token_hex(5)
+        return checked_id(thread), partial(drive, self._store, request)
+
+    def _start(self, thread: str, work: Work) -> str:
+        run = self._runs.start(thread, work, self._runs.background().loop)
+        wait([run.accepted, run.ended], return_when=FIRST_COMPLETED)
+        if run.error:
+            raise run.error
+        return thread
+
+    def _stored_end(self, thread: str) -> Done:
+        found = self.transcript(thread)
+        if found.info.status == "running" and not self._runs.find(thread):
+            raise BusyThreadError(
+                f"Thread {thread!r} runs elsewhere, so it cannot be watched here."
+            )
+        return Done(**dict(found.result), step=found.result.steps)
+
+    def _view(self, thread: str | None, *, resumes: bool = False) -> Any:
+        return live_view(thread, show=self.settings.show_steps, resumes=resumes)

@@ -8,7 +8,7 @@ from langchain_core.messages import AIMessage, HumanMessage
 from ..core.errors import AmanuError, ModelError, NoToolsError
 from ..core.results import Frozen
 from ..graph.build import Services
-from ..models.attempts import Listener, Request, obtain
+from ..models.attempts import Listener, ModelRequest, request_with_retries
 from ..models.local.catalog import on_disk
 from ..models.pool import Model, check_model
 from ..models.providers import local_choice
@@ -91,9 +91,11 @@ async def _probe(services: Services) -> tuple[Model, AIMessage]:
     model = await services.models.get(settings, lambda _: None)
     # Not forced on a native model: some servers parse a call only when it is.
     choice = "required" if model.small else "auto"
-    request = Request([HumanMessage(_PROBE_TASK)], [_PROBE_TOOL], choice)
+    request = ModelRequest([HumanMessage(_PROBE_TASK)], [_PROBE_TOOL], choice)
     redact = Secrets.of(settings).redact
-    return model, await obtain(services.models, model, request, settings, Listener(), redact)
+    return model, await request_with_retries(
+        services.models, model, request, settings, Listener(), redact
+    )
 
 
 def _server(server: ServerInfo) -> Check:

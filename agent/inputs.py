@@ -21,6 +21,7 @@ from ..storage.vault import Vault
 from ..tools.base import Tool
 
 MAX_MESSAGE_CHARS = 1_000_000
+MAX_THREAD_ID = 200
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,14 @@ class Stored:
         return result_of(self.thread, state, self.question)  # pyright: ignore[reportArgumentType]
 
 
-def _check_text(text: Any, what: str) -> None:
+def checked_id(thread: Any) -> str:
+    fits = isinstance(thread, str) and len(thread) <= MAX_THREAD_ID
+    if fits and thread.strip() and thread.isprintable():
+        return thread
+    raise UsageError(f"A thread's id is a string of 1 to {MAX_THREAD_ID} printable characters.")
+
+
+def check_text(text: Any, what: str) -> None:
     if not isinstance(text, str):
         raise UsageError(f"The {what} must be a string, not {type(text).__name__}.")
     if len(text) > MAX_MESSAGE_CHARS:
@@ -64,7 +72,7 @@ class NewMessage:
     id: str = field(default_factory=lambda: str(uuid4()))
 
     def __post_init__(self) -> None:
-        _check_text(self.text, "task")
+        check_text(self.text, "task")
         if not self.text.strip():
             raise UsageError(BLANK_TASK)
 
@@ -86,7 +94,7 @@ class Resume:
 
     def __post_init__(self) -> None:
         if self.answer is not None:
-            _check_text(self.answer, "answer")
+            check_text(self.answer, "answer")
         if self.edit is None:
             return
         if self.answer not in (None, "yes", "y"):

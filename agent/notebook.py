@@ -5,7 +5,7 @@ import threading
 from typing import Any
 from uuid import uuid4
 
-from ..core.events import AnyEvent
+from ..core.events import AnyEvent, Done
 from ..core.results import Result
 from ..display.cards import Bundle, result_card
 from ..display.progress import Progress
@@ -16,8 +16,8 @@ REDRAW_SECONDS = 0.2
 class LiveView:
     """One output of a cell. It is redrawn as events come, and ends as the result's card."""
 
-    def __init__(self, shell: Any, thread: str | None) -> None:
-        self._shell, self._id = shell, uuid4().hex
+    def __init__(self, shell: Any, thread: str | None, *, resumes: bool) -> None:
+        self._shell, self._id, self._resumes = shell, uuid4().hex, resumes
         self._progress = Progress(thread)
         self._lock = threading.Lock()
         self._timer: threading.Timer | None = None
@@ -25,6 +25,12 @@ class LiveView:
         self._draw(self._progress.running(), update=False)
 
     def add(self, event: AnyEvent) -> None:
+        # Not before its first event: a resume that is refused must leave the question in view.
+        if self._resumes:
+            self._take_over(event.thread)
+            self._resumes = False
+        if isinstance(event, Done):
+            return self._finish(event.result)
         with self._lock:
             self._progress.add(event)
             if self._timer is None:
@@ -34,7 +40,7 @@ class LiveView:
                 self._timer = threading.Timer(REDRAW_SECONDS, redraw, [self._redraw])
                 self._timer.start()
 
-    def take_over(self, thread: str) -> None:
+    def _take_over(self, thread: str) -> None:
         """A resume covers the whole task, so it replaces the card that this cell has for it."""
         for view in _ENDED[::-1]:
             if view.result and view.result.thread == thread:
@@ -43,7 +49,7 @@ class LiveView:
                 view.withdraw()
                 return  # any earlier card is that of an earlier task
 
-    def finish(self, result: Result) -> None:
+    def _finish(self, result: Result) -> None:
         self.result = result
         self._end(result_card(result))
         _ENDED.append(self)

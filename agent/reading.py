@@ -2,13 +2,14 @@
 
 import asyncio
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, Self
+from collections.abc import AsyncGenerator, Generator, Iterator
+from contextlib import aclosing, closing, contextmanager
+from typing import Any
 
 from ..core.errors import UsageError
 from ..core.events import AnyEvent, Done
 from ..core.results import Result
+from .notebook import LiveView
 
 _WAKE_SECONDS = 0.2
 
@@ -21,7 +22,7 @@ def kernel() -> Any:
 
 
 @contextmanager
-def interruptible() -> Iterator[None]:
+def _interruptible() -> Iterator[None]:
     """ipykernel acts on the interrupt of a cell that awaits only when its loop next wakes."""
 
     async def keep_awake() -> None:
@@ -36,43 +37,43 @@ def interruptible() -> Iterator[None]:
             task.cancel()
 
 
-class Reading:
-    """Reads a run's events to its result, and in a kernel shows them on the way."""
+@contextmanager
+def live_view(thread: str | None, *, show: bool, resumes: bool) -> Iterator[LiveView | None]:
+    """In a kernel, the view to give a run's events to."""
+    if not (show and (shell := kernel())):
+        yield None
+        return
+    view = LiveView(shell, thread, resumes=resumes)
+    try:
+        yield view
+    except Exception:
+        view.withdraw()
+        raise
+    except BaseException:
+        view.interrupt()
+        raise
 
-    def __init__(self, thread: str | None, *, show: bool, resumes: bool) -> None:
-        self._view = None
-        if show and (shell := kernel()):
-            from .notebook import LiveView
 
-            self._view = LiveView(shell, thread)
-        self._resumes = resumes
-        self._result: Result | None = None
+def read(events: Generator[AnyEvent, None, None], view: LiveView | None) -> Result:
+    event = None
+    with closing(events):
+        for event in events:
+            if view:
+                view.add(event)
+    return _result(event)
 
-    def add(self, event: AnyEvent) -> None:
-        if isinstance(event, Done):
-            self._result = event.result
-        if self._view:
-            # Not before its first event: a resume that is refused must leave the question in view.
-            if self._resumes:
-                self._view.take_over(event.thread)
-                self._resumes = False
-            self._view.add(event)
 
-    @property
-    def result(self) -> Result:
-        if self._result is None:
-            raise UsageError("The agent was closed during the run. The thread can be resumed.")
-        return self._result
+async def aread(events: AsyncGenerator[AnyEvent, None], view: LiveView | None) -> Result:
+    event = None
+    with _interruptible():
+        async with aclosing(events):
+            async for event in events:
+                if view:
+                    view.add(event)
+    return _result(event)
 
-    def __enter__(self) -> Self:
-        return self
 
-    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
-        if self._view is None:
-            return
-        if self._result:
-            self._view.finish(self._result)
-        elif isinstance(error, Exception):
-            self._view.withdraw()
-        else:
-            self._view.interrupt()
+def _result(last: AnyEvent | None) -> Result:
+    if not isinstance(last, Done):
+        raise UsageError("The agent was closed during the run. The thread can be resumed.")
+    return last.result

@@ -1,191 +1,130 @@
-"""One run of one thread: hold it, stream its events, and note how it ended."""
+"""One run of one thread: hold it, pass its events on, and note how it ended."""
 
 import asyncio
 import logging
-import secrets
-from collections.abc import AsyncGenerator
+from collections.abc import Callable
 from contextlib import aclosing, suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
-from langchain_core.runnables import RunnableConfig
-
-from ..core.errors import StoreError, UnknownThreadError, UsageError
-from ..core.events import AnyEvent, Done, Notice, ToolCall, ToolFailure, ToolResult, parse_event
+from ..core.errors import StoreError
+from ..core.events import EVENTS, Done, Notice, ToolCall, ToolFailure, ToolResult
 from ..core.history import result_of
-from ..core.results import Result, ThreadInfo
+from ..core.results import Result
+from ..core.scope import ENCLOSING, Scope
 from ..core.state import Outcome, State
-from ..core.text import one_line, suggest
-from ..graph.build import Held, Services
-from ..safety.secrets import Secrets
-from ..safety.undo.snapshots import Undone
-from ..storage.database import open_database
-from ..storage.index import ThreadIndex, ThreadRecord
-from ..storage.ledger import Ledger
-from ..storage.remembering import Remembering
+from ..core.text import one_line
+from ..nodes.run_context import RunContext
+from ..storage.index import ThreadRecord
 from ..storage.vault import Vault
-from . import upkeep
 from .inputs import NewMessage, Resume, Stored
 from .planning import Launch, plan
+from .runs import Run
+from .threads import ThreadStore
 
 logger = logging.getLogger("amanu")
-MAX_THREAD_ID = 200
-_UNRECORDED = "The run failed before this call's result was stored. It may have taken effect."
+_UNRECORDED = "The run ended before this call's result was stored. It may have taken effect."
+_CANCELLED: Outcome = {"status": "stopped", "reason": "cancelled", "answer": "It was cancelled."}
 
 
-@dataclass(frozen=True)
-class Transcript:
-    info: ThreadInfo
-    result: Result
-    messages: list[Any]
+async def drive(opened: Callable[[], ThreadStore], request: NewMessage | Resume, run: Run) -> None:
+    """All the work of a run. A caller's mistake raises before anything is stored."""
+    await asyncio.wrap_future(run.turn)
+    threads, thread = await asyncio.to_thread(opened), run.thread
+    if isinstance(request, Resume):
+        await threads.record(thread)
+    async with threads.database.hold(thread):
+        stored, record = await threads.stored(thread), await threads.index.get(thread)
+        unsaved = record and record.unsaved
+        if request == Resume() and unsaved and not stored.has(unsaved["id"]):
+            request = NewMessage(**unsaved)
+        if record and isinstance(request, Resume) and request.has_nothing_to_do(stored):
+            result = stored.result()
+        else:
+            launch = plan(request, stored, record, threads.services)
+            await threads.index.put(record := launch.record)
+            result = await _run(launch, stored, threads, run)
+        if not run.cancelled:  # that leaves it idle, as any run that is cut off does
+            await _note_ending(record, result, threads)
+    # Only now: whoever sees `done` may resume at once, or kill the process.
+    run.publish(Done(**dict(result), step=result.steps))
 
 
-class Runner:
-    def __init__(self, services: Services) -> None:
-        self._services = services
-        self._database = open_database(services.settings)
-        self._index = ThreadIndex(self._database.store)
-        self.graph = services.compile(self._database.saver, self._database.store)
+async def _run(launch: Launch, stored: Stored, threads: ThreadStore, run: Run) -> Result:
+    thread, settings, outer = run.thread, launch.settings, ENCLOSING.get()
+    scope = Scope(thread, path=outer.path if outer else ())
+    typed = Vault(settings.home, thread).variables()
+    context = run.context = await threads.services.context(
+        thread, scope, settings, threads.database.store, stored.state, typed
+    )
+    run.accepted.set_result(None)
+    for text in launch.notices:
+        run.publish(Notice(thread=thread, step=0, text=text))
+    try:
+        result = await _follow(launch.graph_input, stored.state, context, threads, run)
+        while True:
+            with run.steering:
+                if not (result.status == "finished" and context.inbox):
+                    run.context = None
+                    return result
+            # The person said something while the model wrote its answer.
+            state = (await threads.stored(thread)).state
+            result = await _follow({"messages": [], "carry_on": True}, state, context, threads, run)
+    finally:
+        run.context = None
+        context.resources.rest(thread)
 
-    def close(self) -> None:
-        self._database.close()
 
-    async def events(
-        self, thread: str | None, request: NewMessage | Resume
-    ) -> AsyncGenerator[AnyEvent, None]:
-        if thread is None and isinstance(request, NewMessage):
-            thread = secrets.token_hex(5)
-        thread = _checked_id(thread)
-        if isinstance(request, Resume):
-            await self._record(thread)
-        async with self._database.hold(thread):
-            stored, old = await self._stored(thread), await self._index.get(thread)
-            if request == Resume() and old and old.unsaved and not stored.has(old.unsaved["id"]):
-                request = NewMessage(**old.unsaved)
-            if old and isinstance(request, Resume) and request.has_nothing_to_do(stored):
-                result = await self._settle(old)
-            else:
-                launch, result = plan(request, stored, old, self._services), None
-                await self._index.put(launch.record)
-                async with aclosing(self._run(launch, stored.state)) as events:
-                    async for event in events:
-                        if isinstance(event, Done):
+async def _follow(
+    given: Any, state: State, context: RunContext, threads: ThreadStore, run: Run
+) -> Result:
+    """Run the graph and publish its events. The state is followed for the sake of a failure."""
+    thread, result = run.thread, None
+    running: dict[str, ToolCall] = {}
+    options: Any = {"stream_mode": ["custom", "values"], "durability": "sync", "context": context}
+    stream: Any = threads.graph.astream(given, {"configurable": {"thread_id": thread}}, **options)
+    try:
+        async with aclosing(stream):
+            async for mode, item in stream:
+                if mode == "values":
+                    state = item if "messages" in item else state
+                # A user's tool may write to the same stream.
+                elif isinstance(item, dict) and item.get("thread") == thread:
+                    match event := EVENTS.validate_python(item):
+                        case Done():
                             result = event.result
-                        else:
-                            yield event
-                result = await self._settle(launch.record, result)
-        # Only now: whoever sees `done` may resume at once, or kill the process.
-        yield Done.of(result)
-
-    async def _run(self, launch: Launch, state: State) -> AsyncGenerator[AnyEvent, None]:
-        """The run's events. Its last `Done` is the one that counts."""
-        thread, last = launch.record.thread, None
-        for text in launch.notices:
-            yield Notice(thread=thread, step=0, text=text)
-        # The state is followed here because after a failure the database may not tell it.
-        options: Any = {"stream_mode": ["custom", "values"], "durability": "sync"}
-        ledger = Ledger(Remembering(self._database.store), thread)
-        typed = Vault(launch.settings.home, thread).variables()
-        held = Held(self._services, launch.settings, ledger, typed)
-        stream: Any = self.graph.astream(
-            launch.graph_input, _config(thread), context=held, **options
-        )
-        running: dict[str, ToolCall] = {}
-        try:
-            async with aclosing(stream):
-                async for mode, item in stream:
-                    if mode == "values":
-                        state = item if "messages" in item else state
-                    # A user's tool may write to the same stream.
-                    elif isinstance(item, dict) and item.get("thread") == thread:
-                        yield (last := _follow(parse_event(item), running))
-            if not isinstance(last, Done):
-                yield Done.of((await self._stored(thread)).result())
-        except Exception as error:
-            # A full disk, or no database. The last checkpoint stands, so the thread can resume.
-            logger.debug("The run failed", exc_info=True)
-            cause = Secrets.of(launch.settings).redact(_describe(error, thread))
-            for call in running.values():
-                fields = call.model_dump(exclude={"type"})
-                yield ToolFailure(**fields, error=_UNRECORDED, duration_ms=0)
-            outcome: Outcome = {"status": "error", "reason": cause, "answer": cause}
-            yield Done.of(result_of(thread, {**state, "outcome": outcome}))
-
-    async def _settle(self, record: ThreadRecord, result: Result | None = None) -> Result:
-        """Note how the run ended. With no `result`, the last checkpoint already has it."""
-        result = result or (await self._stored(record.thread)).result()
-        news = {"status": result.status, "question": result.question, "updated": datetime.now(UTC)}
-        if result.status != "error":
-            news["unsaved"] = None
-        with suppress(StoreError, OSError):  # it is only the listing that would be out of date
-            await self._index.put(record.model_copy(update=news))
-        return result
-
-    async def _stored(self, thread: str) -> Stored:
-        return Stored.of(thread, await self.graph.aget_state(_config(thread)))
-
-    async def _record(self, thread: str) -> ThreadRecord:
-        if record := await self._index.get(_checked_id(thread)):
-            return record
-        hint = suggest(thread, (record.thread for record in await self._index.all()), 0.75)
-        raise UnknownThreadError(
-            f"There is no thread {thread!r}.{hint} `amanu threads` lists them."
-        )
-
-    async def _infos(self, records: list[ThreadRecord]) -> list[ThreadInfo]:
-        held = await self._database.held(r.thread for r in records if r.status == "idle")
-        infos = [ThreadInfo(**r.model_dump(include=set(ThreadInfo.model_fields))) for r in records]
-        running = {"status": "running"}
-        return [info.model_copy(update=running) if info.thread in held else info for info in infos]
-
-    async def threads(self) -> list[ThreadInfo]:
-        return await self._infos(await self._index.all())
-
-    async def undo(self, thread: str, step: int | None, earlier: bool, redo: bool) -> Undone:
-        record = await self._record(thread)
-        async with self._database.hold(thread):
-            settings = self._services.settings.model_copy(
-                update={"workspace": Path(record.workspace)}
-            )
-            ledger = Ledger(self._database.store, thread)
-            return await upkeep.undo(
-                await self._stored(thread), settings, ledger, step, earlier, redo
-            )
-
-    async def delete(self, thread: str) -> None:
-        await self._record(thread)
-        async with self._database.hold(thread):
-            await asyncio.to_thread(self._services.resources.close, thread)
-            await upkeep.delete(thread, self._services.settings.home, self._database)
-
-    async def transcript(self, thread: str) -> Transcript:
-        record, stored = await self._record(thread), await self._stored(thread)
-        (info,) = await self._infos([record])
-        return Transcript(info, stored.result(), stored.state.get("messages", []))
+                            continue
+                        case ToolCall():
+                            running[event.call_id] = event
+                        case ToolResult() | ToolFailure():
+                            running.pop(event.call_id, None)
+                    run.publish(event)
+        return result or (await threads.stored(thread)).result()
+    except asyncio.CancelledError:
+        if not (run.cancelled and (task := asyncio.current_task())):
+            raise
+        task.uncancel()
+        outcome = _CANCELLED
+    except Exception as error:
+        # A full disk, or no database. The last checkpoint stands, so the thread can resume.
+        logger.debug("The run failed", exc_info=True)
+        cause = context.secrets.redact(_describe(error, thread))
+        outcome: Outcome = {"status": "error", "reason": cause, "answer": cause}
+    for call in running.values():
+        fields = call.model_dump(exclude={"type"})
+        run.publish(ToolFailure(**fields, error=_UNRECORDED, duration_ms=0))
+    return result_of(thread, {**state, "outcome": outcome})
 
 
-def _follow(event: AnyEvent, running: dict[str, ToolCall]) -> AnyEvent:
-    if isinstance(event, ToolCall):
-        running[event.call_id] = event
-    elif isinstance(event, ToolResult | ToolFailure):
-        running.pop(event.call_id, None)
-    return event
+async def _note_ending(record: ThreadRecord, result: Result, threads: ThreadStore) -> None:
+    news = {"status": result.status, "question": result.question, "updated": datetime.now(UTC)}
+    if result.status != "error":
+        news["unsaved"] = None
+    with suppress(StoreError, OSError):  # it is only the listing that would be out of date
+        await threads.index.put(record.model_copy(update=news))
 
 
 def _describe(error: Exception, thread: str) -> str:
     if isinstance(error, StoreError):
         return f"{error} Resume thread {thread} once that is put right."
     return f"The run failed: {type(error).__name__}: {one_line(str(error))}"
-
-
-def _config(thread: str) -> RunnableConfig:
-    return {"configurable": {"thread_id": thread}}
-
-
-def _checked_id(thread: Any) -> str:
-    fits = isinstance(thread, str) and len(thread) <= MAX_THREAD_ID
-    if fits and thread.strip() and thread.isprintable():
-        return thread
-    raise UsageError(f"A thread's id is a string of 1 to {MAX_THREAD_ID} printable characters.")

@@ -7,7 +7,7 @@ from pathlib import Path
 from langgraph.store.base import BaseStore
 
 from ..core.errors import StoreError, UsageError
-from ..core.history import facts, task_messages
+from ..core.history import facts, note, task_messages
 from ..core.settings import Settings
 from ..safety.undo.journal import journals_of
 from ..safety.undo.snapshots import Undone, forget, snapshots_of
@@ -46,9 +46,11 @@ async def undo(
         restored, removed = (
             _listed(p, settings.workspace) for p in (undone.restored, undone.removed)
         )
-        await ledger.tell(
-            f"[Since your last reply the user {what}. Put back: {restored}. Removed: {removed}. "
-            "Do not make those changes again unless you are asked to.]"
+        ledger.tell(
+            note(
+                f"[Since your last reply the user {what}. Put back: {restored}. Removed: {removed}. "
+                "Do not make those changes again unless you are asked to.]"
+            )
         )
     if task and not undone.unrecorded_steps:
         missing = await asyncio.to_thread(_without_snapshots, stored, settings)

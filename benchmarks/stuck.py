@@ -6,6 +6,7 @@ own, in the form that benchmarks/tasks saves.
 
 import argparse
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -34,7 +35,9 @@ def messages_of(number: int, step: Step) -> Iterator[AnyMessage]:
     yield AIMessage(step.get("text") or "", tool_calls=asked)
     for call, seen in zip(calls, step["calls"], strict=True):
         text, failed = seen.get("error") or seen.get("output") or "", bool(seen.get("error"))
-        yield tool_message(call, text, error=failed, duration_ms=seen.get("duration_ms", 0))
+        # A trajectory has only the text of a failed command, which run_shell notes as a fact.
+        exited, took = bool(re.search(r"\[exit code -?[1-9]", text)), seen.get("duration_ms", 0)
+        yield tool_message(call, text, error=failed, duration_ms=took, fixable=exited)
 
 
 def judge(steps: list[Step]) -> Verdict:

@@ -2,22 +2,23 @@
 
 import asyncio
 import contextvars
-import queue
 import threading
 import weakref
-from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine, Generator
-from concurrent.futures import CancelledError, Future
-from contextlib import aclosing, suppress
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
+from contextlib import ExitStack, suppress
 from typing import Any, TypeVar
 
-from .errors import UsageError
+from anyio.from_thread import start_blocking_portal
 
 T = TypeVar("T")
-_STOP_SECONDS = 30
 
 
 async def in_daemon_thread(work: Callable[[], T]) -> T:
-    """Like `asyncio.to_thread`, for work that may hang: it cannot block exit or drain a pool."""
+    """Like `asyncio.to_thread`, for work that may hang.
+
+    The process waits for asyncio's and anyio's threads when it exits, and not for this one.
+    """
     future: Future[T] = Future()
 
     def run() -> None:
@@ -35,132 +36,32 @@ async def in_daemon_thread(work: Callable[[], T]) -> T:
     return await asyncio.wrap_future(future)
 
 
-async def to_the_end(work: Awaitable[T]) -> T:
-    """Await `work`. A cancellation takes effect only once it has ended."""
-    task = asyncio.ensure_future(work)
-    try:
-        return await asyncio.shield(task)
-    except asyncio.CancelledError:
-        await asyncio.wait([task])
-        raise
-
-
-class Producers:
-    """Runs each stream as a task, so that it can be stopped even if nobody reads it any more."""
-
-    def __init__(self) -> None:
-        self._tasks: set[asyncio.Task[None]] = set()
-
-    async def stream(self, source: AsyncGenerator[T, None]) -> AsyncGenerator[T, None]:
-        items: asyncio.Queue[tuple[T] | None] = asyncio.Queue()
-        task = _pump(source, items.put_nowait)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        try:
-            while item := await items.get():
-                yield item[0]
-            if not task.cancelled():
-                task.result()
-        finally:
-            await _cancel({task})
-
-    def stop_elsewhere(self) -> None:
-        """From sync code, stop them all. Those of a loop on this very thread cannot be awaited."""
-        for task in list(self._tasks):
-            loop = task.get_loop()
-            if loop is asyncio._get_running_loop():
-                task.cancel()
-            elif loop.is_running():
-                with suppress(TimeoutError, CancelledError, RuntimeError):
-                    asyncio.run_coroutine_threadsafe(_cancel({task}), loop).result(_STOP_SECONDS)
-
-    async def stop(self) -> None:
-        """Stop those of the running loop."""
-        loop = asyncio.get_running_loop()
-        await _cancel({task for task in list(self._tasks) if task.get_loop() is loop})
-
-
 class BackgroundLoop:
-    """An event loop on its own thread, so that sync calls work where a loop already runs."""
+    """An event loop on its own thread, so that sync calls work where a loop already runs.
+
+    `close` cancels what still runs. So does dropping the object, and the end of the process.
+    """
 
     def __init__(self) -> None:
-        self.loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=_serve, args=(self.loop,), name="amanu", daemon=True)
-        self._thread.start()
-        self._stop = weakref.finalize(self, self.loop.call_soon_threadsafe, self.loop.stop)
-        self._stop.atexit = False
+        opened = ExitStack()
+        started = start_blocking_portal(backend_options={"loop_factory": _new_loop}, name="amanu")
+        self.loop = opened.enter_context(started).call(asyncio.get_running_loop)
+        self.close = weakref.finalize(self, opened.close)
 
     def submit(self, work: Coroutine[Any, Any, T]) -> Future[T]:
+        # Not the portal's own tasks, whose cancellation would also break into their clean-up.
         return asyncio.run_coroutine_threadsafe(work, self.loop)
 
-    def check_caller(self) -> None:
-        if threading.current_thread() is self._thread:
-            raise UsageError("An async tool cannot wait for its own agent. Make it a plain `def`.")
 
-    def iterate(self, source: AsyncGenerator[T, None]) -> Generator[T, None, None]:
-        """Read `source` from sync code. Leaving early cancels it and waits for its clean-up."""
-        items: queue.SimpleQueue[tuple[T] | None] = queue.SimpleQueue()
+def _new_loop() -> asyncio.AbstractEventLoop:
+    """A loop that goes on after a task has called `sys.exit`. The task still has the error."""
+    loop = asyncio.new_event_loop()
+    run = loop.run_forever
 
-        async def start() -> asyncio.Task[None]:
-            return _pump(source, items.put)
+    def run_forever() -> None:
+        while True:
+            with suppress(SystemExit, KeyboardInterrupt):
+                return run()
 
-        started = self.submit(start())
-        try:
-            while True:
-                try:
-                    # On Windows, a wait without a timeout is deaf to Ctrl-C.
-                    item = items.get(timeout=0.5)
-                except queue.Empty:
-                    if self._thread.is_alive():
-                        continue
-                    return
-                if item is None:
-                    task = started.result()
-                    return None if task.cancelled() else task.result()
-                yield item[0]
-        finally:
-            if self._thread.is_alive() and not started.result().done():
-                self.submit(_cancel({started.result()})).result()
-
-    def close(self) -> None:
-        """Cancel what still runs, then stop."""
-
-        async def drain() -> None:
-            await _cancel(asyncio.all_tasks() - {asyncio.current_task()})
-            await self.loop.shutdown_asyncgens()
-
-        self.submit(drain()).result()
-        self._stop()
-        self._thread.join()
-
-
-def _serve(loop: asyncio.AbstractEventLoop) -> None:
-    while True:
-        # A task that calls `sys.exit` stops the loop too. The task has the error; go on.
-        with suppress(SystemExit, KeyboardInterrupt):
-            loop.run_forever()
-            break
-    loop.close()
-
-
-def _pump(
-    source: AsyncGenerator[T, None], put: Callable[[tuple[T] | None], None]
-) -> asyncio.Task[None]:
-    """A task that puts each item, boxed, and then None however it ends."""
-
-    async def pump() -> None:
-        async with aclosing(source):
-            async for item in source:
-                put((item,))
-
-    task = asyncio.create_task(pump())
-    task.add_done_callback(lambda _: put(None))
-    return task
-
-
-async def _cancel(tasks: set[asyncio.Task[Any]]) -> None:
-    for task in tasks:
-        # A second cancellation would break into the clean-up of the first.
-        if not task.cancelling():
-            task.cancel()
-    await asyncio.gather(*tasks, return_exceptions=True)
+    loop.run_forever = run_forever
+    return loop

@@ -29,6 +29,10 @@ class ToolError(Exception):
     """Raised by a tool to tell the model, in these exact words, why a call failed."""
 
 
+class FixableError(ToolError):
+    """The model's own arguments or code made the call fail, so another try may work."""
+
+
 class UncertainError(ToolError):
     """The call may or may not have taken effect, so only a person may have it repeated.
 

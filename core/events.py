@@ -55,19 +55,15 @@ class Notice(Event):
 class Done(Result, Event):
     type: Literal["done"] = "done"
 
-    @classmethod
-    def of(cls, result: Result) -> "Done":
-        return cls(**dict(result), step=result.steps)
-
     @property
     def result(self) -> Result:
         return Result(**{name: getattr(self, name) for name in Result.model_fields})
 
 
 AnyEvent = Message | Reasoning | ToolCall | ToolResult | ToolFailure | Stuck | Notice | Done
-_ADAPTER: TypeAdapter[AnyEvent] = TypeAdapter(Annotated[AnyEvent, Field(discriminator="type")])
+EVENTS: TypeAdapter[AnyEvent] = TypeAdapter(Annotated[AnyEvent, Field(discriminator="type")])
 
 
 def parse_event(data: dict[str, Any]) -> AnyEvent:
     """Rebuild an event from a `--json` line or an item of a server's `custom` stream."""
-    return _ADAPTER.validate_python(data)
+    return EVENTS.validate_python(data)

@@ -2,60 +2,50 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Unpack, cast
 from uuid import uuid4
 
-from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage, ToolMessage
 
 from . import plans
+from .facts import MARK, Facts, Kind, Marks
 from .results import Call, FinishedCall, PlanStep, Question, Result, Usage
 from .state import State
 
-# Marks what Amanu wrote itself, in `response_metadata`, which no provider is sent.
-MARK = "amanu"
-Author = Literal["note", "guidance", "summary", "error"]
 
-
-def note(text: str, author: Author = "note") -> HumanMessage:
+def note(text: str, kind: Kind = "note") -> HumanMessage:
     """A stored word to the model that sets no new task."""
-    return HumanMessage(text, response_metadata={MARK: {"kind": author}})
+    return HumanMessage(text, id=str(uuid4()), response_metadata={MARK: {"kind": kind}})
 
 
-def with_new_id(message: HumanMessage) -> HumanMessage:
-    """For a message that must be named before the state has given it an id."""
-    return message.model_copy(update={"id": str(uuid4())})
+def marks(message: BaseMessage) -> Marks:
+    return message.response_metadata.get(MARK, {})
 
 
-def error_message(text: str) -> AIMessage:
-    """Shows a failure to clients that only read messages. The model never sees it."""
-    return AIMessage(text, response_metadata={MARK: {"kind": "error"}})
+def mark(message: BaseMessage, **new: Unpack[Marks]) -> None:
+    message.response_metadata.setdefault(MARK, {}).update(new)
 
 
-def kind(message: AnyMessage) -> Author | None:
-    mark = message.response_metadata.get(MARK)
-    return mark.get("kind") if mark else None
+def kind(message: BaseMessage) -> Kind | None:
+    return message.response_metadata.get(MARK, {}).get("kind")
+
+
+def facts(message: BaseMessage) -> Facts:
+    artifact: Any = getattr(message, "artifact", None)
+    return cast(Facts, artifact) if isinstance(artifact, dict) else {}
 
 
 def tool_message(
-    call: Call, text: str, *, error: bool = False, duration_ms: float = 0, **facts: Any
+    call: Call, text: str, *, error: bool = False, **observed: Unpack[Facts]
 ) -> ToolMessage:
-    """The result of a call. The artifact holds what was observed and is not sent to the model."""
+    """The result of a call. Facts that are empty are left out."""
     return ToolMessage(
         text,
         tool_call_id=call.call_id,
         name=call.name,
         status="error" if error else "success",
-        artifact={"duration_ms": duration_ms, **{k: v for k, v in facts.items() if v}},
+        artifact={"duration_ms": 0, **{name: fact for name, fact in observed.items() if fact}},
     )
-
-
-def facts(message: AnyMessage) -> dict[str, Any]:
-    artifact = getattr(message, "artifact", None)
-    return artifact if isinstance(artifact, dict) else {}
-
-
-def calls_of(message: AIMessage) -> list[Call]:
-    return [Call(call_id=c["id"] or "", name=c["name"], args=c["args"]) for c in message.tool_calls]
 
 
 def last_reply(messages: Sequence[AnyMessage]) -> AIMessage | None:
@@ -69,7 +59,11 @@ def open_calls(messages: Sequence[AnyMessage]) -> list[Call]:
         if isinstance(message, ToolMessage):
             answered.add(message.tool_call_id)
         elif isinstance(message, AIMessage) and not kind(message):
-            return [call for call in calls_of(message) if call.call_id not in answered]
+            return [
+                Call(call_id=call["id"] or "", name=call["name"], args=call["args"])
+                for call in message.tool_calls
+                if call["id"] not in answered
+            ]
     return []
 
 
@@ -91,16 +85,16 @@ def task_messages(state: State) -> list[AnyMessage]:
 
 
 def finished_calls(messages: Sequence[AnyMessage]) -> Iterator[FinishedCall]:
-    asked: dict[str, Call] = {}
+    asked: dict[str | None, Any] = {}
     for message in messages:
         if isinstance(message, AIMessage):
-            asked = {call.call_id: call for call in calls_of(message)}
+            asked = {call["id"]: call for call in message.tool_calls}
         elif isinstance(message, ToolMessage) and (call := asked.get(message.tool_call_id)):
             failed = message.status == "error"
             yield FinishedCall(
-                call_id=call.call_id,
-                name=call.name,
-                args=facts(message).get("args", call.args),
+                call_id=call["id"],
+                name=call["name"],
+                args=facts(message).get("args") or call["args"],
                 output=None if failed else str(message.text),
                 error=str(message.text) if failed else None,
                 duration_ms=facts(message).get("duration_ms", 0),
@@ -113,7 +107,7 @@ def latest_plan(calls: Sequence[FinishedCall]) -> list[PlanStep]:
 
 
 def result_of(thread: str, state: State, question: Question | None = None) -> Result:
-    """The result of a task that has ended, or that waits on `question`. Looks at the disk."""
+    """The result of a task that has ended, or that waits on `question`. It reads the disk."""
     messages = task_messages(state)
     changed = dict.fromkeys(path for m in messages for path in facts(m).get("files", []))
     calls = list(finished_calls(messages))

@@ -38,8 +38,3 @@ def plan_of(args: dict[str, Any]) -> list[PlanStep]:
 
 def checklist(steps: Iterable[PlanStep]) -> str:
     return "\n".join(f"{_MARKS[each.status]} {each.step}" for each in steps)
-
-
-def has_open_steps(checklist: str) -> bool:
-    marks = (_MARKS["pending"], _MARKS["in_progress"])
-    return any(line.startswith(marks) for line in checklist.splitlines())

@@ -1,11 +1,15 @@
 """What a run hands back."""
 
+from collections.abc import Callable
 from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
 Status = Literal["finished", "waiting", "stopped", "error"]
+
+# How a notebook shows a result and a list of threads, by MIME type. `display` fills it in.
+RENDERERS: dict[str, Callable[[Any], dict[str, str]]] = {}
 
 
 class Frozen(BaseModel):
@@ -51,6 +55,10 @@ class Question(Frozen):
     options: list[str] = []
     call: Call | None = None
     secret: bool = False  # read the answer without echo; it will not reach the model
+    # Stands for all that an answer would approve. If that changes, the question is asked again.
+    fingerprint: str = ""
+    # The call that waits for the answer, if its tool asked in the middle of its work.
+    asked_by: Call | None = None
 
 
 class Result(Frozen):
@@ -68,9 +76,7 @@ class Result(Frozen):
     plan: list[PlanStep] = []
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        from ..display.cards import result_card  # late, because it imports this module
-
-        return result_card(self)
+        return RENDERERS["result"](self)
 
     def _repr_html_(self) -> str:
         # For the viewers that know only this hook.
@@ -95,9 +101,7 @@ class Threads(list[ThreadInfo]):
     """A list that a notebook shows as a table."""
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
-        from ..display.cards import threads_table
-
-        return threads_table(self)
+        return RENDERERS["threads"](self)
 
     def _repr_pretty_(self, printer: Any, _: bool) -> None:
         # Without this, IPython's printer for lists takes the place of the bundle's plain text.

@@ -24,8 +24,17 @@ class Decision(TypedDict):
     call_id: str
     type: Literal["approve", "always", "retry", "refuse", "skip", "respond"]
     args: dict[str, Any]
-    text: str
-    shown: str  # the question
+    text: Any  # their words; for a tool that asked, the answer exactly as it was given
+    shown: str  # the fingerprint of the question that it answers; format 1 has that one's text
+
+
+class Grant(TypedDict):
+    """What an `always` covers: these arguments of this tool, in this workspace and confinement."""
+
+    tool: str  # empty for a file, which any tool may then change
+    args: dict[str, Any] | None  # None: whatever they are
+    workspace: str
+    confined: bool
 
 
 class Outcome(TypedDict):
@@ -58,7 +67,7 @@ class Briefing(TypedDict, total=False):
 class State(TypedDict, total=False):
     # These belong to the thread.
     messages: Annotated[list[AnyMessage], _HISTORY]
-    grants: list[str]  # the actions that an `always` covers
+    grants: list[Grant | str]  # format 1 described them in words
     view: View
     runs: list[str]  # a server's latest runs that brought a message, or met a question
 
@@ -68,28 +77,19 @@ class State(TypedDict, total=False):
     task: str  # id of the message that set the task
     step: int
     allowance_from: int  # the step from which `max_steps` is counted
-    steps_left: int
     usage: dict[str, int]
     budget_from: int  # the tokens from which `token_budget` is counted
-    tokens_left: int | None
     unusable: int  # replies in a row that were neither a call nor an answer
-    in_doubt: bool  # False: no call has ended in doubt, so nothing need be searched for one
     nudge: str  # goes with the next request only
     question: dict[str, Any] | None  # a `Question` that waits for the person
     decision: Decision | None  # their answer, until `act` has used it
     outcome: Outcome | None
 
 
-def tokens_used(state: State) -> int:
-    """What the task has cost. It includes an estimate for replies that came with no count."""
-    return sum(state.get("usage", {}).values())
-
-
-def limit_reached(state: State) -> Literal["max_steps", "budget"] | None:
-    if (tokens := state.get("tokens_left")) is not None and tokens <= 0:
-        return "budget"
-    return "max_steps" if state.get("steps_left", 1) <= 0 else None
-
-
 def failed(cause: str) -> Outcome:
     return {"status": "error", "reason": cause, "answer": ""}
+
+
+def stopped(reason: str) -> Outcome:
+    """An ending that has no answer yet. `finish` asks the model for one."""
+    return {"status": "stopped", "reason": reason, "answer": ""}

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from ..core.results import Call, FinishedCall, PlanStep, Question, Result, ThreadInfo
+from ..core.results import RENDERERS, Call, FinishedCall, PlanStep, Question, Result, ThreadInfo
 from ..core.text import count, cut, encodable, one_line, to_json, without_gaps
 from . import plain, wording
 from .markup import escape, frame, markdown, tag
@@ -164,3 +164,6 @@ def _thread_code(info: ThreadInfo) -> str:
 
 def _updated(info: ThreadInfo) -> str:
     return f"{info.updated.astimezone():%Y-%m-%d %H:%M}"
+
+
+RENDERERS.update(result=result_card, threads=threads_table)

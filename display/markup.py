@@ -7,10 +7,6 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-from markdown_it import MarkdownIt
-from markdown_it.rules_inline import StateInline, emphasis
-from markdown_it.token import Token
-
 from ..core.text import printable
 
 _WEB_LINK = re.compile(r"https?://|mailto:", re.IGNORECASE)
@@ -65,7 +61,9 @@ def markdown(text: str) -> str:
 
 
 @cache
-def _parser() -> MarkdownIt:
+def _parser() -> Any:
+    from markdown_it import MarkdownIt  # late, because only a notebook needs it
+
     parser = MarkdownIt("commonmark", {"html": False, "breaks": True})
     parser.enable(["table", "strikethrough"])
     parser.inline.ruler.at("emphasis", _emphasis)
@@ -82,18 +80,20 @@ def _anchor(address: Any) -> str:
     return f'<a href="{address}" title="{address}" target="_blank" rel="noopener noreferrer">'
 
 
-def _link(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
+def _link(_: Any, tokens: Sequence[Any], index: int, *__: Any) -> str:
     return _anchor(tokens[index].attrs["href"])
 
 
-def _image(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
+def _image(_: Any, tokens: Sequence[Any], index: int, *__: Any) -> str:
     """To load it would send its address, and whatever the model put there, without a click."""
     image = tokens[index]
     return f"{_anchor(image.attrs['src'])}[image: {escape(image.content)}]</a>"
 
 
-def _emphasis(state: StateInline, silent: bool) -> bool:
+def _emphasis(state: Any, silent: bool) -> bool:
     """CommonMark's rule needs a space after `**注意：**`, where Chinese has none."""
+    from markdown_it.rules_inline import emphasis
+
     start, known = state.pos, len(state.delimiters)
     if not emphasis.tokenize(state, silent):
         return False

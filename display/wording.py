@@ -8,6 +8,7 @@ _STOPPED = {
     "max_steps": "Stopped at the step limit.",
     "budget": "Stopped at the token budget.",
     "stuck": "Stopped, because it was going in circles.",
+    "cancelled": "It was cancelled.",
     "gave_up": "The model gave up.",
 }
 

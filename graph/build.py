@@ -6,20 +6,26 @@ from typing import Any
 
 from langchain_core.callbacks import Callbacks
 from langchain_core.runnables import RunnableConfig
-from langgraph._internal._constants import CONFIG_KEY_CHECKPOINTER, CONFIG_KEY_DURABILITY, NS_SEP
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 from langgraph.store.base import BaseStore
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Checkpointer
 
+from ..core.langgraph_hooks import checkpointing
+from ..core.scope import ENCLOSING, Scope
 from ..core.settings import Settings
 from ..core.settings.sources import Sources
+from ..core.state import State
 from ..models.pool import Models
 from ..models.providers import has_own_endpoint
-from ..nodes.run import Run
-from ..storage.late_ledger import LateLedger
+from ..models.vision import sees_images
+from ..nodes.run_context import RunContext
+from ..safety.secrets import Secrets
+from ..safety.undo.adapter import Journal
+from ..safety.workspace import Workspace
 from ..storage.ledger import Ledger
+from ..storage.outputs import Outputs
 from ..tools.registry import Registry
 from ..tools.resources import Resources
 from .context import Context
@@ -32,18 +38,8 @@ _NO_MCP = {"mcp_config": {"mcpServers": {}}}
 
 
 @dataclass(frozen=True)
-class Held:
-    """The context of a run by `Agent`, which holds the thread. No client's JSON is of this type."""
-
-    services: "Services"
-    settings: Settings  # the thread's own
-    ledger: Ledger
-    typed_secrets: dict[str, str]
-
-
-@dataclass(frozen=True)
 class Services:
-    """The live things that all the threads of one graph share."""
+    """What all the threads of one graph share. Each run's context is made from it."""
 
     sources: Sources
     settings: Settings
@@ -71,6 +67,35 @@ class Services:
         registry.check(settings.model_copy(update=_NO_MCP) if deferred else settings)
         return cls(sources, settings, registry, callbacks)
 
+    async def context(
+        self,
+        thread: str,
+        scope: Scope,
+        settings: Settings,
+        store: BaseStore,
+        state: State,
+        typed_secrets: dict[str, str] | None = None,
+    ) -> RunContext:
+        """`typed_secrets` is None unless answers come through `Agent`, which keeps those apart."""
+        workspace, ledger = Workspace.of(settings), Ledger(store, thread)
+        return RunContext(
+            settings=settings,
+            thread=thread,
+            scope=scope,
+            workspace=workspace,
+            outputs=Outputs(settings.home, thread),
+            secrets=Secrets.of(settings, typed_secrets),
+            keeps_secrets=typed_secrets is not None,
+            sees_images=sees_images(settings),
+            store=store,
+            resources=self.resources,
+            registry=self.registry,
+            models=self.models,
+            ledger=ledger,
+            journal=Journal(workspace, scope.thread, copies=settings.undo),
+            inbox=await ledger.open(state.get("messages", [])),
+        )
+
     def compile(
         self,
         checkpointer: Checkpointer = None,
@@ -81,44 +106,30 @@ class Services:
         """`ledger_store` takes the place of a server's store that a crash would set back."""
         stand_in = InMemoryStore()
 
-        def make_run(runtime: Runtime[Any], config: RunnableConfig) -> Run:
-            info = runtime.execution_info
-            assert info
-            thread, given = str(info.thread_id or ""), runtime.context
-            lasting = ledger_store or runtime.store or stand_in
-            # A graph that one of the agent's tools runs inherits the context too.
-            if isinstance(given, Held) and given.services is self:
-                settings, ledger, typed = given.settings, given.ledger, given.typed_secrets
-            else:
-                settings, typed = settings_for(thread) if settings_for else self.settings, None
-                settings = given.over(settings) if isinstance(given, Context) else settings
-                ledger = _ledger(lasting, thread, config)
-            return Run(
-                settings=settings,
-                thread=thread,
-                checkpoint=info.checkpoint_id,
-                run_id=info.run_id,
-                registry=self.registry,
-                models=self.models,
-                resources=self.resources,
-                store=lasting,
-                ledger=ledger,
-                write=runtime.stream_writer,
-                typed_secrets=typed,
+        async def make_context(
+            state: State, runtime: Runtime[Any], config: RunnableConfig
+        ) -> RunContext:
+            """For a node that no `Agent` runs: on a server, in a user's graph, or inside a tool."""
+            thread, given = (
+                str(config.get("configurable", {}).get("thread_id", "")),
+                runtime.context,
             )
+            settings, typed = settings_for(thread) if settings_for else self.settings, None
+            if isinstance(given, Context):
+                settings = given.over(settings)
+            elif isinstance(given, RunContext) and given.registry is self.registry:
+                settings, typed = given.settings, dict(given.secrets.typed)
+            user = runtime.server_info and runtime.server_info.user
+            scope = ENCLOSING.get() or Scope(thread, user=user.identity if user else None)
+            lasting = ledger_store or runtime.store or stand_in
+            run = await self.context(thread, scope, settings, lasting, state, typed)
+            run.saver, run.durability, run.graph = checkpointing(config)
+            if scope.path:
+                run.inbox, run.keeps_secrets = [], False  # the news is for the root task
+            return run
 
-        graph = wire(make_run).compile(checkpointer, store=store, name="amanu")
+        graph = wire(make_context).compile(checkpointer, store=store, name="amanu")
         return graph.with_config(recursion_limit=_RECURSION_LIMIT, callbacks=self.callbacks)
-
-
-def _ledger(store: BaseStore, thread: str, config: RunnableConfig) -> Ledger:
-    """LangGraph has no public way for a node to learn when, and where, it is checkpointed."""
-    given = config.get("configurable", {})
-    saver, durability = given.get(CONFIG_KEY_CHECKPOINTER), given.get(CONFIG_KEY_DURABILITY)
-    if not saver or durability == "sync":
-        return Ledger(store, thread)
-    namespace = given["checkpoint_ns"].rpartition(NS_SEP)[0]
-    return LateLedger(store, thread, saver, namespace, saves_steps=durability != "exit")
 
 
 def build_graph(

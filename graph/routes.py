@@ -1,7 +1,7 @@
 """Where to go next. Each route is a pure function of the state that returns an edge's name."""
 
 from ..core.history import open_calls
-from ..core.state import State, limit_reached
+from ..core.state import State
 
 
 def after_prepare(state: State) -> str:
@@ -41,6 +41,6 @@ def after_human(state: State) -> str:
 
 
 def after_stuck_check(state: State) -> str:
-    if limit_reached(state):
+    if state.get("outcome"):
         return "max steps, or budget"
     return "still stuck" if state.get("question") else "fine, or nudged"

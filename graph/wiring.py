@@ -1,40 +1,43 @@
 """The whole agent, on one screen."""
 
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from typing import Any
 
 from langchain_core.messages import AnyMessage
 from langchain_core.runnables import Runnable, RunnableConfig
+from langgraph.errors import GraphInterrupt
 from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
 from typing_extensions import TypedDict
 
+from ..core.scope import ENCLOSING
 from ..core.state import Input, Outcome, State
 from ..nodes.act import act
 from ..nodes.finish import finish
 from ..nodes.human import human
 from ..nodes.prepare import prepare
-from ..nodes.run import Run
+from ..nodes.run_context import RunContext
 from ..nodes.stuck_check import stuck_check
 from ..nodes.think import think
 from . import routes
 from .context import Context
 
-Node = Callable[[State, Run], Awaitable[State]]
-MakeRun = Callable[[Runtime[Any], RunnableConfig], Run]
+Node = Callable[[State, RunContext], Awaitable[State]]
+MakeContext = Callable[[State, Runtime[Any], RunnableConfig], Awaitable[RunContext]]
 
 
-class Output(TypedDict, total=False):
+class GraphOutput(TypedDict, total=False):
     """What a caller gets. The whole state would overwrite a parent graph's `task` or `step`."""
 
     messages: list[AnyMessage]
     outcome: Outcome | None
 
 
-def wire(make_run: MakeRun) -> StateGraph[State, Any, Input, Output]:
-    graph = StateGraph(State, context_schema=Context, input_schema=Input, output_schema=Output)
+def wire(make_context: MakeContext) -> StateGraph[State, Any, Input, GraphOutput]:
+    graph = StateGraph(State, context_schema=Context, input_schema=Input, output_schema=GraphOutput)
     for node in (prepare, think, act, human, stuck_check, finish):
-        graph.add_node(node.__name__, _bind(node, make_run))
+        graph.add_node(node.__name__, _bind(node, make_context))
 
     graph.add_edge(START, "prepare")
     graph.add_conditional_edges(
@@ -85,9 +88,24 @@ def wire(make_run: MakeRun) -> StateGraph[State, Any, Input, Output]:
     return graph
 
 
-def _bind(node: Node, make_run: MakeRun) -> Any:
+def _bind(node: Node, make_context: MakeContext) -> Any:
+    """The node as LangGraph calls it. It gets the context of its run, brought up to date."""
+
     async def bound(state: State, runtime: Runtime[Any], config: RunnableConfig) -> State:
-        return await node(state, make_run(runtime, config))
+        run, info, outer = runtime.context, runtime.execution_info, ENCLOSING.get()
+        assert info
+        # A graph that a tool runs inherits the agent's context, and needs one of its own.
+        if not (isinstance(run, RunContext) and run.scope.path == (outer.path if outer else ())):
+            run = await make_context(state, runtime, config)
+        run.step, run.write = state.get("step", 0), runtime.stream_writer
+        run.checkpoint, run.run_id = info.checkpoint_id, info.run_id
+        if not run.scope.step:  # it is not part of a parent's step, so its own task is the root
+            run.scope = replace(run.scope, task=state.get("task", ""))
+        try:
+            return await node(state, run)
+        except BaseException as error:
+            run.resources.rest(run.thread, waiting=isinstance(error, GraphInterrupt))
+            raise
 
     return bound
 

@@ -31,7 +31,7 @@ _FORCED = {"required": Quirk.NO_REQUIRED, "none": Quirk.NO_NONE}
 
 
 @dataclass(frozen=True)
-class Request:
+class ModelRequest:
     messages: Sequence[AnyMessage]
     schemas: list[dict[str, Any]]
     tool_choice: str = "auto"
@@ -49,10 +49,10 @@ class Listener:
         """The pieces so far are void. `notice` says what happens next, unless that is an error."""
 
 
-async def obtain(
+async def request_with_retries(
     models: Models,
     model: Model,
-    request: Request,
+    request: ModelRequest,
     settings: Settings,
     listener: Listener,
     redact: Callable[[str], str],
@@ -88,7 +88,7 @@ async def obtain(
 
 
 async def _attempt(
-    model: Model, request: Request, settings: Settings, listener: Listener
+    model: Model, request: ModelRequest, settings: Settings, listener: Listener
 ) -> AIMessage:
     forced = _FORCED.get(request.tool_choice)
     options: dict[str, Any] = {}
@@ -135,7 +135,7 @@ def _address(model: Model) -> str | int:
 
 
 def _patience(
-    kind: Kind, asked: float | None, model: Model, request: Request, settings: Settings
+    kind: Kind, asked: float | None, model: Model, request: ModelRequest, settings: Settings
 ) -> float:
     """For how many seconds to go on trying."""
     if request.optional and kind != "throttle" and not asked:
@@ -145,7 +145,7 @@ def _patience(
     return settings.retry_seconds
 
 
-def _possible(model: Model, request: Request) -> set[Quirk]:
+def _possible(model: Model, request: ModelRequest) -> set[Quirk]:
     """The quirks that would change this request. Of a user's own model we set only the tools."""
     forced = _FORCED.get(request.tool_choice)
     possible = {forced} if forced and request.schemas and not model.small else set()
@@ -169,7 +169,7 @@ def _final(
     report: Report,
     cause: str,
     model: Model,
-    request: Request,
+    request: ModelRequest,
     settings: Settings,
     listener: Listener,
 ) -> ModelError:

@@ -6,39 +6,42 @@ from langchain_core.messages import AIMessage
 
 from ..core.errors import ModelError
 from ..core.events import Done
+from ..core.facts import MARK
 from ..core.history import (
-    error_message,
+    facts,
     finished_calls,
+    last_reply,
     latest_plan,
     note,
     result_of,
     task_messages,
 )
 from ..core.plans import checklist
-from ..core.state import Outcome, State, limit_reached
+from ..core.state import Outcome, State, stopped
 from ..core.text import call_line
 from ..models.replies import is_written_call
-from ..tools.terminate import terminate
 from . import prompts
+from .calls.recover import end_task
 from .request import Exchange
-from .run import Run
+from .run_context import RunContext
 from .stuck.repetition import find_stuck
+from .stuck_check import limit_reached
 
 _CALLS_LISTED = 20
 
 
-async def finish(state: State, run: Run) -> State:
-    outcome = state.get("outcome")
-    if outcome is None:
-        update = await _stop(state, limit_reached(state) or "max_steps", run)
-    elif outcome["reason"] == "stuck" and not outcome["answer"]:
-        update = await _stop(state, "stuck", run)
+async def finish(state: State, run: RunContext) -> State:
+    # A thread of format 1 that was cut off at its limit has no outcome yet.
+    outcome = state.get("outcome") or stopped(limit_reached(state, run) or "max_steps")
+    if outcome["reason"] in prompts.LIMITS and not outcome["answer"]:
+        update = await _stop(state, outcome["reason"], run)
     else:
         update = _conclude(state, outcome)
-    if outcome is None or outcome["status"] != "error":
-        await run.ledger.end_task()
+    if outcome["status"] != "error":
+        await end_task(run)
+    run.resources.rest(run.thread)
     ended: State = {**state, **update, "messages": state.get("messages", [])}
-    run.send(Done.of(await asyncio.to_thread(result_of, run.thread, ended)))
+    run.emit(Done, **dict(await asyncio.to_thread(result_of, run.thread, ended)))
     return update
 
 
@@ -46,24 +49,27 @@ def _conclude(state: State, outcome: Outcome) -> State:
     if outcome["status"] == "error":
         cause = outcome["reason"] or ""
         answer = f"{cause}\n{_steps_taken(state)}".strip()
-        return {"outcome": {**outcome, "answer": answer}, "messages": [error_message(cause)]}
+        shown = AIMessage(cause, response_metadata={MARK: {"kind": "error"}})
+        return {"outcome": {**outcome, "answer": answer}, "messages": [shown]}
     if state.get("messages", [])[-1].type == "ai":
         return {}
-    # After `terminate`. Clients that only read messages look for the answer in the last one.
-    answer = outcome["answer"] or _steps_taken(state) or "The model ended the task with no answer."
+    # A call ended the task. Clients that only read messages look for the answer in the last one.
+    reply = last_reply(state.get("messages", []))
+    said = outcome["answer"] or (reply.text.strip() if reply else "")
+    answer = said or _steps_taken(state) or "The model ended the task with no answer."
     return {"outcome": {**outcome, "answer": answer}, "messages": [AIMessage(answer)]}
 
 
-async def _stop(state: State, reason: str, run: Run) -> State:
+async def _stop(state: State, reason: str, run: RunContext) -> State:
     """Ask the model what is done and what remains. If that fails, the record says it."""
     step, closing = state.get("step", 0), prompts.closing(reason)
-    exchange, answer = Exchange(run, state, step, optional=True), ""
+    exchange, answer = Exchange(run, state, optional=True), ""
     try:
         reply = await exchange.ask("none", closing)
         if not reply.tool_calls and not is_written_call(reply.text, run.tools):
             answer = reply.text.strip()
     except ModelError as error:
-        run.notify(step, f"No closing summary: {error}")
+        run.notify(f"No closing summary: {error}")
     if not answer:
         found = find_stuck(task_messages(state), run.settings) if reason == "stuck" else None
         cause = (
@@ -81,7 +87,8 @@ def _remaining(state: State) -> str:
 
 
 def _steps_taken(state: State) -> str:
-    calls = [c for c in finished_calls(task_messages(state)) if c.name != terminate.name]
+    work = [m for m in task_messages(state) if "outcome" not in (facts(m).get("update") or {})]
+    calls = list(finished_calls(work))
     lines = [
         f"- {call_line(call.name, call.args)}{' failed' if call.error else ''}"
         for call in calls[-_CALLS_LISTED:]

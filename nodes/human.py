@@ -12,10 +12,10 @@ from ..core.state import State
 from ..core.text import to_json
 from .questions.answers import interrupt_value, read_answer, unattended_answer
 from .questions.replays import is_replay, noted
-from .run import Run
+from .run_context import RunContext
 
 
-async def human(state: State, run: Run) -> State:
+async def human(state: State, run: RunContext) -> State:
     question = Question.model_validate(state.get("question"))
     if _is_outdated(question, state):
         return {"question": None}  # `act` judges the call as it now stands
@@ -26,20 +26,21 @@ async def human(state: State, run: Run) -> State:
             return unattended_answer(question)
         # Sent from here so that it goes out only on a real pause, and with the interrupt's id.
         asked = question.model_copy(update={"id": pause.args[0][0].id})
-        run.send(Done.of(await asyncio.to_thread(result_of, run.thread, state, asked)))
+        run.emit(Done, **dict(await asyncio.to_thread(result_of, run.thread, state, asked)))
         raise
     # Both ask again through an edge: raising here would make the bad answer stick.
     if is_replay(state, run):
         return {}
     update = read_answer(question, run.hide_keys(answer))
     if update is None:
-        run.notify(state.get("step", 0), "That answer has no form that fits. Asking again.")
+        run.notify("That answer has no form that fits. Asking again.")
     return {**(update or {}), **noted(state, run)}
 
 
 def _is_outdated(question: Question, state: State) -> bool:
     """Whether an edit of the state has changed the call since the question was put."""
+    if question.kind not in ("approval", "ask") or question.asked_by:
+        return False
     now = [dict(call) for call in open_calls(state.get("messages", []))[:1]]
-    asked = [dict(question.call or {})]
     # As JSON, since a NaN among the arguments equals nothing.
-    return question.kind in ("approval", "ask") and to_json(asked) != to_json(now)
+    return to_json([dict(question.call or {})]) != to_json(now)

@@ -7,26 +7,23 @@ from typing import Any
 from langchain_core.messages import AnyMessage, HumanMessage, RemoveMessage, ToolMessage
 
 from ..core.errors import AmanuError
-from ..core.history import facts, kind, note, open_calls, tool_message
+from ..core.history import facts, kind, note, open_calls
 from ..core.results import Question
-from ..core.state import State, failed, tokens_used
+from ..core.state import State, failed
 from ..models.pool import check_model
 from ..safety.sandbox import why_no_sandbox
 from . import prompts
+from .calls.recover import missing_results
 from .context.briefing import take_briefing
 from .questions.answers import typed_answer
 from .questions.replays import is_replay, noted
-from .run import Run
+from .run_context import RunContext
 
 BLANK_TASK = "The task is blank. Say what you want done."
-_UNKNOWN = (
-    "The run was interrupted here, so the outcome of this call is unknown. "
-    "Check before you repeat it."
-)
-_NOT_STARTED = "The run was interrupted before this call started. It did not run."
 
 
-async def prepare(state: State, run: Run) -> State:
+async def prepare(state: State, run: RunContext) -> State:
+    run.step = 0
     history, arrived = _split(state)
     if is_replay(state, run):
         return {"carry_on": False, "messages": _removed(arrived)}
@@ -45,25 +42,24 @@ async def prepare(state: State, run: Run) -> State:
             update |= typed_answer(Question(**pending), "\n".join(m.text for m in said))
         return {**update, "messages": [*_removed(arrived), *update.get("messages", [])]}
 
-    closing = await _closing(history, run, carrying_on=not said)
+    closing = await missing_results(history, run, carrying_on=not said)
     update["briefing"] = await asyncio.to_thread(take_briefing, run, history)
     if said:
         return {**update, **_new_task(arrived, said, closing)}
     if open_calls([*history, *closing]):
         del update["decision"]  # it may hold the arguments as the person edited them
-    elif history[-1].type == "ai" and not kind(history[-1]):
+    elif history[-1].type == "ai" and not kind(history[-1]) and not run.inbox:
         closing.append(note(prompts.CARRY_ON))
     return {
         **update,
         "messages": [*_removed(arrived), *closing],
         "allowance_from": state.get("step", 0),
-        "budget_from": tokens_used(state),
-        "in_doubt": True,  # a recovered result may be
+        "budget_from": sum(state.get("usage", {}).values()),
         "unusable": 0,
     }
 
 
-def _hidden(message: HumanMessage, run: Run) -> HumanMessage:
+def _hidden(message: HumanMessage, run: RunContext) -> HumanMessage:
     content = run.hide_keys(message.content)
     return (
         message if content == message.content else message.model_copy(update={"content": content})
@@ -97,29 +93,14 @@ def _is_blank(message: HumanMessage) -> bool:
     return only_text and not message.text.strip()
 
 
-def _set_up(run: Run) -> None:
+def _set_up(run: RunContext) -> None:
     check_model(run.settings)
     run.settings.workspace.mkdir(parents=True, exist_ok=True)
     required = run.settings.require_sandbox
     wanted = required or run.settings.mode == "auto"
-    if wanted and (reason := why_no_sandbox(run.context.workspace)):
+    if wanted and (reason := why_no_sandbox(run.workspace)):
         effect = "are off" if required else "will ask"
-        run.notify(0, f"There is no sandbox, so shell and Python {effect}: {reason}.")
-
-
-async def _closing(history: list[AnyMessage], run: Run, *, carrying_on: bool) -> list[AnyMessage]:
-    """Results for the calls that were left without one.
-
-    If the task goes on, a call that was cut off stays open, so that `act` asks the person.
-    """
-    closing: list[AnyMessage] = []
-    for call in open_calls(history):
-        attempt = await run.ledger.read(call.call_id)
-        if carrying_on and attempt.was_cut_off(call.call_id):
-            break
-        text = _UNKNOWN if call.call_id in attempt.results or not closing else _NOT_STARTED
-        closing.append(attempt.results.get(call.call_id) or tool_message(call, text, error=True))
-    return closing
+        run.notify(f"There is no sandbox, so shell and Python {effect}: {reason}.")
 
 
 def _new_task(
@@ -141,6 +122,5 @@ def _new_task(
         "usage": {},
         "budget_from": 0,
         "unusable": 0,
-        "in_doubt": False,
         "nudge": "",
     }

@@ -6,7 +6,6 @@ learn the window from that, make it smaller, and send it again.
 
 import asyncio
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, SystemMessage
@@ -14,14 +13,14 @@ from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, SystemM
 from ..core.errors import ModelError, NoToolsError, TooLongError
 from ..core.state import State, View
 from ..core.text import to_json
-from ..models.attempts import Request
+from ..models.attempts import ModelRequest
 from ..models.pool import Model
 from ..models.vision import with_images
 from .context.fitting import Draft, Fitter
-from .context.frame import Frame, frame_of
+from .context.prompt import system_prompt
 from .context.tokens import cost_of
 from .context.window import Measure, Window
-from .run import Run
+from .run_context import RunContext
 from .stream import stream_reply
 
 _MAX_OVERFLOWS = 10
@@ -34,17 +33,10 @@ class Exchange:
     lack its notes for the same cause, or have given up all history for a task that cannot fit.
     """
 
-    def __init__(
-        self,
-        run: Run,
-        state: State,
-        step: int,
-        untold: Sequence[AnyMessage] = (),
-        *,
-        optional: bool = False,
-    ) -> None:
-        self._run, self._state, self._step, self._optional = run, state, step, optional
-        self._added = untold  # goes into the thread before the reply
+    def __init__(self, run: RunContext, state: State, *, optional: bool = False) -> None:
+        self._run, self._state, self._optional = run, state, optional
+        # These go into the thread before the reply. More may arrive while they are taken.
+        self._added: list[AnyMessage] = [run.inbox.pop(0) for _ in range(len(run.inbox))]
         self._view: View = state.get("view", {})
         self._usage = Counter(state.get("usage", {}))
 
@@ -63,12 +55,16 @@ class Exchange:
 
     async def _ask(self, tool_choice: str, remark: str) -> AIMessage:
         run, stored = self._run, self._state.get("messages", [])
-        model = await run.models.get(run.settings, lambda text: run.notify(self._step, text))
-        await run.refresh_tools(self._step)
+        model = await run.models.get(run.settings, run.notify)
+        await run.load_tools(small=model.small)
         window = Window.of(run.settings, model, self._view, stored)
-        frame = await self._frame(window, remark)
-        draft = Draft(frame, [*stored, *self._added], self._view, self._state.get("task", ""))
-        draft, overflows = await self._fitter(window).fit(draft), 0
+        prompt = await asyncio.to_thread(system_prompt, self._state, run, window)
+        tools, task = (
+            sum(tool.size for tool in run.tools.values()) // 4,
+            self._state.get("task", ""),
+        )
+        draft = Draft(prompt, remark, tools, [*stored, *self._added], self._view, task)
+        draft, overflows = await Fitter(run, window, self._usage).fit(draft), 0
         while True:
             try:
                 reply = await self._send(model, draft, tool_choice)
@@ -84,36 +80,28 @@ class Exchange:
                 self._view, self._added = draft.view, draft.messages[len(stored) :]
                 return reply
 
-    async def _frame(self, window: Window, remark: str) -> Frame:
-        return await asyncio.to_thread(
-            frame_of, self._run, self._state, window.model, window.size, remark
-        )
-
-    def _fitter(self, window: Window) -> Fitter:
-        return Fitter(self._run, self._step, window.model, window.allowance, self._usage)
-
     async def _redraft(self, refused: Draft, window: Window) -> Draft:
         # A smaller window takes less of AGENTS.md, and that alone may be enough.
-        frame = await self._frame(window, refused.frame.remark)
-        draft = replace(refused, frame=frame, view=window.noted_in(refused.view))
-        fitter = self._fitter(window)
+        prompt = await asyncio.to_thread(system_prompt, self._state, self._run, window)
+        draft = replace(refused, prompt=prompt, view=window.noted_in(refused.view))
+        fitter = Fitter(self._run, window, self._usage)
         return await (fitter.fit(draft) if draft.tokens < refused.tokens else fitter.shrink(draft))
 
     async def _send(self, model: Model, draft: Draft, tool_choice: str) -> AIMessage:
-        run, step, frame, history = self._run, self._step, draft.frame, draft.history
-        if run.context.sees_images:
-            history = await asyncio.to_thread(with_images, history, run.context.outputs.folder)
+        run, history = self._run, draft.history
+        if run.sees_images:
+            history = await asyncio.to_thread(with_images, history, run.outputs.folder)
         messages = [
-            *([SystemMessage(frame.prompt)] if frame.prompt else []),
+            *([SystemMessage(draft.prompt)] if draft.prompt else []),
             *history,
-            *([HumanMessage(frame.remark)] if frame.remark else []),
+            *([HumanMessage(draft.remark)] if draft.remark else []),
         ]
-        label = f"request {step}, {len(messages)} messages, {len(frame.tools)} tools, ending in"
+        label = f"request {run.step}, {len(messages)} messages, {len(run.tools)} tools, ending in"
         run.log(label, lambda: _describe(messages[-1]))
-        schemas = [tool.schema for tool in frame.tools.values()]
-        request = Request(messages, schemas, tool_choice, optional=self._optional)
-        reply = await stream_reply(run, model, request, step)
-        run.log(f"reply {step}", lambda: _describe(reply))
+        schemas = [tool.schema for tool in run.tools.values()]
+        request = ModelRequest(messages, schemas, tool_choice, optional=self._optional)
+        reply = await stream_reply(run, model, request)
+        run.log(f"reply {run.step}", lambda: _describe(reply))
         self._usage.update(cost_of(reply, draft.tokens))
         return reply
 
@@ -123,14 +111,14 @@ class Exchange:
         if size := window.truncated_at(measure):
             text = f"The endpoint read only {measure.counted:,} of about {draft.tokens:,} tokens."
             advice = "A larger window there, and context_window, would help."
-            self._run.notify(self._step, f"{text} Its reply is discarded. {advice}", discarded=True)
+            self._run.notify(f"{text} Its reply is discarded. {advice}", discarded=True)
             raise TooLongError(text, size)
 
 
 def _cannot_fit(draft: Draft) -> str:
     return (
         f"No more can be left out: the task takes about {draft.task_tokens:,} tokens, and the "
-        f"prompt and tools {draft.frame.tokens:,}. Put a long text in a file and name that, offer "
+        f"prompt and tools {draft.frame_tokens:,}. Put a long text in a file and name that, offer "
         "fewer tools, or use a model with a larger window."
     )
 

@@ -7,27 +7,26 @@ from langgraph.constants import TAG_NOSTREAM
 
 from ..core.events import Message, Reasoning
 from ..core.text import encodable
-from ..models.attempts import Listener, Request, obtain
+from ..models.attempts import Listener, ModelRequest, request_with_retries
 from ..models.pool import Model
-from .run import Run
+from .run_context import RunContext
 
 
 async def stream_reply(
-    run: Run, model: Model, request: Request, step: int, *, quiet: bool = False
+    run: RunContext, model: Model, request: ModelRequest, *, quiet: bool = False
 ) -> AIMessage:
     """The reply, or a `ModelError`. A `quiet` reply is for Amanu itself, and is not shown."""
     if quiet:
         request = replace(request, tags=[TAG_NOSTREAM])
-    events = _Events(run, step, quiet)
-    return await obtain(
-        run.models, model, request, run.settings, events, run.context.secrets.redact
+    events = _Streamer(run, quiet)
+    return await request_with_retries(
+        run.models, model, request, run.settings, events, run.secrets.redact
     )
 
 
 @dataclass
-class _Events(Listener):
-    run: Run
-    step: int
+class _Streamer(Listener):
+    run: RunContext
     quiet: bool
     shown: bool = False  # some of the current try's reply has gone out
 
@@ -36,14 +35,14 @@ class _Events(Listener):
             return
         for kind, text in ((Reasoning, _thought(piece)), (Message, piece.text)):
             if text:
-                self.run.emit(kind, self.step, text=encodable(text))
+                self.run.emit(kind, text=encodable(text))
                 self.shown = True
 
     def failed(self, notice: str | None) -> None:
         if self.shown:
             notice = f"The partial reply was discarded. {notice or ''}".rstrip()
         if notice:
-            self.run.notify(self.step, notice, discarded=self.shown)
+            self.run.notify(notice, discarded=self.shown)
         self.shown = False
 
 

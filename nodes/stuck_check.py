@@ -1,31 +1,36 @@
-"""stuck_check: after each step, count what is left to spend, and look for repetition."""
+"""stuck_check: after each step, see whether a limit is reached, and look for repetition."""
 
 from ..core.events import Stuck
 from ..core.history import task_messages
 from ..core.results import Question
-from ..core.state import State, limit_reached, tokens_used
+from ..core.state import State, stopped
 from . import prompts
 from .questions.replays import raised
-from .run import Run
+from .run_context import RunContext
 from .stuck.repetition import find_stuck
 
 
-async def stuck_check(state: State, run: Run) -> State:
-    settings, step = run.settings, state.get("step", 0)
-    update: State = {"steps_left": settings.max_steps - step + state.get("allowance_from", 0)}
-    if budget := settings.token_budget:
-        update["tokens_left"] = budget - tokens_used(state) + state.get("budget_from", 0)
-    elif state.get("tokens_left") is not None:
-        update["tokens_left"] = None
-    if not settings.stuck_check or state.get("unusable"):
+async def stuck_check(state: State, run: RunContext) -> State:
+    limit = limit_reached(state, run)
+    update: State = {"outcome": stopped(limit)} if limit else {}
+    if not run.settings.stuck_check or state.get("unusable"):
         return update
-    if not (found := find_stuck(task_messages(state), settings)):
+    if not (found := find_stuck(task_messages(state), run.settings)):
         return update
 
-    run.emit(Stuck, step, pattern=found.pattern)
+    run.emit(Stuck, pattern=found.pattern)
     if not found.ask:
         update["nudge"] = prompts.stuck_nudge(found.pattern, found.nudges)
-    elif not limit_reached(update):
+    elif not limit:
         text = f"The task is stuck: {found.pattern}. Say what to try instead, or stop."
         update |= raised(Question(kind="stuck", text=text, options=["stop"]), state, run)
     return update
+
+
+def limit_reached(state: State, run: RunContext) -> str | None:
+    # The usage includes an estimate for replies that came with no count.
+    tokens = sum(state.get("usage", {}).values()) - state.get("budget_from", 0)
+    if run.settings.token_budget and tokens >= run.settings.token_budget:
+        return "budget"
+    steps = state.get("step", 0) - state.get("allowance_from", 0)
+    return "max_steps" if steps >= run.settings.max_steps else None

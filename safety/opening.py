@@ -1,4 +1,4 @@
-"""Opening a path that was checked a moment ago.
+"""Reading and replacing a path that `Workspace.resolve` checked a moment ago.
 
 A sandboxed job can swap a part of the path for a link in between, and the file tools run outside
 the sandbox. A checked path holds no link, so it is opened a part at a time and none is followed.
@@ -6,9 +6,11 @@ the sandbox. A checked path holds no link, so it is opened a part at a time and 
 
 import errno
 import os
+import secrets
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -21,63 +23,66 @@ _NO_LINK = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 _FOLDER = getattr(os, "O_PATH", os.O_RDONLY) | getattr(os, "O_DIRECTORY", 0) | _NO_LINK
 
 
-@dataclass(frozen=True)
-class Place:
-    """A name in a folder that is held open, for the `dir_fd` arguments of `os`."""
-
-    path: Path
-    folder: int | None
-
-    def beside(self, name: str) -> "Place":
-        return Place(self.path.with_name(name), self.folder)
-
-    @property
-    def name(self) -> str:
-        return str(self.path) if self.folder is None else self.path.name
-
-    def open(self, mode: str) -> BinaryIO:
-        def opener(name: str, flags: int) -> int:
-            return os.open(name, flags | _NO_LINK, 0o666, dir_fd=self.folder)
-
+def read_checked(path: Path, limit: int) -> bytes:
+    """Up to `limit` bytes of the file."""
+    with _folder_of(path) as (folder, name):
         try:
-            return open(self.name, mode, opener=opener)  # pyright: ignore[reportReturnType]
+            with open(
+                name, "rb", opener=lambda n, f: os.open(n, f | _NO_LINK, dir_fd=folder)
+            ) as file:
+                # `read` would first reserve all of `limit`.
+                return file.read(min(os.fstat(file.fileno()).st_size, limit)) or b""
         except OSError as error:
             if error.errno == errno.ELOOP:
-                raise ToolError(f"{self.path.name} has just become a link. Look again.") from None
+                raise ToolError(f"{path.name} has just become a link. Look again.") from None
             raise
 
 
+def write_atomically(path: Path, data: bytes) -> None:
+    with replacing(path) as file:
+        file.write(data)
+
+
 @contextmanager
-def place_of(path: Path, *, make_folders: bool = False) -> Iterator[Place]:
-    """`path` is one that `Workspace.resolve` gave."""
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file to fill. Whatever happens, `path` holds all of its old bytes or all of the new."""
+    with _folder_of(path, make=True) as (folder, name):
+        mode = None
+        with suppress(FileNotFoundError):
+            mode = stat.S_IMODE(os.stat(name, dir_fd=folder).st_mode)
+        if mode is not None and not os.access(name, os.W_OK, dir_fd=folder):
+            raise ToolError(f"{path.name} is read-only.")
+        # Beside the target, because a rename is atomic only within one file system.
+        temporary = Path(name).with_name(f".amanu-{secrets.token_hex(6)}.tmp")
+        try:
+            with open(temporary, "xb", opener=partial(os.open, mode=0o666, dir_fd=folder)) as file:
+                if mode is not None:
+                    os.chmod(temporary if folder is None else file.fileno(), mode)  # noqa: PTH101
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(temporary, name, src_dir_fd=folder, dst_dir_fd=folder)
+        finally:
+            with suppress(FileNotFoundError):
+                os.unlink(temporary, dir_fd=folder)
+
+
+@contextmanager
+def _folder_of(path: Path, *, make: bool = False) -> Iterator[tuple[int | None, str]]:
+    """The path's folder, held open for the `dir_fd` arguments of `os`, and its name in there."""
     if not _HAS_DIR_FD:
-        if make_folders:
+        if make:
             path.parent.mkdir(parents=True, exist_ok=True)
-        yield Place(path, None)
+        yield None, str(path)
         return
     folder = os.open(path.anchor, _FOLDER)
     try:
         for part in path.parts[1:-1]:
-            folder, outer = _enter(folder, part, make_folders), folder
+            if make and not os.access(part, os.F_OK, dir_fd=folder):
+                with suppress(FileExistsError):
+                    os.mkdir(part, dir_fd=folder)
+            folder, outer = os.open(part, _FOLDER, dir_fd=folder), folder
             os.close(outer)
-        yield Place(path, folder)
+        yield folder, path.name
     finally:
         os.close(folder)
-
-
-def _enter(folder: int, name: str, make: bool) -> int:
-    try:
-        return os.open(name, _FOLDER, dir_fd=folder)
-    except FileNotFoundError:
-        if not make:
-            raise
-    with suppress(FileExistsError):
-        os.mkdir(name, dir_fd=folder)
-    return os.open(name, _FOLDER, dir_fd=folder)
-
-
-def read_checked(path: Path, limit: int) -> bytes:
-    """Up to `limit` bytes of a path that `Workspace.resolve` gave."""
-    with place_of(path) as place, place.open("rb") as file:
-        # `read` would first reserve all of `limit`.
-        return file.read(min(os.fstat(file.fileno()).st_size, limit)) or b""

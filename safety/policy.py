@@ -1,4 +1,4 @@
-"""Whether a call needs a person's approval. Everything here is a pure function."""
+"""Whether a call needs a person's approval. Nothing here looks at the disk."""
 
 import re
 from typing import Literal
@@ -12,6 +12,13 @@ Risk = Literal[
     "ask",  # anything else
 ]
 
+# The risks that each mode asks about. `auto` also asks about a call that could not be undone.
+NEEDS_APPROVAL: dict[Mode, set[Risk]] = {
+    "ask": {"confined", "ask"},
+    "auto": {"ask"},
+    "trust": set(),
+}
+
 _DELETES_OR_SENDS = re.compile(
     r"\b(rm|rmi|rmdir|rd|del|delete|erase|remove|rmtree|unlink|shred|wipe|truncate|drop|destroy"
     r"|purge|prune|clean|clear|reset|restore|checkout|trash|uninstall|dd|mkfs|mv|move|kill|pkill"
@@ -19,13 +26,6 @@ _DELETES_OR_SENDS = re.compile(
     r"|rimraf|branch|stash|gh|curl|wget|ssh|scp|sftp|ftp|rsync|nc|ncat|socat|telnet|tcp|udp|eval|xargs)\b",
     re.IGNORECASE,
 )
-
-
-def needs_approval(mode: Mode, risk: Risk, *, granted: bool = False, undoable: bool = True) -> bool:
-    """`granted`: an earlier `always` covers the call. `undoable`: a snapshot can be taken."""
-    if mode == "trust" or risk in ("read", "write") or granted:
-        return False
-    return not (mode == "auto" and risk == "confined" and undoable)
 
 
 def may_be_granted(action: str) -> bool:

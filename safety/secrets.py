@@ -1,6 +1,5 @@
 """Keeping keys out of child processes and out of everything that is shown, sent or stored."""
 
-import functools
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -32,7 +31,7 @@ class Secrets:
     @classmethod
     def of(cls, settings: Settings, typed: Mapping[str, str] | None = None) -> "Secrets":
         keys = [*_secrets_in(settings), *settings.provider_keys.values()]
-        variables = [os.environ[name] for name in _secret_names(tuple(os.environ))]
+        variables = [os.environ[name] for name in os.environ if _SECRET_NAME.search(name)]
         url = settings.database_url.get_secret_value() if settings.database_url else ""
         values = [
             *_at_least(_SHORTEST_SETTING, passwords(url)),
@@ -61,11 +60,6 @@ class Secrets:
         return {**inherited, **self.typed}
 
 
-@functools.lru_cache(maxsize=1)
-def _secret_names(names: tuple[str, ...]) -> list[str]:
-    return [name for name in names if _SECRET_NAME.search(name)]
-
-
 def _is_path(value: str) -> bool:
     """As in GOOGLE_APPLICATION_CREDENTIALS, which only says where the secret is."""
     return value.startswith(("/", "~")) and os.path.lexists(os.path.expanduser(value))  # noqa: PTH111
@@ -84,9 +78,8 @@ def _longest_first(values: Iterable[str]) -> tuple[str, ...]:
 
 
 def _secrets_in(table: Table) -> Iterator[SecretStr]:
-    # Not `isinstance`, which is slow for pydantic's classes; this runs at every step.
     for value in vars(table).values():
-        if type(value) is SecretStr:
+        if isinstance(value, SecretStr):
             yield value
-        elif Table in type(value).__mro__:
+        elif isinstance(value, Table):
             yield from _secrets_in(value)

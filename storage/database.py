@@ -1,32 +1,19 @@
-"""What an agent needs of a database, and the choice between the two."""
+"""The choice between the two databases.
 
-from collections.abc import Iterable
-from contextlib import AbstractAsyncContextManager
-from typing import Any, Protocol
+Each has a `saver`, a `store`, `hold(thread)`, `held(threads)` and `close()`. Both work from any
+event loop, and their async methods fail with `StoreError`.
+"""
 
-from langgraph.checkpoint.base import BaseCheckpointSaver
-from langgraph.store.base import BaseStore
+from typing import TYPE_CHECKING, TypeAlias
 
 from ..core.errors import SettingsError
 from ..core.settings import Settings
 from .sqlite import Sqlite
 
+if TYPE_CHECKING:
+    from .postgres.database import Postgres
 
-class Database(Protocol):
-    """Works from any event loop. Its async methods fail with `StoreError`."""
-
-    saver: BaseCheckpointSaver[Any]
-    store: BaseStore
-
-    def hold(self, thread: str) -> AbstractAsyncContextManager[None]:
-        """Be the thread's only runner, or raise `BusyThreadError`."""
-        ...
-
-    async def held(self, threads: Iterable[str]) -> set[str]:
-        """Those of `threads` that a runner holds now."""
-        ...
-
-    def close(self) -> None: ...
+Database: TypeAlias = "Sqlite | Postgres"
 
 
 def open_database(settings: Settings) -> Database:

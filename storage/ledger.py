@@ -1,93 +1,85 @@
-"""What a checkpoint cannot hold: calls that have started, and what happened between runs."""
+"""What a checkpoint cannot hold: calls that have started, and word that came between steps."""
 
-import secrets
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, NotRequired
 
-from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
-from langgraph.store.base import BaseStore
+from langchain_core.messages import HumanMessage
+from langgraph.store.base import BaseStore, GetOp, PutOp
+from typing_extensions import TypedDict
 
-from ..core.history import note
-from ..core.state import State
+from ..core.history import kind, note
+from .formats import OLD_LEDGER, upgraded_records
+from .paths import file_name
 
-_NAMESPACE = ("amanu", "calls")
 _NEWS = ("amanu", "news")
-TRAIL = ("amanu", "trail")  # `LateLedger`'s
+_ALL = 2**31 - 1
 
 
-@dataclass(frozen=True)
-class Attempt:
-    """The calls that one run of `act` started. A call with no result may still have acted."""
+class Record(TypedDict):
+    """One call. With neither a result nor a question, it was cut off and may have taken effect."""
 
-    checkpoint: str
-    results: dict[str, ToolMessage | None]
-    only_reads: bool = False
-    tries: int = 1
-
-    def was_cut_off(self, call_id: str) -> bool:
-        """Whether the call may have taken effect, and left no result."""
-        return not self.only_reads and call_id in self.results and not self.results[call_id]
-
-    @classmethod
-    def load(cls, data: dict[str, Any]) -> "Attempt":
-        results = {
-            call_id: ToolMessage(**fields) if fields else None
-            for call_id, fields in data["results"].items()
-        }
-        return cls(data["checkpoint"], results, data["only_reads"], data.get("tries", 1))
-
-    def dump(self) -> dict[str, Any]:
-        results = {
-            call_id: message.model_dump(mode="json") if message else None
-            for call_id, message in self.results.items()
-        }
-        return {**vars(self), "results": results}
+    call_id: str
+    checkpoint: str  # the one that its latest try started from
+    tries: int
+    result: NotRequired[dict[str, Any]]
+    question: NotRequired[dict[str, Any]]  # what its tool stopped to ask
+    # These let a tool go on from where it stopped.
+    first_checkpoint: NotRequired[str]
+    answers: NotRequired[list[list[Any]]]  # each is the id of a tool's question, and the answer
+    files: NotRequired[list[str]]  # those that it had changed by then
+    # These let a call be put back into a state that has lost it.
+    graph: NotRequired[str]  # the namespace of the checkpoints
+    nested: NotRequired[bool]  # whether that graph runs inside a tool
+    reply: NotRequired[dict[str, Any]]
+    task: NotRequired[str]
+    task_ended: NotRequired[bool]
 
 
-@dataclass(frozen=True)
 class Ledger:
-    """Holds a thread's latest attempt only: each earlier one is already in a checkpoint.
+    """A thread's records by call id, and its news. nodes/calls/recover.py says what they mean."""
 
-    That is so under `durability="sync"`. `LateLedger` is for runners that checkpoint later.
-    """
+    def __init__(self, store: BaseStore, thread: str) -> None:
+        self._store, self._thread = store, thread
+        self._calls = ("amanu", "calls", file_name(thread))
 
-    store: BaseStore
-    thread: str
+    async def open(self, history: Sequence[Any]) -> list[HumanMessage]:
+        """Bring records of format 1 up to date. Returns the news that `history` lacks."""
+        wanted = [GetOp(namespace, self._thread) for namespace in (_NEWS, *OLD_LEDGER)]
+        found: list[Any] = await self._store.abatch(wanted)
+        news, *old = (item.value if item else {} for item in found)
+        if any(old):
+            await self.write(upgraded_records(*old))
+            await self._store.abatch([PutOp(each, self._thread, None) for each in OLD_LEDGER])
+        told = {message.id for message in history} if news else ()
+        return [
+            note(*fields).model_copy(update={"id": message_id})
+            for message_id, *fields in news.get("news", [])
+            if message_id not in told
+        ]
 
-    async def read(self, call_id: str = "") -> Attempt:
-        """The attempt that holds the call, if any does."""
-        item = await self.store.aget(_NAMESPACE, self.thread)
-        return Attempt.load(item.value) if item else Attempt("", {})
+    async def read(self, call_ids: Iterable[str]) -> dict[str, Record]:
+        found: list[Any] = await self._store.abatch([GetOp(self._calls, each) for each in call_ids])
+        return {item.key: item.value for item in found if item}
 
-    async def write(self, attempt: Attempt, state: State | None = None) -> None:
-        await self.store.aput(_NAMESPACE, self.thread, attempt.dump(), index=False)
+    async def read_all(self) -> list[Record]:
+        """Oldest first."""
+        found: list[Any] = await self._store.asearch(self._calls, limit=_ALL)
+        return sorted((item.value for item in found), key=lambda record: record["checkpoint"])
 
-    async def was_forked(self, attempt: Attempt, checkpoint: str) -> bool:
-        """Whether a run at `checkpoint` meets the attempt's call again on purpose."""
-        return attempt.checkpoint != checkpoint
+    async def write(self, records: Iterable[Any], forget: Iterable[str] = ()) -> None:
+        """Store some records and delete others. They are on the disk when this returns."""
+        values = dict.fromkeys(forget) | {record["call_id"]: record for record in records}
+        await self._store.abatch([PutOp(self._calls, *each, False) for each in values.items()])
 
-    async def lost_reply(self, state: State) -> AIMessage | None:
-        """The earliest reply whose calls were started, and that the state no longer has."""
-        return None
+    def tell(self, message: HumanMessage) -> None:
+        """Leave word for the model's next step. Writing it to the state would drop a question.
 
-    async def end_task(self) -> None:
-        """Note that no call of the task is under way any more."""
-
-    async def tell(self, text: str) -> None:
-        """Leave word for the model's next step. Writing it to the state would drop a question."""
-        item = await self.store.aget(_NEWS, self.thread)
-        news = [*(item.value["news"] if item else []), [secrets.token_hex(8), text]]
-        await self.store.aput(_NEWS, self.thread, {"news": news}, index=False)
-
-    async def untold(self, history: Sequence[AnyMessage]) -> list[AnyMessage]:
-        item = await self.store.aget(_NEWS, self.thread)
-        if item is None:
-            return []
-        told = {message.id for message in history}
-        news = item.value["news"]
-        return [note(text).model_copy(update={"id": id_}) for id_, text in news if id_ not in told]
+        It waits for the database, so call it from a thread.
+        """
+        item = self._store.get(_NEWS, self._thread)
+        news = [*(item.value["news"] if item else []), [message.id, message.text, kind(message)]]
+        self._store.put(_NEWS, self._thread, {"news": news}, index=False)
 
     async def delete(self) -> None:
-        for namespace in (_NAMESPACE, _NEWS, TRAIL):
-            await self.store.adelete(namespace, self.thread)
+        await self.write([], forget=[record["call_id"] for record in await self.read_all()])
+        await self._store.abatch([PutOp(each, self._thread, None) for each in (_NEWS, *OLD_LEDGER)])

@@ -37,9 +37,7 @@ class Outputs:
         return name
 
     def shorten(self, call_id: str, text: str, limit: int) -> str:
-        """`text`, or its head and tail in `limit` characters and the way to read the rest."""
-        if len(text) <= limit:
-            return text
+        """The head and tail of a longer text in `limit` characters, and how to read the rest."""
         try:
             self.save(call_id, text)
             whole = f'read_file "{SCHEME}{call_id}" has all {len(text)} characters'

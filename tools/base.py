@@ -1,15 +1,20 @@
 """What every tool is, whoever wrote it."""
 
-from collections.abc import Awaitable, Callable, Sequence
+import logging
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from langgraph.store.base import BaseStore
 
+from ..core.events import Event, Notice
+from ..core.results import Question
+from ..core.scope import Scope
 from ..core.settings import Settings
-from ..core.text import to_json
+from ..core.state import State
+from ..core.text import cut, encodable, to_json
 from ..safety.policy import Risk, may_be_granted
 from ..safety.secrets import Secrets
 from ..safety.workspace import Workspace
@@ -17,49 +22,77 @@ from ..storage.outputs import Outputs
 from .resources import Resources
 
 Args = dict[str, Any]
+logger = logging.getLogger("amanu")
 
 
-@dataclass(frozen=True)
+@dataclass(kw_only=True)
 class ToolContext:
-    """What a built-in tool may use. A function receives it by naming this type first."""
+    """The part of a run that a built-in tool may use. A function gets it by naming this type."""
 
     settings: Settings
+    thread: str
+    scope: Scope
     workspace: Workspace
     outputs: Outputs
     secrets: Secrets
-    thread: str
+    keeps_secrets: bool  # False on a server, which stores each answer as it came
+    sees_images: bool
     store: BaseStore  # for what must outlive the process; use its async methods
     resources: Resources
-    sees_images: bool
-    notify: Callable[[str], None] = lambda _: None  # progress for the person, from any thread
-    keeps_secrets: bool = False  # False on a server, which stores each answer as it came
-    reply: str = ""  # the person's answer, when the call was a question
+    step: int = 0
+    write: Callable[[dict[str, Any]], None] = lambda _: None  # to the stream of events
+
+    # These belong to one call.
+    call_key: str = ""  # the same for each try of a call, and another in each fork
+    # Each is the id of a question and its answer. None: the call has not run or asked before.
+    answers: list[list[Any]] | None = None
+
+    def emit(self, kind: type[Event], **fields: Any) -> None:
+        event = kind(**{"thread": self.thread, "step": self.step, **fields})
+        self.write(event.model_dump(mode="json"))
+
+    def notify(self, text: str, *, discarded: bool = False) -> None:
+        """Tell the person how things are going. It may be called from any thread."""
+        self.emit(Notice, text=self.secrets.redact(encodable(text)), discarded=discarded)
+
+    def log(self, label: str, text: Callable[[], str]) -> None:
+        if logger.isEnabledFor(logging.DEBUG):
+            shown = cut(self.secrets.redact(text()), self.settings.log_truncate_chars)
+            logger.debug("[%s] %s: %s", self.thread, label, shown)
 
 
 @dataclass(frozen=True)
 class Output:
-    """A result that is more than text."""
+    """What a tool returns when it has more than a value to give."""
 
-    text: str
+    text: str = ""
     images: Sequence[bytes] = ()  # in any common format; only a model that sees is sent them
+    fixable: bool = False  # the model's own command failed, though the tool did its work
+    # The call is not finished. The person is asked, and the tool runs again with the answer.
+    question: Question | None = None
+    update: State | None = None  # a change of the state; an `outcome` ends the task
+    usage: dict[str, int] | None = None  # tokens that the tool spent, which count for the task
 
 
 @dataclass(frozen=True)
 class Preview:
     """What a call would do, worked out before it runs."""
 
-    text: str  # for the person who is asked to approve
+    # For the person who is asked to approve. A function is called only if somebody is asked.
+    text: str | Callable[[], str]
     writes: Path | None = None  # the one file that it would write; then that file sets the risk
     risk: Risk | None = None  # replaces the tool's own, for this call
-    # What `always` would cover, described for the person; it is also the key of the grant.
-    grant: str | None = None
     sandboxed: bool = False
+    # What an `always` would cover: this very `call`, or any call of the `tool`. None: nothing.
+    grant: Literal["call", "tool"] | None = None
+    # What an approval rests on besides the arguments. A path stands for that file's content.
+    depends_on: Sequence[Path | str] = ()
+    question: Question | None = None  # the tool's own, to be answered before it runs
 
 
 def plain_preview(name: str, args: Args) -> Preview:
     """For a tool of which only the name and the arguments are known."""
-    action = f"{name} {to_json(args, sort_keys=True)}"
-    grant = f"calling exactly {action}" if may_be_granted(action) else None
+    grant = "call" if may_be_granted(f"{name} {to_json(args)}") else None
     return Preview(f"Call {name}?\n{to_json(args, indent=2)}", grant=grant)
 
 
@@ -77,6 +110,9 @@ class Tool:
     preview: Callable[[ToolContext, Args], Preview] | None = None
     timeout: float | None = None  # in seconds; the default is the setting `tool_timeout`
     changes_files: bool = True  # False spares its calls a snapshot
+    ends_task: bool = False  # so it runs alone, and only once the model has heard the person
+    # Arguments such as a time limit. Two calls that differ only in these do the same thing.
+    incidental: Collection[str] = ()
     traces_itself: bool = False  # a LangChain tool, which tells the callbacks of its own calls
     # What is missing for it to work, and how to add it; None when it is set up. Must be quick.
     unavailable: Callable[[Settings], str | None] | None = None

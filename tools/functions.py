@@ -11,14 +11,14 @@ from typing import Annotated, Any, Literal, TypeVar, get_args, get_type_hints, o
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_function
-from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, create_model
+from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError, create_model
 
 from ..core.concurrency import in_daemon_thread
 from ..core.errors import SettingsError, ToolError
-from ..core.settings import Settings
 from ..safety.policy import Risk
-from .base import Args, Preview, Tool, ToolContext
-from .schemas import check_model, check_schema, tidy
+from .base import Args, Tool, ToolContext
+from .interrupts import run_interruptible
+from .schemas import bad_arguments, check_schema, tidy
 
 F = TypeVar("F", bound=Callable[..., Any] | BaseTool)
 
@@ -63,19 +63,9 @@ def _copy(function: Callable[..., Any]) -> Callable[..., Any]:
     return wraps(function)(call_async if inspect.iscoroutinefunction(function) else call)
 
 
-def builtin(
-    risk: Risk,
-    *,
-    preview: Callable[[ToolContext, Args], Preview] | None = None,
-    timeout: float | None = None,
-    unavailable: Callable[[Settings], str | None] | None = None,
-    changes_files: bool = True,
-) -> Callable[[Callable[..., Any]], Tool]:
-    """Define a built-in tool. The docstring is its description."""
-    options = {"preview": preview, "timeout": timeout, "unavailable": unavailable}
-    return partial(
-        _from_function, source="built-in", risk=risk, changes_files=changes_files, **options
-    )
+def builtin(risk: Risk, **options: Any) -> Callable[[Callable[..., Any]], Tool]:
+    """Define a built-in tool. The docstring is its description; `options` are fields of `Tool`."""
+    return partial(_from_function, source="built-in", risk=risk, **options)
 
 
 def user_tool(given: Any) -> Tool:
@@ -89,7 +79,7 @@ def user_tool(given: Any) -> Tool:
         raise SettingsError(
             f"Rename the tool {made.name!r}: models accept 1 to 64 of a-z, A-Z, 0-9, _ and -."
         )
-    return made
+    return replace(made, run=partial(run_interruptible, made.run))
 
 
 def _from_function(function: Callable[..., Any], *, risk: Risk = "write", **options: Any) -> Tool:
@@ -110,7 +100,10 @@ def _from_function(function: Callable[..., Any], *, risk: Risk = "write", **opti
     def validate(args: Args) -> Args:
         # Models send null for "not given".
         given = {k: v for k, v in args.items() if v is not None or k not in optional}
-        checked = check_model(model, schema, given)
+        try:
+            checked = model.model_validate(given)
+        except ValidationError as error:
+            raise bad_arguments(error, schema) from None
         return {f.alias or key: getattr(checked, key) for key, f in model.model_fields.items()}
 
     async def run(context: ToolContext, args: Args) -> Any:
@@ -149,7 +142,10 @@ def _from_langchain(given: BaseTool, risk: Risk = "write", timeout: float | None
     def validate(args: Args) -> Args:
         model = given.tool_call_schema
         if given.args_schema and isinstance(model, type) and issubclass(model, BaseModel):
-            check_model(model, schema, args)
+            try:
+                model.model_validate(args)
+            except ValidationError as error:
+                raise bad_arguments(error, schema) from None
         else:
             check_schema(described.get("parameters", {}), args)
         return args

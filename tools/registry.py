@@ -174,7 +174,7 @@ def _crowding(own: list[Tool], offers: list[Offer], settings: Settings) -> list[
 
 
 def _why_off(builtin: Tool, settings: Settings, small: bool) -> str | None:
-    if builtin is terminate and settings.tool_choice == "required":
+    if builtin.ends_task and settings.tool_choice == "required":
         return None  # the only way left to finish
     chosen = settings.builtin_tools
     if chosen is not None and builtin.name not in chosen:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from ..core.errors import ToolError
 from ..core.text import one_line
@@ -45,12 +45,9 @@ def _refusal(problems: list[str], schema: dict[str, Any]) -> ToolError:
     return ToolError(f"Bad arguments, so nothing ran. {listed}. The arguments are: {takes}.")
 
 
-def check_model(model: type[BaseModel], schema: dict[str, Any], args: Args) -> BaseModel:
-    try:
-        return model.model_validate(args)
-    except ValidationError as error:
-        problems = [f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()]
-        raise _refusal(problems, schema) from None
+def bad_arguments(error: ValidationError, schema: dict[str, Any]) -> ToolError:
+    problems = [f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()]
+    return _refusal(problems, schema)
 
 
 def check_schema(schema: dict[str, Any], args: Args) -> None:

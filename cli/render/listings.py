@@ -7,7 +7,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, ToolMessage, convert_to_openai_messages
 
 from ...agent.doctor import Check
-from ...agent.runner import Transcript
+from ...agent.threads import Transcript
 from ...core.history import kind
 from ...core.results import Question, ThreadInfo
 from ...core.text import call_line, cut, one_line, printable

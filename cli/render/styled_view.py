@@ -75,6 +75,8 @@ class StyledView:
                 self._running.pop(event.call_id, None)
                 self._since = time.monotonic()
                 return self._finished(FinishedCall(**dict(event)), width)
+            case events.Done():
+                self._running.clear()  # a call that has no result yet waits for an answer
             case events.Stuck():
                 return cards.note(f"Stuck: {event.pattern}", width, "!", "yellow")
             case events.Notice():

@@ -9,7 +9,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage
 
-from ...core.history import MARK
+from ...core.history import marks
 from .quirks import Quirk
 
 TEXTS = ("reasoning_content", "reasoning")
@@ -47,7 +47,7 @@ def _continues(block: Any, fragment: Any) -> bool:
 
 
 def has_reasoning(message: AIMessage) -> bool:
-    of_calls = message.response_metadata.get(MARK, {}).get("calls")
+    of_calls = marks(message).get("calls")
     return bool(of_calls) or any(name in message.additional_kwargs for name in FIELDS)
 
 
@@ -55,13 +55,12 @@ def kept_for(
     message: AIMessage, model: str, quirks: Collection[Quirk]
 ) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
     """The fields to send back to `model`: the message's own, and each call's by its id."""
-    marks = message.response_metadata.get(MARK, {})
     fields, calls = {}, {}
     # Another model would refuse the fields, or fail to verify their signatures.
-    if marks.get("model", model) == model and Quirk.NO_REASONING not in quirks:
+    if marks(message).get("model", model) == model and Quirk.NO_REASONING not in quirks:
         extras = message.additional_kwargs
         fields = {name: extras[name] for name in FIELDS if name in extras}
-        calls = marks.get("calls", {})
+        calls = marks(message).get("calls", {})
     if Quirk.NEEDS_REASONING in quirks and not fields.get("reasoning_content"):
         fields["reasoning_content"] = " "  # Kimi refuses an empty one
     signed = any("extra_content" in call for call in calls.values())

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
-from ...core.history import MARK
+from ...core.history import facts, kind
 from ...core.text import to_json
 
 _ENDINGS = "txt|md|csv|tsv|json|ya?ml|toml|ini|conf|cfg|log|xml|html?|pdf|docx|xlsx|pptx|py|sh|sql"
@@ -16,8 +16,6 @@ _NAMED = re.compile(rf"https?://[!-~]*\w|(?<![\w-])[\w-]+\.(?:{_ENDINGS})\b", re
 _ADDRESS = re.compile(r"https?://|\bwww\.|\w\.(com|org|net|io|dev|edu|gov|cn)\b", re.ASCII)
 # A task may name a file in order to have it spared, and then nothing should push a call at it.
 _SPARES = re.compile(r"\b(but|except|keep|never|not|other than|without)\b|n['’]t|不|别|除了", re.I)
-_FAILED_COMMAND = re.compile(r"\[exit code [1-9]\d*\]\Z")
-_WORTH_A_RETRY = re.compile(r"\AThe call was cut off at the output limit|\. Call it again\b")
 _MAX_DETOURS = 1
 
 
@@ -29,9 +27,10 @@ def must_call(messages: Sequence[BaseMessage]) -> bool:
     """
     task, since = _current(messages)
     results = [message for message in since if isinstance(message, ToolMessage)]
-    if results and _is_crash(results[-1]):
-        return sum(map(_is_crash, results)) == 1
-    if any(result.status == "error" and not _is_crash(result) for result in results):
+    slips = [result for result in results if facts(result).get("fixable")]
+    if slips and slips[-1] is results[-1]:
+        return len(slips) == 1
+    if any(result.status == "error" and result not in slips for result in results):
         return False  # such as a refusal or a missing file, which the user should hear of
     untouched, detours = _wanted(task), 0
     for call in (c for m in since if isinstance(m, AIMessage) for c in m.tool_calls):
@@ -64,7 +63,7 @@ def _current(messages: Sequence[BaseMessage]) -> tuple[str, Sequence[BaseMessage
     for index in reversed(range(len(messages))):
         if isinstance(message := messages[index], HumanMessage):
             after_result = index > 0 and isinstance(messages[index - 1], ToolMessage)
-            if after_result or "kind" in message.response_metadata.get(MARK, {}):
+            if after_result or kind(message):
                 break
             return message.text, messages[index + 1 :]
     return "", []
@@ -72,12 +71,3 @@ def _current(messages: Sequence[BaseMessage]) -> tuple[str, Sequence[BaseMessage
 
 def _wanted(task: str) -> set[str]:
     return set() if _SPARES.search(task) else set(_NAMED.findall(task))
-
-
-def _is_crash(result: ToolMessage) -> bool:
-    """Whether the model's own slip made the call fail, so that another try may work."""
-    if result.status == "error" and _WORTH_A_RETRY.search(result.text):
-        return True
-    if result.name == "run_python":
-        return result.status == "error" and 'File "<call ' in result.text
-    return result.name == "run_shell" and bool(_FAILED_COMMAND.search(result.text))

@@ -1,170 +1,176 @@
-"""What happens to a call: it runs, it is refused, or a person is asked first."""
+"""Before a call runs: validate it, judge its risk, and work out what a person must be asked."""
 
-import asyncio
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from pathlib import Path
 
-from langchain_core.messages import AnyMessage, ToolMessage
-
-from ...core.errors import ToolError
-from ...core.history import facts, finished_calls, last_reply, open_calls, task_messages
+from ...core.errors import FixableError, ToolError
+from ...core.history import facts, kind, last_reply, marks
 from ...core.results import Call, Question
-from ...core.state import State
-from ...core.text import encodable, suggest
-from ...models.replies import fault_of
-from ...safety.policy import Risk, needs_approval
-from ...safety.undo.changes import stamp
-from ...tools.ask_human import ask_human
-from ...tools.base import Args, Tool, plain_preview
-from ...tools.terminate import terminate
-from ..run import Run
+from ...core.state import Decision, Grant, State
+from ...core.text import call_line, encodable, one_line, suggest
+from ...safety.policy import NEEDS_APPROVAL, Risk
+from ...storage.ledger import Record
+from ...tools.base import Args, Preview, Tool, plain_preview
+from ..questions.fingerprints import fingerprint
+from ..questions.grants import is_granted
+from ..run_context import RunContext
+from .recover import cut_off_question, repeats_a_doubt
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """What becomes of a call: it waits on `question`, or it fails with `refusal`, or it runs."""
+
     call: Call  # with the person's arguments, if they edited them
+    earlier: Record | None = None
+    edited: bool = False
+    refusal: Exception | None = None
+    question: Question | None = None
+
     tool: Tool | None = None
     args: Args = field(default_factory=dict)  # validated
-    refusal: str | None = None
-    question: Question | None = None
-    reply: str = ""
-    edited: bool = False
-    writes: Path | None = None
-    owned: bool = False  # nothing in `writes` is the person's
+    preview: Preview = field(default_factory=lambda: Preview(""))
     risk: Risk = "read"
-    grant: str | None = None
-    sandboxed: bool = False
-    approved: bool = False
+    owned: bool = False  # nothing in the file that it writes is the person's
+    grant: Grant | None = None  # what an `always` would cover
+
+    approved: bool = False  # a person has agreed to it, just now or by an `always`
+    answer: list | None = None  # to the tool's own question: that one's id, and the answer
+    user_replied_to: str | None = (
+        None  # what the person was asked, if the result will hold their words
+    )
     skipped: bool = False  # an earlier try may have taken effect
 
-    @property
-    def has_effects(self) -> bool:
-        return self.risk != "read"
 
-
-def judge(call: Call, state: State, run: Run) -> Verdict:
-    """Judge the call, given what the person has said about it. Looks at the disk."""
+def judge(call: Call, state: State, run: RunContext, earlier: Record | None = None) -> Verdict:
+    """Judge the call, given what the person has said about it. It reads the disk."""
     decision = state.get("decision")
     if decision and decision["call_id"] != call.call_id:
         decision = None
-    edited = decision is not None and decision["args"] != call.args
-    if decision:
-        call = call.model_copy(update={"args": decision["args"]})
-        if decision["type"] in ("refuse", "skip"):
-            skipped = decision["type"] == "skip"
-            return Verdict(call, refusal=decision["text"], reply=decision["text"], skipped=skipped)
+    verdict = Verdict(call, earlier)
+    if decision and decision["args"] != call.args:
+        verdict = Verdict(call.model_copy(update={"args": decision["args"]}), earlier, edited=True)
+    if earlier and "result" in earlier:
+        return verdict
+    if decision and decision["type"] in ("refuse", "skip"):
+        asked, skipped = call_line(call.name, call.args), decision["type"] == "skip"
+        return replace(
+            verdict, refusal=ToolError(decision["text"]), user_replied_to=asked, skipped=skipped
+        )
+    if not (decision or earlier) and any(kind(each) == "guidance" for each in run.inbox):
+        held_back = "It did not start, because the user has said something new. Read that first."
+        return replace(verdict, refusal=ToolError(held_back))
     try:
-        verdict, text = _inspect(call, state.get("messages", []), run)
-        text = run.context.secrets.redact(encodable(text))
-        # If the file has changed during the pause, the person approved something else.
-        stale = decision and verdict.writes and not edited and not decision["shown"].endswith(text)
-        if decision and not (stale and decision["type"] != "retry"):
-            return replace(verdict, reply=decision["text"], edited=edited, approved=True)
-        return replace(verdict, question=_question(verdict, text, state, run))
-    except Exception as error:  # noqa: BLE001
-        return Verdict(call, refusal=describe_failure(error), edited=edited)
+        verdict = assess(validate(verdict, state, run), state, run)
+        question = None if earlier else ask(verdict, state, run)
+    except Exception as error:  # noqa: BLE001 (a tool's own code has run)
+        verdict, question = replace(verdict, refusal=error), None
+    if earlier:  # it was approved, if it had to be, before it first ran
+        asked = earlier.get("question")
+        question = Question(**asked) if asked else cut_off_question(verdict.call, earlier)
+    if question and verdict.edited and not earlier:
+        # The person saw the call as the model wrote it, so that is what must not have changed.
+        question = judge(call, {**state, "decision": None}, run).question
+    return _after_answer(verdict, question, decision) if question else verdict
 
 
-def _inspect(call: Call, history: Sequence[AnyMessage], run: Run) -> tuple[Verdict, str]:
-    """What the call would do, and how to put that to a person. Raises if it cannot run."""
+def validate(verdict: Verdict, state: State, run: RunContext) -> Verdict:
+    """Find the tool and check the arguments. Raises if the call cannot run."""
+    call, history = verdict.call, state.get("messages", [])
     reply = last_reply(history)
-    if reply and (fault := fault_of(reply, call.call_id)):
-        raise ToolError(fault)
+    if reply and (fault := marks(reply).get("faults", {}).get(call.call_id)):
+        raise FixableError(fault)
     if run.settings.tool_choice == "none":
         raise ToolError("Tools are turned off, so nothing ran. Answer in text.")
-    tool = run.tools.get(call.name)
-    if tool is None:
-        raise ToolError(
-            f"There is no tool named {call.name!r}.{suggest(call.name, run.tools)} "
-            f"The tools are: {', '.join(run.tools)}."
-        )
-    args = tool.validate(call.args)
-    if tool is terminate:
-        _check_ending(history)
-    preview = (
-        tool.preview(run.context, args) if tool.preview else plain_preview(tool.name, call.args)
-    )
-    risk = preview.risk or tool.risk
-    verdict = Verdict(call, tool, args, risk=risk, grant=preview.grant, sandboxed=preview.sandboxed)
-    if path := preview.writes:
-        verdict = replace(verdict, writes=path, owned=_is_owned(path, history))
-        if run.context.workspace.is_guarded(path):
-            verdict = replace(verdict, risk="ask")
-        elif not verdict.owned:
-            verdict = replace(verdict, risk="confined", grant=f"changing {path}")
-    return verdict, preview.text
-
-
-def _question(verdict: Verdict, text: str, state: State, run: Run) -> Question | None:
-    call, settings = verdict.call, run.settings
-    if verdict.tool is ask_human:
-        options, secret = verdict.args["options"] or [], verdict.args["secret"]
-        return Question(kind="ask", text=text, options=options, call=call, secret=secret)
-    if _tool_is_in_doubt(verdict, state) or _call_is_in_doubt(verdict, state):
-        text = f"An earlier try may have taken effect. Retry or skip it?\n{text}"
-        return Question(kind="uncertain", text=text, options=["retry", "skip"], call=call)
-    obstacle = None
-    if verdict.risk == "confined" and settings.mode == "auto":
-        obstacle = run.snapshots.obstacle(verdict.writes) if settings.undo else "undo is off"
-    granted = verdict.grant in state.get("grants", [])
-    if not needs_approval(settings.mode, verdict.risk, granted=granted, undoable=not obstacle):
-        return None
-    if obstacle:
-        text = f"This cannot be undone: {obstacle}. {text}"
-    options = ["yes", "always", "no"] if verdict.grant else ["yes", "no"]
-    return Question(kind="approval", text=text, options=options, call=call)
-
-
-def _tool_is_in_doubt(verdict: Verdict, state: State) -> bool:
-    """As after a message that may have gone out. It outlasts the task, until the tool works."""
-    for message in reversed(state.get("messages", [])) if verdict.risk == "ask" else ():
-        if isinstance(message, ToolMessage) and message.name == verdict.call.name:
-            if message.status == "success":
-                break
-            if facts(message).get("uncertain") == "tool":
-                return True
-    return False
-
-
-def _call_is_in_doubt(verdict: Verdict, state: State) -> bool:
-    """Whether the call repeats one of this task that ended in doubt, and has not worked since."""
-    if not verdict.has_effects or verdict.writes or not state.get("in_doubt", True):
-        return False
-    call, history = verdict.call, task_messages(state)
-    doubted = {m.tool_call_id for m in history if m.type == "tool" and facts(m).get("uncertain")}
-    if not doubted:
-        return False
-    same = [c for c in finished_calls(history) if (c.name, c.args) == (call.name, call.args)]
-    telling = [each for each in same if each.call_id in doubted or not each.error]
-    return bool(telling) and telling[-1].call_id in doubted
-
-
-def _check_ending(history: Sequence[AnyMessage]) -> None:
-    """A reply that asks and ends in one breath would end without reading the answer."""
-    results = takewhile(lambda message: isinstance(message, ToolMessage), reversed(history))
-    if any(facts(message).get("heard") for message in results):
+    if not (tool := run.tools.get(call.name)):
+        raise ToolError(not_offered(call.name, run))
+    # A reply that asks and ends in one breath would end without reading the answer.
+    results = takewhile(lambda message: message.type == "tool", reversed(history))
+    if tool.ends_task and any(facts(result).get("heard") for result in results):
         raise ToolError("The task has not ended: first read what the user has just said.")
+    return replace(verdict, tool=tool, args=tool.validate(call.args))
 
 
-def _is_owned(path: Path, history: Sequence[AnyMessage]) -> bool:
-    """Whether the file is new, or this thread made it and nobody has touched it since."""
-    now = stamp(path)
-    return now is None or any(facts(m).get("owns") == [str(path), now] for m in reversed(history))
+def not_offered(name: str, run: RunContext) -> str:
+    tools = ", ".join(run.tools)
+    return f"There is no tool named {name!r}.{suggest(name, run.tools)} The tools are: {tools}."
 
 
-def describe_failure(error: BaseException) -> str:
-    return str(error) if isinstance(error, ToolError) else f"{type(error).__name__}: {error}"
-
-
-async def next_question(state: State, update: State, run: Run) -> Question | None:
-    """What the person must answer before the next open call, once `update` is applied."""
-    messages = [*state.get("messages", []), *update.get("messages", [])]
-    calls = open_calls(messages)
-    if not calls:
-        return None
-    verdict = await asyncio.to_thread(
-        judge, calls[0], {**state, **update, "messages": messages}, run
+def assess(verdict: Verdict, state: State, run: RunContext) -> Verdict:
+    """Work out what the call would do, how risky that is, and what an `always` would cover."""
+    call, tool = verdict.call, verdict.tool
+    assert tool
+    preview = (
+        tool.preview(run, verdict.args) if tool.preview else plain_preview(call.name, call.args)
     )
-    return verdict.question
+    risk, owned, covered = preview.risk or tool.risk, False, None
+    if preview.grant:
+        args = {key: value for key, value in call.args.items() if key not in tool.incidental}
+        covered = tool.name, args if preview.grant == "call" else None
+    if path := preview.writes:
+        # A file is the thread's own if it is new, or the thread made it and nobody touched it.
+        now, history = stamp(path), reversed(state.get("messages", []))
+        owned = now is None or any(facts(each).get("owns") == now for each in history)
+        if run.workspace.is_guarded(path):
+            risk = "ask"
+        elif not owned:
+            risk, covered = "confined", ("", {"path": str(path)})
+    where, confined = encodable(str(run.workspace.root)), preview.sandboxed
+    grant = covered and Grant(tool=covered[0], args=covered[1], workspace=where, confined=confined)
+    approved = bool(grant and is_granted(grant, state))
+    return replace(verdict, preview=preview, risk=risk, owned=owned, grant=grant, approved=approved)
+
+
+def ask(verdict: Verdict, state: State, run: RunContext) -> Question | None:
+    """What a person must answer before the call's first try."""
+    call, preview, mode = verdict.call, verdict.preview, run.settings.mode
+    assert verdict.tool
+    if preview.question:
+        return _put(preview.question, "", verdict, run)
+    if not preview.writes and repeats_a_doubt(call, verdict.tool, verdict.risk, state):
+        question = Question(kind="uncertain", text="", options=["retry", "skip"])
+        return _put(
+            question, "An earlier try may have taken effect. Retry or skip it?\n", verdict, run
+        )
+    if verdict.approved:
+        return None
+    relies_on_undo = (mode, verdict.risk) == ("auto", "confined")
+    obstacle = run.journal.obstacle(preview.writes) if relies_on_undo else None
+    if verdict.risk not in NEEDS_APPROVAL[mode] and not obstacle:
+        return None
+    options = ["yes", "always", "no"] if verdict.grant else ["yes", "no"]
+    warning = f"This cannot be undone: {obstacle}. " if obstacle else ""
+    return _put(Question(kind="approval", text="", options=options), warning, verdict, run)
+
+
+def _put(question: Question, opening: str, verdict: Verdict, run: RunContext) -> Question:
+    """The question with its call, the preview's words, and the fingerprint of what they mean."""
+    call, preview = verdict.call, verdict.preview
+    file = [run.workspace.name(preview.writes), preview.writes] if preview.writes else []
+    # First, so that a change while the words are being made is noticed afterwards.
+    digest = fingerprint(question.kind, dict(call), preview.sandboxed, *file, *preview.depends_on)
+    text = preview.text if isinstance(preview.text, str) else preview.text()
+    text = run.secrets.redact(encodable(opening + text))
+    return question.model_copy(update={"call": call, "text": text, "fingerprint": digest})
+
+
+def _after_answer(verdict: Verdict, question: Question, decision: Decision | None) -> Verdict:
+    """The call runs if the person has answered this very question, and otherwise waits on it."""
+    if not decision or decision["shown"] not in (question.fingerprint, question.text):
+        return replace(verdict, question=question)
+    if decision["type"] != "respond":
+        return replace(verdict, approved=True)
+    asked = one_line(question.text, 200) if decision["text"] and not question.asked_by else None
+    return replace(
+        verdict, approved=True, answer=[question.id, decision["text"]], user_replied_to=asked
+    )
+
+
+def stamp(path: Path) -> list[str] | None:
+    """The path, and a value that changes whenever its file does. None if there is no file."""
+    try:
+        status = path.lstat()
+    except OSError:
+        return None
+    return [str(path), f"{status.st_mtime_ns}:{status.st_size}:{status.st_ino}"]

@@ -1,135 +1,146 @@
-"""The one path of every call: run under a timeout, observe, redact, shorten, report."""
+"""Carrying a call out: record it, run it under a time limit, and observe what it did."""
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from langchain_core.messages import ToolMessage
+from langchain_core.runnables.config import ensure_config, get_async_callback_manager_for_config
 from pydantic_core import to_jsonable_python
 
-from ...core.concurrency import in_daemon_thread, to_the_end
-from ...core.errors import ToolError, UncertainError
+from ...core.concurrency import in_daemon_thread
+from ...core.errors import FixableError, ToolError, UncertainError
 from ...core.events import ToolCall, ToolFailure, ToolResult
+from ...core.facts import Facts
 from ...core.history import facts, tool_message
-from ...core.results import Call
+from ...core.results import Question
 from ...core.state import State
-from ...core.text import call_line, encodable, one_line, to_json
+from ...core.text import encodable, to_json
+from ...storage.ledger import Record
 from ...tools.base import Output
 from ...tools.functions import NO_TIMEOUT
 from ...tools.images import for_model
-from ..run import Run
-from .judge import Verdict, describe_failure
+from ..run_context import RunContext
+from .judge import Verdict, stamp
+from .recover import new_record
 from .tracing import traced
-from .watch import Watch
 
+T = TypeVar("T")
 _UNSEEN = "[You cannot see the image. If this model does see, the user can set vision = true.]"
-Keep = Callable[[ToolMessage], Awaitable[None]]
 
 
-async def execute(
-    verdict: Verdict, state: State, run: Run, keep: Keep | None = None
-) -> ToolMessage:
-    """`keep` stores the result before anyone is told of it, so that no crash can take it back."""
-    step = state.get("step", 0)
-    announce(verdict.call, run, step)
-    async with traced(verdict) as trace:
-        trace(message := await _carry_out(verdict, state, run, keep))
-        report(verdict.call, message, run, step)
-    return message
+async def run_call(verdict: Verdict, state: State, run: RunContext) -> ToolMessage | Question:
+    """The call's result, or the question that its tool stopped to ask."""
+    call, earlier = verdict.call, verdict.earlier
+    record, outdated = new_record(call, earlier, state, run)
+    if verdict.answer:
+        record["answers"] = [*record.get("answers", []), verdict.answer]
+    if verdict.risk != "read":
+        await run.ledger.write([record], outdated)
+    if not (earlier and "question" in earlier):  # that one was announced before it asked
+        run.emit(ToolCall, **dict(call))
+        run.log(f"call {call.call_id} {call.name}", lambda: to_json(call.args))
+
+    if earlier and "result" in earlier:  # it finished just before a crash
+        end = ToolMessage(**earlier["result"])
+    else:
+        callbacks = get_async_callback_manager_for_config(ensure_config())
+        work = partial(_run, verdict, record, run)
+        end = await (traced(work, verdict, callbacks) if callbacks.handlers else work())
+    if isinstance(end, ToolMessage):
+        text, took = str(end.text), facts(end).get("duration_ms", 0)
+        kind, field = (ToolFailure, "error") if end.status == "error" else (ToolResult, "output")
+        run.emit(kind, **dict(call), **{field: text}, duration_ms=took)
+        run.log(f"call {call.call_id} {call.name}, {end.status} in {took} ms", lambda: text)
+    return end
 
 
-async def _carry_out(verdict: Verdict, state: State, run: Run, keep: Keep | None) -> ToolMessage:
-    step, watch = state.get("step", 0), Watch(verdict, state, run)
-    started = time.perf_counter()
+async def run_side_by_side(batch: list[Verdict], state: State, run: RunContext) -> list[Any]:
+    """For calls that only read. They need no record, unless the run is cancelled among them."""
+    tasks = [asyncio.create_task(run_call(verdict, state, run)) for verdict in batch]
     try:
-        if watch.needed:
-            await to_the_end(asyncio.to_thread(watch.begin))
-        started = time.perf_counter()
-        value, failure = await _invoke(verdict, run, step), None
-    except (Exception, SystemExit) as error:  # noqa: BLE001
-        value, failure = describe_failure(error), error
+        return await asyncio.gather(*tasks)
+    except asyncio.CancelledError:
+        ends = [task.result() for task in tasks if task.done() and not task.cancelled()]
+        here = {"checkpoint": run.checkpoint, "tries": 1}
+        finished = [
+            {**here, "call_id": end.tool_call_id, "result": end.model_dump(mode="json")}
+            for end in ends
+            if isinstance(end, ToolMessage)
+        ]
+        await _shielded(run.ledger.write(finished))
+        raise
+
+
+async def _run(verdict: Verdict, record: Record, run: RunContext) -> ToolMessage | Question:
+    """The workspace is compared before and after, for undo and for `Result.files`."""
+    watched = verdict.risk != "read" and verdict.tool and verdict.tool.changes_files
+    seen: Facts = {}
+    started, remark = time.perf_counter(), None
+    try:
+        if watched:
+            await _shielded(asyncio.to_thread(_take_snapshot, verdict, run))
+            started = time.perf_counter()
+        value = await _invoke(verdict, record, run)
+    except (Exception, SystemExit) as error:  # noqa: BLE001 (whatever a tool raises is its result)
+        value = error
     finally:
-        duration_ms = round((time.perf_counter() - started) * 1000, 3)
-        if watch.needed:
-            await to_the_end(asyncio.to_thread(watch.end))
-
-    def observe() -> ToolMessage:
-        text, images = _for_model(value, watch.remarks, verdict, run)
-        return tool_message(
-            verdict.call,
-            text,
-            error=failure is not None,
-            duration_ms=duration_ms,
-            args=verdict.call.args if verdict.edited else None,
-            images=images,
-            heard=_heard(verdict) if run.settings.interactive else None,
-            uncertain=_doubt(failure, verdict),
-            **watch.facts,
-        )
-
-    async def conclude() -> ToolMessage:
-        message = await asyncio.to_thread(observe)
-        if keep:
-            await keep(message)
-        return message
-
-    return await to_the_end(conclude())
+        seen["duration_ms"] = round((time.perf_counter() - started) * 1000, 3)
+        if watched:
+            ending = asyncio.to_thread(run.journal.end, verdict.call.call_id)
+            seen["files"], remark = await _shielded(ending)
+    seen["files"] = [*(verdict.earlier or {}).get("files", []), *seen.get("files", [])]
+    if remark:
+        run.notify(remark)
+    return await _shielded(_conclude(value, remark, seen, verdict, record, run))
 
 
-def _for_model(value: Any, remarks: list[str], verdict: Verdict, run: Run) -> tuple[str, list[str]]:
-    """The result's text, redacted and shortened, and the names of its stored images."""
-    output = value if isinstance(value, Output) else Output(value)
-    context, lines, images = run.context, [output.text, *remarks], []
-    if verdict.edited:
-        lines.insert(0, f"[The user changed the arguments to {to_json(verdict.call.args)}]")
-    if output.images and not context.sees_images:
-        lines.append(_UNSEEN)
-    for data in output.images if context.sees_images else ():
-        try:
-            images.append(context.outputs.keep(*for_model(data)))
-        except (ToolError, OSError) as error:
-            lines.append(f"[An image cannot be shown. {error}]")
-    text = context.secrets.redact(encodable("\n".join(lines)))
-    return context.outputs.shorten(
-        verdict.call.call_id, text, run.settings.max_output_chars
-    ), images
+def _take_snapshot(verdict: Verdict, run: RunContext) -> None:
+    obstacle = run.journal.begin(
+        verdict.call.call_id,
+        task=run.scope.task,
+        step=run.scope.step or run.step,
+        writes=verdict.preview.writes,
+        within=run.scope.path,
+        confined=verdict.preview.sandboxed,
+    )
+    if (
+        obstacle
+        and not verdict.approved
+        and (run.settings.mode, verdict.risk) == ("auto", "confined")
+    ):
+        raise ToolError(f"It did not run, because it could not be undone: {obstacle}.")
+    if obstacle:
+        run.notify(f"What this call changes cannot be undone: {obstacle}.")
 
 
-def _heard(verdict: Verdict) -> str | None:
-    """What the person was asked, if the result holds their words."""
-    if not verdict.reply:
-        return None
-    asked = verdict.args.get("inquire") or call_line(verdict.call.name, verdict.call.args)
-    return one_line(asked, 200)
-
-
-def _doubt(failure: BaseException | None, verdict: Verdict) -> str | None:
-    """What must not be repeated unasked: this very `call`, or any use of its `tool`."""
-    if isinstance(failure, UncertainError):
-        return "call" if failure.exact else "tool"
-    return "call" if verdict.skipped else None
-
-
-async def _invoke(verdict: Verdict, run: Run, step: int) -> Any:
-    if verdict.tool is None:
-        raise ToolError(verdict.refusal)
+async def _invoke(verdict: Verdict, record: Record, run: RunContext) -> Output:
+    if verdict.refusal or not verdict.tool:
+        raise verdict.refusal or AssertionError
+    call_id = verdict.call.call_id
+    context = replace(
+        run,
+        scope=replace(run.scope, step=run.scope.step or run.step, path=(*run.scope.path, call_id)),
+        call_key=f"{record.get('first_checkpoint', run.checkpoint)}-{call_id}",
+        answers=record.get("answers"),
+    )
     seconds = verdict.tool.timeout or run.settings.tool_timeout
-    context = replace(run.context, reply=verdict.reply, notify=partial(run.notify, step))
     limit = asyncio.timeout(None if seconds == NO_TIMEOUT else seconds)
     try:
         async with limit:
             value = await verdict.tool.run(context, verdict.args)
-            if value and isinstance(value, str | Output):
-                return value
-            return await in_daemon_thread(partial(_as_text, value))  # a generator runs only now
+            if not (value and isinstance(value, str | Output)):
+                value = await in_daemon_thread(partial(_as_text, value))  # a generator runs now
+            return value if isinstance(value, Output) else Output(value)
     except TimeoutError:
         if not limit.expired():
             raise
-        effects = " It may still take effect." if verdict.has_effects else ""
-        raise ToolError(f"Timed out after {seconds:g} s.{effects}") from None
+        if verdict.risk == "read":
+            raise ToolError(f"Timed out after {seconds:g} s.") from None
+        raise UncertainError(f"Timed out after {seconds:g} s. It may still take effect.") from None
     except asyncio.CancelledError:
         if (task := asyncio.current_task()) and task.cancelling():
             raise
@@ -139,8 +150,6 @@ async def _invoke(verdict: Verdict, run: Run, step: int) -> Any:
 def _as_text(value: Any) -> str:
     if value is None or (isinstance(value, str) and not value):
         return "(no output)"
-    if isinstance(value, str):
-        return value
     try:
         plain = to_jsonable_python(value, fallback=str)
     except ValueError:
@@ -150,15 +159,81 @@ def _as_text(value: Any) -> str:
     return plain if isinstance(plain, str) else to_json(plain)
 
 
-def announce(call: Call, run: Run, step: int) -> None:
-    run.emit(ToolCall, step, **dict(call))
-    run.log(f"call {call.call_id} {call.name}", lambda: to_json(call.args))
+async def _conclude(
+    value: Output | BaseException,
+    remark: str | None,
+    seen: Facts,
+    verdict: Verdict,
+    record: Record,
+    run: RunContext,
+) -> ToolMessage | Question:
+    """The end is recorded before anyone is told of it, so that no crash can take it back."""
+    if isinstance(value, Output) and value.question:
+        call, fingerprint = verdict.call, f"{verdict.call.call_id} asks in try {record['tries']}"
+        more = {"call": value.question.call or call, "asked_by": call, "fingerprint": fingerprint}
+        question = value.question.model_copy(update=more)
+        await run.ledger.write(
+            [{**record, "question": question.model_dump(), "files": seen.get("files")}]
+        )
+        return question
+    result = await asyncio.to_thread(_observe, value, remark, seen, verdict, run)
+    if verdict.risk != "read":
+        await run.ledger.write([{**record, "result": result.model_dump(mode="json")}])
+    return result
 
 
-def report(call: Call, message: ToolMessage, run: Run, step: int) -> None:
-    text, duration_ms = str(message.text), facts(message)["duration_ms"]
-    if message.status == "error":
-        run.emit(ToolFailure, step, **dict(call), error=text, duration_ms=duration_ms)
+def _observe(
+    value: Output | BaseException,
+    remark: str | None,
+    seen: Facts,
+    verdict: Verdict,
+    run: RunContext,
+) -> ToolMessage:
+    """The result as the model gets it, with keys hidden and cut to size, and the facts about it."""
+    call, failed = verdict.call, not isinstance(value, Output)
+    if isinstance(value, Output):
+        output = value
     else:
-        run.emit(ToolResult, step, **dict(call), output=text, duration_ms=duration_ms)
-    run.log(f"call {call.call_id} {call.name}, {message.status} in {duration_ms} ms", lambda: text)
+        text = str(value) if isinstance(value, ToolError) else f"{type(value).__name__}: {value}"
+        output = Output(text, fixable=isinstance(value, FixableError))
+        seen["uncertain"] = "call" if verdict.skipped else _doubt(value, verdict)
+    lines = [output.text, *([f"[{remark}]"] if remark else [])]
+    if verdict.edited:
+        lines.insert(0, f"[The user changed the arguments to {to_json(call.args)}]")
+        seen["args"] = call.args
+    if output.images and not run.sees_images:
+        lines.append(_UNSEEN)
+    for data in output.images if run.sees_images else ():
+        try:
+            seen.setdefault("images", []).append(run.outputs.keep(*for_model(data)))
+        except (ToolError, OSError) as error:
+            lines.append(f"[An image cannot be shown. {error}]")
+    text = run.secrets.redact(encodable("\n".join(lines)))
+    if len(text) > (limit := run.settings.max_output_chars):
+        text = run.outputs.shorten(call.call_id, text, limit)
+    if verdict.owned and verdict.preview.writes:
+        seen["owns"] = stamp(verdict.preview.writes)
+    seen["heard"] = verdict.user_replied_to if run.settings.interactive else None
+    seen |= {"fixable": output.fixable, "update": output.update, "usage": output.usage}
+    seen["recorded"] = verdict.risk != "read"
+    return tool_message(call, text, error=failed, **seen)
+
+
+def _doubt(error: BaseException, verdict: Verdict) -> Any:
+    """What must not be repeated unasked: this very `call`, any use of its `tool`, or nothing."""
+    if isinstance(error, UncertainError):
+        return "call" if error.exact else "tool"
+    # A tool's own request may time out, and each library has its own class for that.
+    kinds = (*type(error).__mro__, *type(error.__cause__).__mro__)
+    timed_out = not verdict.refusal and any("Timeout" in kind.__name__ for kind in kinds)
+    return "tool" if timed_out and verdict.risk != "read" else None
+
+
+async def _shielded(work: Awaitable[T]) -> T:
+    """Await `work`. A cancellation takes effect only once it has ended."""
+    task = asyncio.ensure_future(work)
+    try:
+        return await asyncio.shield(task)
+    except asyncio.CancelledError:
+        await asyncio.wait([task])
+        raise

@@ -10,15 +10,14 @@ from langchain_core.messages import AnyMessage
 from ...core.errors import ModelError
 from ...core.history import position
 from ...core.state import View
-from ...models.attempts import Request
-from ...models.pool import Model
-from ..run import Run
+from ...models.attempts import ModelRequest
+from ..run_context import RunContext
 from ..stream import stream_reply
 from .compaction import compact, with_fewer_images
-from .frame import Frame
 from .summary import notes_of, notes_request, write_summary
-from .tokens import cost_of, total
+from .tokens import cost_of, tokens_in, total
 from .view import opening, shown
+from .window import Window
 
 # In tokens. History keeps this much until a refusal proves that even that is too much.
 _LEAST_ROOM = 300
@@ -30,7 +29,9 @@ _LEAST_FOR_NOTES = 150
 class Draft:
     """A request that is not sent yet. Compacting makes a new one, and stores nothing."""
 
-    frame: Frame
+    prompt: str
+    remark: str  # ends this request, and is not stored
+    tool_tokens: int
     messages: list[AnyMessage]  # the whole thread, and any new summaries at its end
     view: View
     task: str  # the id of the message that is never cut
@@ -41,8 +42,13 @@ class Draft:
         return shown(self.messages, self.view)
 
     @cached_property
+    def frame_tokens(self) -> int:
+        """Of all that is not history."""
+        return tokens_in(self.prompt + self.remark) + self.tool_tokens
+
+    @cached_property
     def tokens(self) -> int:
-        return self.frame.tokens + total(self.history)
+        return self.frame_tokens + total(self.history)
 
     @property
     def task_tokens(self) -> int:
@@ -51,24 +57,22 @@ class Draft:
     @property
     def fixed_tokens(self) -> int:
         """What no compaction can take away."""
-        return self.frame.tokens + self.task_tokens
+        return self.frame_tokens + self.task_tokens
 
 
 @dataclass(frozen=True)
 class Fitter:
     """Makes drafts smaller. A draft that cannot be made smaller comes back as it is."""
 
-    run: Run
-    step: int
-    model: Model
-    allowance: int  # the largest request to send, in estimated tokens
+    run: RunContext
+    window: Window
     usage: Counter[str]  # what the notes cost is added to it
 
     async def fit(self, draft: Draft) -> Draft:
-        if draft.tokens > self.allowance:
-            room = max(self.allowance - draft.fixed_tokens, _LEAST_ROOM)
+        if draft.tokens > self.window.allowance:
+            room = max(self.window.allowance - draft.fixed_tokens, _LEAST_ROOM)
             draft = await self._compact(draft, room)
-        if self.run.context.sees_images:
+        if self.run.sees_images:
             view = with_fewer_images(draft.history, draft.view)
             if view is not draft.view:
                 draft = self._smaller(draft, replace(draft, view=view), "leaving out older images")
@@ -77,12 +81,12 @@ class Fitter:
     async def shrink(self, refused: Draft) -> Draft:
         """Take off a third of the history or more, even if the estimates say that it fits."""
         history = refused.tokens - refused.fixed_tokens
-        room = min(history * 2 // 3, self.allowance - refused.fixed_tokens)
+        room = min(history * 2 // 3, self.window.allowance - refused.fixed_tokens)
         draft = await self._compact(refused, max(room, min(_LEAST_ROOM, history // 2)))
         return await self._compact(refused, 0) if draft is refused else draft
 
     async def _compact(self, draft: Draft, room: int) -> Draft:
-        outputs, summarise = self.run.context.outputs, partial(self._summarise, draft)
+        outputs, summarise = self.run.outputs, partial(self._summarise, draft)
         view, summary = await compact(
             draft.messages, draft.view, draft.task, room, outputs, summarise
         )
@@ -95,7 +99,7 @@ class Fitter:
         if new.tokens >= old.tokens:
             return old
         sizes = f"from about {old.tokens:,} tokens to {new.tokens:,}"
-        self.run.notify(self.step, f"Compacted the context by {how}, {sizes}.")
+        self.run.notify(f"Compacted the context by {how}, {sizes}.")
         return new
 
     async def _summarise(self, draft: Draft, old: list[AnyMessage], size: int) -> AnyMessage:
@@ -103,7 +107,7 @@ class Fitter:
         notes = await self._notes(draft, old, size)
         last = old[-1].id if old else draft.view.get("summarised")
         covered = draft.messages[: position(draft.messages, last)]
-        outputs = self.run.context.outputs
+        outputs = self.run.outputs
         return await asyncio.to_thread(
             write_summary, covered, old, draft.task, notes, size, outputs
         )
@@ -114,12 +118,14 @@ class Fitter:
         if not old or size < _LEAST_FOR_NOTES:
             return earlier
         task = "".join(message.text for message in draft.history if message.id == draft.task)
-        messages = notes_request(task, earlier, old, min(self.allowance * 4 // 5, size * 6), size)
-        request = Request(messages, [], optional=True)
+        messages = notes_request(
+            task, earlier, old, min(self.window.allowance * 4 // 5, size * 6), size
+        )
+        request = ModelRequest(messages, [], optional=True)
         try:
-            reply = await stream_reply(self.run, self.model, request, self.step, quiet=True)
+            reply = await stream_reply(self.run, self.window.model, request, quiet=True)
         except ModelError as error:
-            self.run.notify(self.step, f"The summary has no new notes: {error}")
+            self.run.notify(f"The summary has no new notes: {error}")
             return earlier
         self.usage.update(cost_of(reply, total(messages)))
         return reply.text.strip() or earlier

@@ -12,7 +12,7 @@ from itertools import zip_longest
 from langchain_core.messages import AnyMessage, HumanMessage, SystemMessage
 
 from ...core import plans
-from ...core.history import MARK, facts, finished_calls, kind, note, position, with_new_id
+from ...core.history import facts, finished_calls, kind, latest_plan, mark, marks, note, position
 from ...core.results import FinishedCall
 from ...core.text import call_line, one_line
 from ...storage.outputs import SCHEME, Outputs
@@ -28,7 +28,7 @@ _HEAD = "[Earlier steps are left out to save room. This stands for them; carry o
 
 def notes_of(opening: Sequence[AnyMessage]) -> str:
     """The model's notes in the summary that a view opens with."""
-    return opening[-1].response_metadata.get(MARK, {}).get("notes", "") if opening else ""
+    return marks(opening[-1]).get("notes", "") if opening else ""
 
 
 def notes_request(
@@ -58,8 +58,11 @@ def write_summary(
     size: int,
     outputs: Outputs,
 ) -> AnyMessage:
-    """Blocks. It stands for `covered` in about `size` tokens; `newly` are those of them that no
-    earlier summary covered. What does not fit is left in files."""
+    """A message that stands for `covered` in about `size` tokens.
+
+    `newly` are those of them that no earlier summary covered. What does not fit is written to
+    files, so call it from a thread.
+    """
     said = [text for m in covered if m.id != task and (text := _users_words(m))]
     _save(outputs, "\n\n".join(said), list(finished_calls(newly)))
     # In order of need. What one part does not use goes to the next.
@@ -70,8 +73,8 @@ def write_summary(
     notes = shortened(notes, left // 2)
     actions = _actions(covered, max(left - tokens_in(notes), _LEAST_ACTIONS))
     parts = [_HEAD, words, plan, actions, notes and f"Your notes:\n{notes}"]
-    summary = with_new_id(note("\n\n".join(filter(None, parts)), "summary"))
-    summary.response_metadata[MARK]["notes"] = notes
+    summary = note("\n\n".join(filter(None, parts)), "summary")
+    mark(summary, notes=notes)
     return summary
 
 
@@ -95,15 +98,12 @@ def _words(said: list[str], size: int) -> str:
 
 def _plan(covered: Sequence[AnyMessage], task: str) -> str:
     """The latest. An earlier task's counts until it is done: the new one may just say "go on"."""
-    is_earlier = not position(covered, task)
-    for message in reversed(covered):
-        is_earlier = is_earlier or message.id == task
-        if message.type == "tool" and (message.name, message.status) == (plans.TOOL, "success"):
-            if not is_earlier:
-                return f"The plan:\n{message.text}"
-            is_open = plans.has_open_steps(message.text)
-            return f"The plan of an earlier task:\n{message.text}" if is_open else ""
-    return ""
+    start = position(covered, task) or len(covered)
+    if own := latest_plan(list(finished_calls(covered[start:]))):
+        return f"The plan:\n{plans.checklist(own)}"
+    earlier = latest_plan(list(finished_calls(covered)))
+    is_open = any(step.status != "done" for step in earlier)
+    return f"The plan of an earlier task:\n{plans.checklist(earlier)}" if is_open else ""
 
 
 def _actions(covered: Sequence[AnyMessage], size: int) -> str:

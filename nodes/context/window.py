@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from langchain_core.messages import AIMessage, AnyMessage
 
-from ...core.history import MARK
+from ...core.history import mark, marks
 from ...core.settings import Settings
 from ...core.state import View
 from ...models.pool import Model
@@ -28,14 +28,14 @@ class Measure:
         """Keeps the estimate in the reply, where `latest` finds it."""
         if not reply.usage_metadata:
             return cls()
-        reply.response_metadata.setdefault(MARK, {})["estimate"] = estimate
+        mark(reply, estimate=estimate)
         return cls(estimate, reply.usage_metadata["input_tokens"])
 
     @classmethod
     def latest(cls, history: Sequence[AnyMessage]) -> "Measure":
         for message in reversed(history):
             if isinstance(message, AIMessage) and message.usage_metadata:
-                estimate = message.response_metadata.get(MARK, {}).get("estimate", 0)
+                estimate = marks(message).get("estimate", 0)
                 return cls(estimate, message.usage_metadata["input_tokens"])
             if isinstance(message, AIMessage) and message.tool_calls:
                 break  # this endpoint does not count

@@ -4,7 +4,7 @@ from typing import Any
 
 from ...core.history import note
 from ...core.results import Question
-from ...core.state import Decision, State
+from ...core.state import Decision, State, stopped
 from ...core.text import encodable
 from .. import prompts
 
@@ -28,6 +28,8 @@ def interrupt_value(question: Question) -> dict[str, Any]:
 def read_answer(question: Question, answer: Any) -> State | None:
     """Read a plain string or LangChain's `decisions` shape. None if it is neither."""
     match question.kind, answer:
+        case _ if question.asked_by:  # what it means is for the tool to say
+            return _decided(question, "respond", answer)
         case "approval", str() if _word(answer) in _YES:
             return _decided(question, "approve")
         case "approval", str() if _word(answer) == "always":
@@ -57,6 +59,8 @@ def typed_answer(question: Question, text: str) -> State:
     text = encodable(text).strip()
     if question.kind == "ask":
         return _decided(question, "respond", text)
+    if question.asked_by:  # in the form that approves nothing, whatever the words are
+        return _decided(question, "respond", {"decisions": [{"type": "respond", "message": text}]})
     if question.kind == "stuck":
         return _stopped() if _word(text) in _STOP else _guided(text)
     reason = "" if text.casefold() in _NO else f" The user said: {text}"
@@ -66,6 +70,9 @@ def typed_answer(question: Question, text: str) -> State:
 
 
 def unattended_answer(question: Question) -> State:
+    if question.asked_by:  # the tool could take any words for a yes
+        text = f"It stopped at a question, which nobody can answer in this run: {question.text}"
+        return _decided(question, "refuse", text)
     if question.kind == "ask":
         text = "This run is unattended and nobody can answer. Use your judgement, or stop."
         return _decided(question, "respond", text)
@@ -82,8 +89,7 @@ def _word(answer: str) -> str:
 
 
 def _stopped() -> State:
-    """`finish` fills in the answer."""
-    return {"question": None, "outcome": {"status": "stopped", "reason": "stuck", "answer": ""}}
+    return {"question": None, "outcome": stopped("stuck")}
 
 
 def _guided(text: str) -> State:
@@ -92,14 +98,15 @@ def _guided(text: str) -> State:
 
 
 def _decided(
-    question: Question, kind: Any, text: str = "", args: dict[str, Any] | None = None
+    question: Question, kind: Any, text: Any = "", args: dict[str, Any] | None = None
 ) -> State:
-    assert question.call
+    call = question.asked_by or question.call
+    assert call
     decision = Decision(
-        call_id=question.call.call_id,
+        call_id=call.call_id,
         type=kind,
-        args=question.call.args if args is None else args,
+        args=call.args if args is None else args,
         text=text,
-        shown=question.text,
+        shown=question.fingerprint or question.text,
     )
     return {"question": None, "decision": decision}

@@ -29,12 +29,11 @@ _NOISE = re.compile(
     ),
     re.IGNORECASE,
 )
-# A command's failure is a result, and many tools return theirs as text.
+# Many tools of users and MCP servers return their failures as text.
 _FAILURE = re.compile(
     r"\A\W{0,3}(?:error|traceback|exception|fatal|failed|错误|失败)"
     # Many APIs begin every reply with an error field that is empty.
-    r"""(?!\w*["']?\s*[:=：]\s*(?:(?:null|none|false|0)\s*(?![^,;})\n])|""|''|\[\]))"""
-    r"|\S\s*\[exit code -?[1-9]\d*\]",
+    r"""(?!\w*["']?\s*[:=：]\s*(?:(?:null|none|false|0)\s*(?![^,;})\n])|""|''|\[\]))""",
     re.IGNORECASE,
 )
 _WORD = re.compile(r"[A-Za-z0-9_]+|\w")  # Chinese has no spaces
@@ -47,7 +46,7 @@ _WORKERS = {"run_shell", "run_python", "web_search", "scrape", "browse", "downlo
 
 
 @dataclass(frozen=True)
-class Sighting:
+class ObservedCall:
     name: str
     args: dict[str, Any]
     result: ToolMessage
@@ -67,8 +66,8 @@ class Sighting:
 
     @cached_property
     def failed(self) -> bool:
-        ends = self.text if len(self.text) < 400 else self.text[:40] + self.text[-360:]
-        return self.result.status == "error" or bool(_FAILURE.search(ends))
+        known = self.result.status == "error" or facts(self.result).get("fixable")
+        return bool(known or _FAILURE.match(self.text[:400]))
 
     @property
     def cause(self) -> str:
@@ -95,14 +94,14 @@ class Sighting:
         return facts(self.result).get("duration_ms", 0) >= least_ms
 
 
-Step = list[Sighting]
+Step = list[ObservedCall]
 
 
-def same_call(one: Sighting, other: Sighting) -> bool:
+def same_call(one: ObservedCall, other: ObservedCall) -> bool:
     return one.name == other.name and one.args == other.args and one.gist == other.gist
 
 
-def same_call_or_error(one: Sighting, other: Sighting) -> bool:
+def same_call_or_error(one: ObservedCall, other: ObservedCall) -> bool:
     if one.name == other.name and one.failed and other.failed:
         # An error may quote its arguments, so the words in which those differ do not count.
         quoted = one.argument_words ^ other.argument_words
@@ -120,7 +119,7 @@ def recent_steps(messages: Sequence[AnyMessage], exempt: Collection[str], limit:
             results[message.tool_call_id] = message
         elif isinstance(message, AIMessage) and not kind(message):
             step = [
-                Sighting(call["name"], call["args"], results[call["id"]])
+                ObservedCall(call["name"], call["args"], results[call["id"]])
                 for call in message.tool_calls
                 if call["id"] in results and call["name"] not in exempt
             ]

@@ -13,11 +13,11 @@ from langchain_core.messages import AIMessage, AnyMessage
 
 from ...core.settings import Settings
 from ...core.text import one_line
-from .observed import Sighting, Step, recent_steps, same_call, same_call_or_error
+from .observed import ObservedCall, Step, recent_steps, same_call, same_call_or_error
 
 # A repeat from longer ago is more likely a deliberate second look.
 _MEMORY = 12
-Same = Callable[[Sighting, Sighting], bool]
+Same = Callable[[ObservedCall, ObservedCall], bool]
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class _Loop:
     cycle: list[Step]  # the different ones among them
 
     @property
-    def calls(self) -> list[Sighting]:
+    def calls(self) -> list[ObservedCall]:
         return [call for step in self.cycle for call in step]
 
     @property

@@ -8,7 +8,7 @@ from typing import Any
 from langgraph_sdk import Auth
 
 from ...agent.upkeep import delete_records
-from .rows import Database, Standing, mend_status, standing
+from .rows import Database, ThreadStatus, mend_status, read_status
 from .rules import chosen_context, has_replies, refusal
 from .users import Users
 
@@ -51,9 +51,9 @@ def make_auth(database: Database, home: Path) -> Auth:
     return auth
 
 
-async def _at_rest(database: Database, thread: str) -> Standing:
+async def _at_rest(database: Database, thread: str) -> ThreadStatus:
     deadline = time.monotonic() + _PATIENCE_SECONDS
-    while (now := await standing(database, thread)).active:
+    while (now := await read_status(database, thread)).active:
         if time.monotonic() > deadline:
             busy = f"Thread '{thread}' is busy with run {now.active[0]}. Wait for it, or cancel it."
             raise Refused(409, busy)
@@ -66,7 +66,7 @@ async def _admit(database: Database, thread: str, run: dict[str, Any]) -> dict[s
 
     Two requests at one instant both get in. The hold then lets one of them act.
     """
-    arrived = await standing(database, thread)
+    arrived = await read_status(database, thread)
     now = await _at_rest(database, thread) if arrived.active else arrived
     if now.waits and now.head != arrived.head:
         raise Refused(409, f"Thread '{thread}' was busy, and has now asked a question.")

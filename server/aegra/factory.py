@@ -13,11 +13,11 @@ from ...core.settings import Settings
 from ...graph.build import Graph, Services
 from ...storage.paths import file_name
 from ...storage.postgres.holds import AdvisoryHolds, Hold
-from ...storage.postgres.session import Session
+from ...storage.postgres.session import SharedConnection
 from .auth import ACCEPTED_AT
 from .fence import Fenced
 from .idle import Idle
-from .rows import Database, Standing, mend_status, standing
+from .rows import Database, ThreadStatus, mend_status, read_status
 from .users import Users
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -33,7 +33,7 @@ def thread_settings(settings: Settings, thread: str) -> Settings:
     )
 
 
-def why_not_run(now: Standing, run: str, accepted_at: str | None) -> str | None:
+def why_not_run(now: ThreadStatus, run: str, accepted_at: str | None) -> str | None:
     """A run goes on from the checkpoint that its sender could see, or from one of its own."""
     if run not in now.active:
         return "this run has ended elsewhere"
@@ -42,14 +42,14 @@ def why_not_run(now: Standing, run: str, accepted_at: str | None) -> str | None:
     return None
 
 
-class Server:
+class Worker:
     def __init__(self, database: Database, *, idle_seconds: float) -> None:
         services = Services.create({})
         settings = services.settings
         if not settings.database_url:
             raise SettingsError("A server needs AMANU_DATABASE_URL, with Aegra's database.")
         self._database, self._users = database, Users(settings.home)
-        self._holds = AdvisoryHolds(Session(settings.database_url.get_secret_value()))
+        self._holds = AdvisoryHolds(SharedConnection(settings.database_url.get_secret_value()))
         self._idle = Idle(services.resources, idle_seconds)
         self._graph = services.compile(settings_for=lambda id_: thread_settings(settings, id_))
         self._mending: set[asyncio.Task[None]] = set()
@@ -66,7 +66,7 @@ class Server:
         thread, run, accepted_at = given["thread_id"], given["run_id"], given.pop(ACCEPTED_AT)
         async with AsyncExitStack() as stack:
             hold = await self._take(stack, thread, run, accepted_at)
-            now = await self._standing(thread, run, accepted_at)
+            now = await self._status(thread, run, accepted_at)
             if now.owner != user or not await asyncio.to_thread(self._users.claim, thread, user):
                 raise UnknownThreadError(f"There is no thread {thread!r}.")
             # After a takeover Aegra sends the input again. With this, LangGraph sees that it has
@@ -89,10 +89,10 @@ class Server:
             try:
                 return await stack.enter_async_context(self._holds.hold(thread))
             except BusyThreadError:
-                await self._standing(thread, run, at)
+                await self._status(thread, run, at)
 
-    async def _standing(self, thread: str, run: str, accepted_at: str | None) -> Standing:
-        now = await standing(self._database, thread)
+    async def _status(self, thread: str, run: str, accepted_at: str | None) -> ThreadStatus:
+        now = await read_status(self._database, thread)
         if reason := why_not_run(now, run, accepted_at):
             self._mend_afterwards(thread)
             raise BusyThreadError(f"Thread {thread!r} was busy: {reason}. Nothing was done.")

@@ -27,7 +27,7 @@ EXISTS (
     WHERE thread_id = %(thread)s AND checkpoint_ns = '' AND channel = '__interrupt__'
 )
 """
-_STANDING = f"""
+_STATUS = f"""
 WITH head AS ({_HEAD}) SELECT
     (SELECT user_id FROM thread WHERE thread_id = %(thread)s) AS owner,
     (SELECT checkpoint_id FROM head) AS head,
@@ -42,7 +42,7 @@ WHERE thread_id = %(thread)s AND status <> 'interrupted' AND NOT EXISTS ({_ACTIV
 
 
 @dataclass(frozen=True)
-class Standing:
+class ThreadStatus:
     """A thread at one instant."""
 
     owner: str | None
@@ -52,10 +52,10 @@ class Standing:
     active: list[str]  # the runs that are queued or running
 
 
-async def standing(database: Database, thread: str) -> Standing:
+async def read_status(database: Database, thread: str) -> ThreadStatus:
     async with database.lg_pool.connection() as connection:
-        cursor = await connection.execute(_STANDING, {"thread": thread})
-        return Standing(**await cursor.fetchone())
+        cursor = await connection.execute(_STATUS, {"thread": thread})
+        return ThreadStatus(**await cursor.fetchone())
 
 
 async def mend_status(database: Database, thread: str) -> None:

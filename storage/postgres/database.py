@@ -22,7 +22,7 @@ from ...core.errors import StoreError
 from ..formats import FORMAT, check_format
 from ..saver import OffloadedSaver
 from .holds import AdvisoryHolds, Hold, lock_key
-from .session import Connection, Session
+from .session import Connection, SharedConnection
 
 # Not `amanu`: a schema with a role's name comes first in that role's path, for any application.
 _SCHEMA = "amanu_threads"
@@ -32,7 +32,7 @@ _NO_CONNECTION: Any = None
 
 
 @contextmanager
-def _cursor(session: Session, *, atomic: bool) -> Iterator[Cursor[DictRow]]:
+def _cursor(session: SharedConnection, *, atomic: bool) -> Iterator[Cursor[DictRow]]:
     hold = _hold.get()
     # A tool may use another agent, or start a task that outlives its own run.
     only = hold.connection if hold and hold.session is session and not hold.released else None
@@ -45,7 +45,7 @@ def _cursor(session: Session, *, atomic: bool) -> Iterator[Cursor[DictRow]]:
 
 
 class Saver(OffloadedSaver, PostgresSaver):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: SharedConnection) -> None:
         super().__init__(_NO_CONNECTION)
         self._session, self.offload = session, session.run
 
@@ -58,7 +58,7 @@ class Saver(OffloadedSaver, PostgresSaver):
 
 
 class Store(PostgresStore):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: SharedConnection) -> None:
         super().__init__(_NO_CONNECTION)
         self._session = session
 
@@ -73,7 +73,7 @@ class Postgres:
     """Connects on first use."""
 
     def __init__(self, url: str) -> None:
-        self._session = Session(url, self._set_up)
+        self._session = SharedConnection(url, self._set_up)
         self._holds = AdvisoryHolds(self._session)
         self.saver: BaseCheckpointSaver[Any] = Saver(self._session)
         self.store: BaseStore = Store(self._session)

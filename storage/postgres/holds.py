@@ -2,7 +2,7 @@
 
 It needs no tables, so a server that has its own saver can use it alone:
 
-    holds = AdvisoryHolds(Session(url))  # one for the process
+    holds = AdvisoryHolds(SharedConnection(url))  # one for the process
     async with holds.hold(thread) as hold:
         await hold.check()  # before each side effect
 """
@@ -16,7 +16,7 @@ from functools import partial
 
 from ...core.errors import StoreError
 from ..holds import take_or_refuse
-from .session import Connection, Session
+from .session import Connection, SharedConnection
 
 _LOCKS = """
 SELECT classid::bigint << 32 | objid::bigint FROM pg_locks
@@ -35,7 +35,7 @@ def _thread_key(thread: str) -> int:
 
 @dataclass
 class Hold:
-    session: Session
+    session: SharedConnection
     key: int
     connection: Connection | None = None  # the one that has the lock
     released: bool = False  # as opposed to held, or lost
@@ -55,7 +55,7 @@ class Hold:
 class AdvisoryHolds:
     """All of a process's holds are on one connection."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: SharedConnection) -> None:
         self._session = session
         # Postgres would grant a connection the same lock twice. Only the worker touches this.
         self._taken: set[int] = set()

@@ -44,7 +44,7 @@ class Connection(psycopg.Connection[Any]):
             raise psycopg.OperationalError(f"no reply in {self.patience:g} s") from None
 
 
-class Session:
+class SharedConnection:
     """Connects on first need, and again after a break. Every failure is a `StoreError`.
 
     psycopg's async connections belong to one event loop, so this is a sync one with a worker.

@@ -8,7 +8,7 @@ import pytest
 from amanu.core.settings import Settings
 from amanu.server.aegra.factory import thread_settings, why_not_run
 from amanu.server.aegra.idle import MAX_IDLE_THREADS, Idle
-from amanu.server.aegra.rows import Standing
+from amanu.server.aegra.rows import ThreadStatus
 from amanu.server.aegra.rules import refusal
 from amanu.tools.resources import Resources
 
@@ -65,7 +65,7 @@ def test_what_a_run_may_ask_for(run, allowed):
     ],
 )
 def test_which_run_goes_on(head, last_run, active, goes_on):
-    now = Standing("ann", head, last_run, False, active)
+    now = ThreadStatus("ann", head, last_run, False, active)
     assert (why_not_run(now, "mine", "seen") is None) == goes_on
 
 

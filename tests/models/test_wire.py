@@ -12,7 +12,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from amanu import build_graph
 from amanu.core.errors import ModelError, TooLongError
 from amanu.core.settings import Settings
-from amanu.models.attempts import Request
+from amanu.models.attempts import ModelRequest
 from amanu.models.completions.wire import Encoder
 from amanu.models.pool import Models
 from amanu.nodes.stream import stream_reply
@@ -223,14 +223,16 @@ def test_a_quiet_reply_is_in_no_stream_and_fails_like_any_other(endpoint):
         Models(),
         [],
     )
-    context = SimpleNamespace(secrets=SimpleNamespace(redact=str))
-    run = SimpleNamespace(settings=settings, models=models, context=context)  # it cannot emit
+    secrets = SimpleNamespace(redact=str)
+    run = SimpleNamespace(settings=settings, models=models, secrets=secrets)  # it cannot emit
 
     async def summarise(state):
         model = await models.get(settings, print)
 
         async def ask(text):
-            return await stream_reply(run, model, Request([HumanMessage(text)], []), 1, quiet=True)
+            return await stream_reply(
+                run, model, ModelRequest([HumanMessage(text)], []), quiet=True
+            )
 
         seen.append(await ask("Go"))
         with pytest.raises(ModelError, match="ended with 'error'"):

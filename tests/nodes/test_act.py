@@ -121,12 +121,19 @@ def test_the_key_reaches_no_child_result_or_checkpoint(
     monkeypatch.setenv("SOME_ALIAS", key)
     (work / "keys.txt").write_text(f"key={key}")
     calls = [call("run_shell", command="env | rev"), call("read_file", path="keys.txt")]
-    result = make_agent(calls, "Done.", mode="trust", max_output_chars=100_000).run("Go")
+    agent = make_agent(calls, "Done.", mode="trust", max_output_chars=100_000)
+    result = agent.run(f"Use {key}")
     assert "=HTAP" in result.calls[0].output
     assert key[::-1] not in result.calls[0].output
     assert result.calls[1].output == "1| key=[hidden]"
     assert key not in str(endpoint.requests)
     assert not any(key.encode() in p.read_bytes() for p in home.rglob("*") if p.is_file())
+
+    # Checkpoints are compressed, so only the saver can see into them.
+    config = {"configurable": {"thread_id": result.thread}}
+    assert key not in str(list(agent.graph.checkpointer.list(config)))
+    agent.graph.update_state(config, {"nudge": key}, as_node="finish")
+    assert key in str([each.checkpoint for each in agent.graph.checkpointer.list(config)])
 
 
 @pytest.mark.parametrize(
@@ -173,3 +180,19 @@ def test_a_generator_that_raises_and_a_subtask_that_exits_are_tool_errors(make_a
     assert all(
         text in each.error for text, each in zip(expected, agent.run("Go").calls, strict=True)
     )
+
+
+def test_a_tool_that_a_prompted_model_was_not_offered_does_not_run(make_agent, work):
+    (work / "a").write_text("old")
+    edit = '{"need": "", "tool": "edit_file", "args": {"path": "a", "old": "old", "new": "new"}}'
+    result = make_agent(edit, "Done.", tool_calling="prompted", mode="trust").run("Go")
+    assert "no tool named 'edit_file'" in result.calls[0].error
+    assert (work / "a").read_text() == "old"
+
+
+def test_a_tool_that_was_not_offered_does_not_run_in_a_process_that_offers_it(make_agent, work):
+    calls = [call("ask_human", inquire="?"), call("write_file", path="a", content="x")]
+    make_agent(calls, "Done.", builtin_tools=["ask_human"]).run("Go", thread="t")
+    result = make_agent(builtin_tools=["ask_human", "write_file"]).resume("t", "Go on")
+    assert "no tool named 'write_file'" in result.calls[1].error
+    assert list(work.iterdir()) == []

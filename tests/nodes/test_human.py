@@ -160,3 +160,21 @@ def test_an_approval_is_asked_again_if_the_file_changed_meanwhile(make_agent, wo
     (work / "AGENTS.md").write_text("mine")
     assert "-mine" in agent.resume("t", "yes").question.text
     assert agent.resume("t", "yes").files == [str(work / "AGENTS.md")]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        call("write_file", path="a.pdf", content="x"),
+        call("generate_pdf", path="a.pdf", content="x"),
+    ],
+)
+def test_an_approval_is_asked_again_if_a_binary_file_changed_meanwhile(make_agent, work, change):
+    (work / "a.pdf").write_bytes(b"%PDF\0\1\2" * 50)
+    agent = make_agent(change, "Done.")
+    first = agent.run("Go", thread="t").question
+    (work / "a.pdf").write_bytes(mine := b"%PDF\0\3\4" * 50)
+    second = agent.resume("t", edit={"content": "y"}).question
+    assert (second.text, (work / "a.pdf").read_bytes()) == (first.text, mine)
+    (work / "a.pdf").touch()  # which changes nothing that was approved
+    assert agent.resume("t", "yes").files == [str(work / "a.pdf")]

@@ -1,18 +1,8 @@
 import pytest
 
 from amanu import tool
-from amanu.safety.policy import may_be_granted, needs_approval
+from amanu.safety.policy import may_be_granted
 from amanu.testing import call
-
-
-@pytest.mark.parametrize(
-    ("mode", "asks"), [("ask", {"confined", "ask"}), ("auto", {"ask"}), ("trust", set())]
-)
-def test_what_each_mode_asks(mode, asks):
-    risks = ("read", "write", "confined", "ask")
-    assert {risk for risk in risks if needs_approval(mode, risk)} == asks
-    assert needs_approval(mode, "confined", undoable=False) == (mode != "trust")
-    assert not needs_approval(mode, "ask", granted=True)
 
 
 @pytest.mark.parametrize(
@@ -33,6 +23,21 @@ def test_what_deletes_or_sends_cannot_be_granted(action):
 
 def shell(command):
     return call("run_shell", command=command)
+
+
+@pytest.mark.parametrize(
+    ("mode", "asked"), [("ask", [True, True]), ("auto", [False, True]), ("trust", [False, False])]
+)
+def test_what_each_mode_asks(make_agent, work, mode, asked):
+    (work / "mine").touch()
+    free = [call("list_files"), call("write_file", path="new", content="")]
+    risky = [call("write_file", path=name, content="x") for name in ("mine", ".env")]
+    agent, questions = make_agent([*free, *risky], "Done.", mode=mode), []
+    result = agent.run("Go")
+    while result.question:
+        questions.append(result.question.call.args["path"])
+        result = agent.resume(result.thread, "yes")
+    assert questions == [name for name, asks in zip(("mine", ".env"), asked, strict=True) if asks]
 
 
 def test_always_covers_the_same_command_in_the_same_thread_and_no_more(make_agent, work):
@@ -83,3 +88,31 @@ def test_an_approval_cannot_be_disguised_on_the_terminal(cli, endpoint):
         "  │ Run this command?",
         r"  │ ls\x1b[2K\r\u202e [500 spaces] b",
     ]
+
+
+def test_always_does_not_follow_the_thread_to_another_workspace(make_agent):
+    build = shell("echo x >> log")
+    first = make_agent(build, "Done.", build, workspace="first")
+    first.run("Go", thread="t")
+    first.resume("t", "always")
+    assert make_agent(workspace="second").run("Go", thread="t").status == "waiting"
+
+
+@pytest.mark.parametrize("when", ["granted", "asked"])
+def test_what_was_agreed_for_the_sandbox_is_asked_again_outside_it(make_agent, program, work, when):
+    program("bwrap")
+    build = shell("echo x >> log")
+    confined = make_agent(build, "Done.", build, mode="auto", undo=False)
+    assert confined.run("Go", thread="t").status == "waiting"
+    if when == "granted":
+        confined.resume("t", "always")
+        result = make_agent(mode="ask").run("Again", thread="t")
+    else:
+        result = make_agent(mode="ask").resume("t", "yes")
+    assert (result.question.kind, result.calls) == ("approval", [])
+
+
+def test_always_for_a_command_covers_it_with_another_timeout(make_agent):
+    calls = [call("run_shell", command="echo x >> log", timeout=seconds) for seconds in (5, 50)]
+    agent = make_agent(calls, "Done.")
+    assert agent.resume(agent.run("Go").thread, "always").status == "finished"

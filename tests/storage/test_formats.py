@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from amanu import StoreError
+from amanu.storage.formats import FORMAT
 
 FORMAT_1 = Path(__file__).with_name("format-1")
 
@@ -85,9 +86,9 @@ def test_a_compressed_store_keeps_its_summary_its_plan_and_its_reasoning(
 def test_a_newer_postgres_store_is_refused_and_left_untouched(make_agent, postgres, database_url):
     with make_agent("OK.") as agent:
         agent.run("Go", thread="t")
-    assert postgres.sql("TABLE amanu_threads.format", database_url) == [(1,)]
+    assert postgres.sql("TABLE amanu_threads.format", database_url) == [(FORMAT,)]
     # A newer format may have other tables, and they must not be made again.
-    postgres.sql("INSERT INTO amanu_threads.format VALUES (2)", database_url)
+    postgres.sql(f"INSERT INTO amanu_threads.format VALUES ({FORMAT + 1})", database_url)
     postgres.sql("DROP TABLE amanu_threads.checkpoint_migrations", database_url)
 
     def contents():
@@ -97,6 +98,6 @@ def test_a_newer_postgres_store_is_refused_and_left_untouched(make_agent, postgr
 
     before, agent = contents(), make_agent()
     for attempt in (agent.threads, lambda: agent.run("Go"), lambda: agent.delete("t")):
-        with pytest.raises(StoreError, match=r"has format 2.*Upgrade Amanu"):
+        with pytest.raises(StoreError, match=rf"has format {FORMAT + 1}.*Upgrade Amanu"):
             attempt()
     assert contents() == before

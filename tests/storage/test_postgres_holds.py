@@ -5,13 +5,13 @@ import pytest
 
 from amanu import BusyThreadError, StoreError
 from amanu.storage.postgres.holds import AdvisoryHolds
-from amanu.storage.postgres.session import Session
+from amanu.storage.postgres.session import SharedConnection
 
 
 @pytest.fixture
 def holds(postgres):
     url = postgres.url("postgres")
-    with closing(Session(url)) as one, closing(Session(url)) as other:
+    with closing(SharedConnection(url)) as one, closing(SharedConnection(url)) as other:
         yield AdvisoryHolds(one), AdvisoryHolds(other)
 
 

@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 
 from amanu import StoreError
+from amanu.storage.formats import FORMAT
 from amanu.testing import call
 
 
@@ -15,10 +16,10 @@ def test_a_store_from_a_newer_format_is_refused_and_left_untouched(make_agent, h
     with make_agent("OK.") as agent:
         agent.run("Go")
     with closing(sqlite3.connect(home / "threads.sqlite")) as connection:
-        assert connection.execute("PRAGMA user_version").fetchone() == (1,)
-        connection.execute("PRAGMA user_version = 2")
+        assert connection.execute("PRAGMA user_version").fetchone() == (FORMAT,)
+        connection.execute(f"PRAGMA user_version = {FORMAT + 1}")
     before = (home / "threads.sqlite").read_bytes()
-    with pytest.raises(StoreError, match="format 2"):
+    with pytest.raises(StoreError, match=f"format {FORMAT + 1}"):
         make_agent().threads()
     assert (home / "threads.sqlite").read_bytes() == before
 

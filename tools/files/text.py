@@ -1,19 +1,16 @@
 """Reading and writing files, as the file tools share it."""
 
 import difflib
-import os
 import re
-import secrets
 import stat
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
 
 from ...core.encoding import Decoded, NotTextError, decode
 from ...core.errors import ToolError
 from ...core.text import size
-from ...safety.opening import place_of, read_checked
+from ...safety.opening import read_checked
+from ...safety.opening import replacing as replacing
+from ...safety.opening import write_atomically as write_atomically
 from ...safety.workspace import Workspace
 
 MAX_FILE_BYTES = 50_000_000
@@ -58,35 +55,6 @@ def file_to_write(workspace: Workspace, path: str) -> Path:
     if path.endswith(("/", "\\")) or (real.exists() and not real.is_file()):
         raise ToolError(f"{path!r} is a folder or a device. Give the path of a file.")
     return real
-
-
-def write_atomically(path: Path, data: bytes) -> None:
-    with replacing(path) as file:
-        file.write(data)
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file to fill. Whatever happens, `path` holds all of its old bytes or all of the new."""
-    with place_of(path, make_folders=True) as target:
-        folder, mode = target.folder, None
-        with suppress(FileNotFoundError):
-            mode = stat.S_IMODE(os.stat(target.name, dir_fd=folder).st_mode)
-        if mode is not None and not os.access(target.name, os.W_OK, dir_fd=folder):
-            raise ToolError(f"{path.name} is read-only.")
-        # Beside the target, because a rename is atomic only within one file system.
-        temporary = target.beside(f".amanu-{secrets.token_hex(6)}.tmp")
-        try:
-            with temporary.open("xb") as file:
-                if mode is not None:
-                    os.chmod(temporary.name if folder is None else file.fileno(), mode)  # noqa: PTH101
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            os.replace(temporary.name, target.name, src_dir_fd=folder, dst_dir_fd=folder)
-        finally:
-            with suppress(FileNotFoundError):
-                os.unlink(temporary.name, dir_fd=folder)
 
 
 def diff(old: str, new: str) -> str:

@@ -1,33 +1,46 @@
 """write_file: create or replace a text file."""
 
+import asyncio
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
 from ...core.errors import ToolError
 from ...core.text import size
+from ...safety.opening import write_atomically
 from ...safety.secrets import HIDDEN
 from ..base import Args, Preview, ToolContext
 from ..functions import builtin
-from .text import decode_text, diff, file_to_write, read_bytes, write_atomically
+from .text import decode_text, diff, file_to_write, read_bytes
 
 
 def _preview(context: ToolContext, args: Args) -> Preview:
-    path = file_to_write(context.workspace, args["path"])
+    path, content = file_to_write(context.workspace, args["path"]), args["content"]
+    if HIDDEN in content and (old := _old_text(path)) and context.secrets.redact(old) != old:
+        raise ToolError(
+            f"{HIDDEN} stands for a key in {args['path']}, which this would lose. Use edit_file."
+        )
+    return Preview(partial(_describe, context, path, content), path)
+
+
+def _describe(context: ToolContext, path: Path, content: str) -> str:
     name = context.workspace.name(path)
     if not path.exists():
-        return Preview(f"Create {name}?\n{diff('', args['content'])}", path)
-    try:
-        old = decode_text(read_bytes(path, name), name).text
-    except ToolError:
-        change = f"Its {size(path.stat().st_size)} cannot be shown as text."
-        return Preview(f"Overwrite {name}?\n{change}", path)
-    if HIDDEN in args["content"] and context.secrets.redact(old) != old:
-        raise ToolError(
-            f"{HIDDEN} stands for a key in {name}, which this would lose. Use edit_file."
-        )
-    return Preview(f"Overwrite {name}?\n{diff(old, args['content'])}", path)
+        return f"Create {name}?\n{diff('', content)}"
+    if (old := _old_text(path)) is None:
+        return f"Overwrite {name}?\nIts {size(path.stat().st_size)} cannot be shown as text."
+    return f"Overwrite {name}?\n{diff(old, content)}"
+
+
+def _old_text(path: Path) -> str | None:
+    with suppress(ToolError):
+        return decode_text(read_bytes(path, path.name), path.name).text
+    return None
 
 
 @builtin("write", preview=_preview)
-def write_file(context: ToolContext, path: str, content: str) -> str:
+async def write_file(context: ToolContext, path: str, content: str) -> str:
     """Create or replace a text file."""
     data = content.encode()
-    write_atomically(context.workspace.resolve(path), data)
+    await asyncio.to_thread(lambda: write_atomically(context.workspace.resolve(path), data))
     return f"Wrote {size(len(data))} to {path}."

@@ -97,7 +97,7 @@ def _tool(server: "Server", submit: Submit, name: str, described: dict[str, Any]
     def preview(_: ToolContext, args: Args) -> Preview:
         shown = plain_preview(name, args)
         if reads and may_be_granted(name):
-            return replace(shown, grant=f"calling {name} with any arguments")
+            return replace(shown, grant="tool")
         return replace(shown, grant=None) if hints.get("destructiveHint") is True else shown
 
     description = cut(str(described.get("description") or described["name"]), _MAX_DESCRIPTION)

@@ -55,7 +55,7 @@ def _preview(context: ToolContext, args: Args) -> Preview:
         risk = (
             "read" if only_reads(command, context.workspace) else "confined" if sandboxed else risk
         )
-    grant = f"running exactly this{how}: {command}" if may_be_granted(command) else None
+    grant = "call" if may_be_granted(command) else None
     return Preview(
         f"Run this command{how}?\n{command}", risk=risk, grant=grant, sandboxed=sandboxed
     )

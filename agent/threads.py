@@ -1,0 +1,75 @@
+"""An agent's stored threads: the database, the graph on top of it, and looking threads up."""
+
+import asyncio
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import UnknownThreadError
+from ..core.results import Result, ThreadInfo
+from ..core.text import suggest
+from ..graph.build import Services
+from ..safety.undo.snapshots import Undone
+from ..storage.database import open_database
+from ..storage.index import ThreadIndex, ThreadRecord
+from ..storage.ledger import Ledger
+from . import upkeep
+from .inputs import Stored, checked_id
+
+
+@dataclass(frozen=True)
+class Transcript:
+    info: ThreadInfo
+    result: Result
+    messages: list[Any]
+
+
+class ThreadStore:
+    def __init__(self, services: Services) -> None:
+        self.services = services
+        self.database = open_database(services.settings)
+        self.index = ThreadIndex(self.database.store)
+        self.graph = services.compile(self.database.saver, self.database.store)
+
+    async def stored(self, thread: str) -> Stored:
+        return Stored.of(
+            thread, await self.graph.aget_state({"configurable": {"thread_id": thread}})
+        )
+
+    async def record(self, thread: str) -> ThreadRecord:
+        if record := await self.index.get(checked_id(thread)):
+            return record
+        hint = suggest(thread, (record.thread for record in await self.index.all()), 0.75)
+        raise UnknownThreadError(
+            f"There is no thread {thread!r}.{hint} `amanu threads` lists them."
+        )
+
+    async def listed(self, records: list[ThreadRecord] | None = None) -> list[ThreadInfo]:
+        """Those records, or all of them, as a caller sees them."""
+        records = records or await self.index.all()
+        held = await self.database.held(r.thread for r in records if r.status == "idle")
+        infos = [ThreadInfo(**r.model_dump(include=set(ThreadInfo.model_fields))) for r in records]
+        running = {"status": "running"}
+        return [info.model_copy(update=running) if info.thread in held else info for info in infos]
+
+    async def transcript(self, thread: str) -> Transcript:
+        record, stored = await self.record(thread), await self.stored(thread)
+        (info,) = await self.listed([record])
+        return Transcript(info, stored.result(), stored.state.get("messages", []))
+
+    async def undo(self, thread: str, step: int | None, earlier: bool, redo: bool) -> Undone:
+        record = await self.record(thread)
+        async with self.database.hold(thread):
+            settings = self.services.settings.model_copy(
+                update={"workspace": Path(record.workspace)}
+            )
+            ledger = Ledger(self.database.store, thread)
+            return await upkeep.undo(
+                await self.stored(thread), settings, ledger, step, earlier, redo
+            )
+
+    async def delete(self, thread: str) -> None:
+        await self.record(thread)
+        async with self.database.hold(thread):
+            await asyncio.to_thread(self.services.resources.close, thread)
+            await upkeep.delete(thread, self.services.settings.home, self.database)

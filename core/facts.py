@@ -1,0 +1,49 @@
+"""Every fact that rides on a message. No provider is sent them, and they are part of the format.
+
+Behaviour depends on these, and never on the wording of a message.
+"""
+
+from typing import Any, Literal
+
+from typing_extensions import TypedDict
+
+from .state import State
+
+# The key in a message's `response_metadata` under which its `Marks` are kept.
+MARK = "amanu"
+
+Kind = Literal[
+    "note",  # Amanu's word to the model
+    "correction",  # a note that the last reply should have been a call
+    "guidance",  # the person's words in the middle of a task
+    "summary",  # stands for older messages
+    "error",  # shows a failure to clients that only read messages; the model never sees it
+]
+
+
+class Marks(TypedDict, total=False):
+    """What Amanu knows of a reply, or of a message that it wrote itself."""
+
+    kind: Kind  # absent on the person's tasks and the model's replies
+    notes: str  # the model's own part of a summary
+    faults: dict[str, str]  # why a call of this reply must not run, by its id
+    calls: dict[str, dict[str, Any]]  # the provider's fields that go back with each call
+    model: str  # whose reasoning the reply carries
+    estimate: int  # the size of the request that it answered, in estimated tokens
+
+
+class Facts(TypedDict, total=False):
+    """What was observed of a call. It is the `artifact` of the call's result."""
+
+    duration_ms: float
+    args: dict[str, Any] | None  # what it ran with, if the person changed the arguments
+    images: list[str]  # their names among the thread's outputs
+    files: list[str]  # those that it created or changed
+    owns: list[str] | None  # a file that this thread made, and its stamp afterwards
+    heard: str | None  # what the person was asked, if the result holds their words
+    recorded: bool  # the ledger has a record of it
+    # It may or may not have taken effect. The doubt covers this very call, or its whole tool.
+    uncertain: Literal["call", "tool"] | None
+    fixable: bool  # the model's own arguments, command or code failed, so another try may work
+    update: State | None  # how it changes the state; an `outcome` ends the task
+    usage: dict[str, int] | None  # tokens that the tool itself spent

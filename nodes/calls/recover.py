@@ -1,0 +1,175 @@
+"""Did this already happen? No other module answers that.
+
+A checkpoint is written after a node, so it cannot tell whether a call had begun. Each call with
+side effects therefore has a record in the ledger, written before it starts and again when it ends.
+
+Some runners, such as `langgraph dev`, checkpoint late, so a crash can take their state back by
+several steps. There a record also keeps the reply that asked for the call. A fork leaves calls
+behind too, but after a fork the checkpoint that a call started from is still there.
+"""
+
+from collections.abc import Sequence
+from itertools import islice
+
+from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
+
+from ...core.history import (
+    facts,
+    finished_calls,
+    last_reply,
+    open_calls,
+    task_messages,
+    tool_message,
+)
+from ...core.results import Call, Question
+from ...core.state import State
+from ...core.text import call_line
+from ...safety.policy import Risk
+from ...storage.ledger import Record
+from ...tools.base import Tool
+from ..run_context import RunContext
+
+CALLS_KEPT_WHEN_LATE = 50
+_UNKNOWN = (
+    "The run was interrupted here, so the outcome of this call is unknown. "
+    "Check before you repeat it."
+)
+_NOT_STARTED = "The run was interrupted before this call started. It did not run."
+
+
+async def earlier_tries(calls: Sequence[Call], run: RunContext) -> dict[str, Record]:
+    """The records of those calls that have run before. A fork runs its finished calls afresh."""
+    records = await run.ledger.read(call.call_id for call in calls)
+    for call_id, record in list(records.items()):
+        moved = "result" in record and record["checkpoint"] != run.checkpoint
+        if moved and await _is_saved(record, run):
+            del records[call_id]
+    return records
+
+
+def new_record(
+    call: Call, earlier: Record | None, state: State, run: RunContext
+) -> tuple[Record, list[str]]:
+    """The record of a try that is about to start, and the ids of the records that it outdates."""
+    history, late = state.get("messages", []), run.saver and run.durability != "sync"
+    record: Record = {"call_id": call.call_id, "checkpoint": run.checkpoint, "tries": 1}
+    if earlier:
+        record["tries"] += earlier["tries"]
+        record["first_checkpoint"] = earlier.get("first_checkpoint", earlier["checkpoint"])
+        record["answers"] = earlier.get("answers", [])
+    if run.graph:
+        record["graph"], record["nested"] = run.graph, bool(run.scope.path)
+    if late and (reply := last_reply(history)):
+        record["reply"], record["task"] = reply.model_dump(mode="json"), state.get("task", "")
+    # A record has done its job once its result is in a checkpoint that was surely saved.
+    recorded = (m for m in reversed(history) if m.type == "tool" and facts(m).get("recorded"))
+    kept = CALLS_KEPT_WHEN_LATE - 1 if late else 0
+    return record, [message.tool_call_id for message in islice(recorded, kept, kept + 1)]
+
+
+def cut_off_question(call: Call, earlier: Record) -> Question:
+    """It names the try, so that a `retry` given for one does not cover the next."""
+    tries = earlier["tries"]
+    which = f"Try {tries} of this call" if tries > 1 else "This call"
+    text = (
+        f"{which} was cut off, and may or may not have taken effect. Retry it or skip it?\n"
+        + call_line(call.name, call.args, 2000)
+    )
+    options, fingerprint = ["retry", "skip"], f"{call.call_id} try {tries}"
+    return Question(
+        kind="uncertain", text=text, options=options, call=call, fingerprint=fingerprint
+    )
+
+
+def repeats_a_doubt(call: Call, tool: Tool, risk: Risk, state: State) -> bool:
+    """Whether the call may do again what an earlier one did that never reported its outcome."""
+    history = state.get("messages", []) if risk != "read" else []
+    results = [m for m in history if m.type == "tool" and m.name == call.name]
+    failures = [result for result in results if result.status == "error"]
+    doubts = {m.tool_call_id: doubt for m in failures if (doubt := facts(m).get("uncertain"))}
+    if not doubts:
+        return False
+    # A doubt about the tool, as after a message that may have gone out, covers a reworded call
+    # too. It lasts beyond the task, until the tool works again.
+    for result in reversed(results) if risk == tool.risk else ():
+        if result.status == "success":
+            break
+        if doubts.get(result.tool_call_id) == "tool":
+            return True
+    # A doubt about one call lasts for the task, until that very call works.
+    ignored = dict.fromkeys(tool.incidental)
+    for each in reversed(list(finished_calls(task_messages(state)))):
+        is_same = (each.name, each.args | ignored) == (call.name, call.args | ignored)
+        if is_same and (each.call_id in doubts or not each.error):
+            return each.call_id in doubts
+    return False
+
+
+async def missing_results(
+    history: list[AnyMessage], run: RunContext, *, carrying_on: bool
+) -> list[AnyMessage]:
+    """Results for the calls that an interrupted run left without one.
+
+    If the task goes on, a call that had started stays open, so that `act` asks the person.
+    """
+    calls, results, is_first = open_calls(history), [], True
+    records = await run.ledger.read(call.call_id for call in calls)
+    for call in calls:
+        record = records.get(call.call_id)
+        if record and "result" in record:
+            results.append(ToolMessage(**record["result"]))
+        elif record and carrying_on:
+            break
+        else:
+            text = _UNKNOWN if record or is_first else _NOT_STARTED
+            is_first = False
+            results.append(tool_message(call, text, error=True))
+    return results
+
+
+async def lost_reply(state: State, run: RunContext) -> AIMessage | None:
+    """The earliest reply whose calls were started, and that the state no longer has."""
+    records = [each for each in await _own_records(run) if "reply" in each] if run.saver else []
+    replies = (m for m in state.get("messages", []) if records and isinstance(m, AIMessage))
+    known, lost = {call["id"] for reply in replies for call in reply.tool_calls}, []
+    for record in reversed(records):
+        # Another task that ended is no loss: a thread's id may be used again.
+        is_over = record.get("task_ended") and record.get("task") != state.get("task")
+        if record["call_id"] in known or is_over or await _is_saved(record, run):
+            break
+        lost.append(record)
+    if not lost:
+        return None
+    # Only the calls that started. Whether to make the others is for the model to say again.
+    reply, started = lost[-1]["reply"], {record["call_id"] for record in lost}
+    calls = [call for call in reply["tool_calls"] if call["id"] in started]
+    return AIMessage(**{**reply, "tool_calls": calls})
+
+
+async def end_task(run: RunContext) -> None:
+    """Note that no call of the task is under way any more."""
+    records = await _own_records(run)
+    # Under `async` the task's checkpoints may still be lost. Under `exit` none are saved along
+    # the way, so a later fork would pass for a crash if the records stayed.
+    keeps = run.saver and run.durability == "async"
+    kept = [each for each in records if keeps and "reply" in each][-CALLS_KEPT_WHEN_LATE:]
+    ended = [{**each, "task_ended": True} for each in kept if not each.get("task_ended")]
+    if ended or len(kept) < len(records):
+        await run.ledger.write(ended, [each["call_id"] for each in records if each not in kept])
+
+
+async def _own_records(run: RunContext) -> list[Record]:
+    """A graph that runs inside a tool shares the thread, and keeps to its own records."""
+    own = run.graph if run.scope.path else ""
+    records = await run.ledger.read_all()
+    return [each for each in records if own == (each.get("graph") if each.get("nested") else "")]
+
+
+async def _is_saved(record: Record, run: RunContext) -> bool:
+    """Whether the checkpoint that the call started from was saved."""
+    where = {
+        "thread_id": run.thread,
+        "checkpoint_ns": record.get("graph", ""),
+        "checkpoint_id": record["checkpoint"],
+    }
+    return not run.saver or await run.saver.aget_tuple({"configurable": where}) is not None

@@ -1,0 +1,51 @@
+"""All that a node may use besides the state. Tools see the part that is their `ToolContext`."""
+
+import asyncio
+from dataclasses import dataclass, field
+from typing import Any
+
+from langchain_core.messages import HumanMessage
+from langgraph.checkpoint.base import BaseCheckpointSaver
+
+from ..models.pool import Models
+from ..safety.secrets import Secrets
+from ..safety.undo.adapter import Journal
+from ..storage.ledger import Ledger
+from ..tools.base import Tool, ToolContext
+from ..tools.registry import Registry
+
+
+@dataclass(kw_only=True)
+class RunContext(ToolContext):
+    """`Agent` makes one for a run. A bare graph, which has no such moment, makes one a node."""
+
+    registry: Registry
+    models: Models
+    ledger: Ledger
+    journal: Journal
+    inbox: list[HumanMessage]  # what came between steps, and the model has yet to be told
+    tools: dict[str, Tool] = field(default_factory=dict)  # those of the latest request
+
+    checkpoint: str = ""  # the one that the current node started from
+    run_id: str | None = None  # a server's name for this run
+    # How a bare graph is checkpointed. `Agent` saves each node before the next, so it needs none.
+    saver: BaseCheckpointSaver[Any] | None = None
+    durability: str = "sync"
+    graph: str = ""  # the namespace of the checkpoints, which is not empty inside another graph
+
+    async def load_tools(self, *, small: bool = False) -> None:
+        """Bring `tools` up to date, and the keys to hide, which a tool may have added to."""
+        for text in await self.registry.refresh(self.settings, self.thread):
+            self.notify(text)
+        self.tools = await asyncio.to_thread(self.registry.offered, self.settings, small=small)
+        self.secrets = Secrets.of(self.settings, self.secrets.typed)
+
+    def hide_keys(self, value: Any) -> Any:
+        """What a server's client sent, with known keys hidden. `Agent` has hidden them already."""
+        if self.keeps_secrets:
+            return value
+        if isinstance(value, dict):
+            return {key: self.hide_keys(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.hide_keys(item) for item in value]
+        return self.secrets.redact(value) if isinstance(value, str) else value
