@@ -169,7 +169,7 @@ def read_settings_file(path: Path) -> str:
             data = file.read(MAX_FILE_BYTES + 1)
         if len(data) > MAX_FILE_BYTES:
             raise SettingsError(f"{path} is over {size(MAX_FILE_BYTES)}, too large for settings.")
-        return decode(data).text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+        return decode(data).text.replace("\r\n", "\n").replace("\r", "\n")
     except OSError as error:
         raise SettingsError(f"Cannot read {path}: {error.strerror}.") from None
     except NotTextError:
@@ -180,21 +180,13 @@ def _read_toml(path: Path, *, required: bool) -> Layer:
     if not required and not path.exists():
         return {}
     try:
-        layer = _parse_toml(read_settings_file(path))
+        layer = tomllib.loads(read_settings_file(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise SettingsError(f"{path} is not valid TOML: {error}.") from None
     if misplaced := layer.keys() & {"home", "config"}:
         name = misplaced.pop()
         raise SettingsError(f"{path} cannot set {name!r}. Use {PREFIX}{name.upper()}.")
     return _checked(layer, str(path))
-
-
-def _parse_toml(text: str) -> Layer:
-    try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError:
-        # Text that is pasted from a web page, or typed in Chinese, brings other spaces.
-        return tomllib.loads(text.replace("\xa0", " ").replace("\u3000", " "))
 
 
 def _read_dotenv(path: Path) -> dict[str, str]:

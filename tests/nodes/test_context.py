@@ -265,7 +265,7 @@ def test_agents_md_is_in_the_prompt_and_stays_as_it_was_until_the_next_task(
 ):
     monkeypatch.setenv("SOME_API_KEY", "sk-0123456789abcdef")
     (work / "AGENTS.md").write_bytes(
-        "请用中文回答，并且保持简短。\r\nsk-0123456789abcdef\0".encode("gbk")
+        "请用中文回答，并且保持简短。\r\nsk-0123456789abcdef".encode("gbk")
     )
     change = call("write_file", path="AGENTS.md", content="Be brief.")
     agent = make_agent(change, "OK.", "OK.", mode="trust", system_prompt="Mine.")

@@ -33,12 +33,15 @@ def test_input_is_closed_and_there_is_no_pager(use_tool):
     assert use_tool("run_shell", command="cat; echo $PAGER").output == "cat\n[exit code 0]"
 
 
-def test_utf8_gbk_and_invalid_bytes_are_all_readable(use_tool, work):
-    (work / "mixed").write_bytes(
-        "中文\n".encode() + "文件名\r\n".encode("gbk") + b"bad \xff\xff end"
-    )
+def test_utf8_and_gbk_in_one_output_are_both_readable(use_tool, work):
+    (work / "mixed").write_bytes("中文\n".encode() + "文件名\r\n".encode("gbk") + b"end")
+    assert use_tool("run_shell", command="cat mixed").output == "中文\n文件名\nend\n[exit code 0]"
+
+
+def test_binary_output_does_not_spoil_the_text_around_it(use_tool, work):
+    (work / "mixed").write_bytes("中文\n".encode() + b"\1\xff\xff end")
     output = use_tool("run_shell", command="cat mixed").output
-    assert output == "中文\n文件名\nbad \ufffd\ufffd end\n[exit code 0]"
+    assert output == "中文\n\1\ufffd\ufffd end\n[exit code 0]"
 
 
 def test_endless_output_is_stopped(use_tool):

@@ -2,8 +2,8 @@
 
 import codecs
 import threading
-from contextlib import suppress
 
+from ...core.encoding import NotTextError, decode, is_utf8
 from ...core.text import size
 
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
@@ -49,14 +49,11 @@ def _split_character(data: bytes) -> tuple[bytes, bytes]:
 
 
 def decode_output(data: bytes) -> str:
-    """Line by line if need be: one command can mix UTF-8 with a Chinese Windows code page."""
-    with suppress(UnicodeDecodeError):
-        return data.decode().replace("\r\n", "\n")
-    return "\n".join(_decode_line(line.removesuffix(b"\r")) for line in data.split(b"\n"))
-
-
-def _decode_line(line: bytes) -> str:
-    for encoding in ("utf-8", "gb18030"):
-        with suppress(UnicodeDecodeError):
-            return line.decode(encoding)
-    return line.decode(errors="replace")
+    """A command may print UTF-8 and a file in another encoding, so those lines are read apart."""
+    lines = data.replace(b"\r\n", b"\n").split(b"\n")
+    others = b"\n".join(line for line in lines if not is_utf8(line))
+    try:
+        encoding = decode(others.replace(b"\x1b", b"")).encoding  # colours are no sign of binary
+    except NotTextError:
+        encoding = "utf-8"
+    return "\n".join(line.decode("utf-8" if is_utf8(line) else encoding, "replace") for line in lines)

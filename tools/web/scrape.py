@@ -6,12 +6,11 @@ from functools import partial
 import httpx
 
 from ...core.concurrency import in_daemon_thread
-from ...core.encoding import NotTextError
+from ...core.encoding import NotTextError, decode
 from ...core.errors import ToolError
 from ...core.text import size
 from ..base import ToolContext
 from ..functions import builtin
-from .charsets import decode_page
 from .fetch import TooLargeError, fetch, read, require_success
 from .routes import web_url
 
@@ -20,6 +19,8 @@ MAX_PAGE_BYTES = 10_000_000
 MAX_PDF_BYTES = 50_000_000
 _FOOTER_ROOM = 60
 _REMEMBERED = 4
+_BINARY_KINDS = ("image/", "audio/", "video/", "application/zip")
+_OWN_CHARSET = re.compile(rb"""charset=["']?\w""", re.I)
 _HTML_START = re.compile(r"\s*(<\?xml[^>]*>\s*)?<(!doctype html|!--|html|head|body)", re.I)
 
 
@@ -74,10 +75,10 @@ def _as_text(data: bytes, kind: str, response: httpx.Response, full: bool) -> st
 
         return pdf_text(data, url)
     try:
-        binary = kind.startswith(("image/", "audio/", "video/")) and "xml" not in kind
+        binary = kind.startswith(_BINARY_KINDS) and "xml" not in kind
         if binary or len(data) > MAX_PAGE_BYTES:
             raise NotTextError
-        text = decode_page(data, response.charset_encoding)
+        text = decode(data, label=_charset(response, data)).text
     except NotTextError:
         raise ToolError(
             f"{url} is not a page but {size(len(data))} of {kind or 'binary data'}. "
@@ -88,6 +89,12 @@ def _as_text(data: bytes, kind: str, response: httpx.Response, full: bool) -> st
 
         return to_markdown(text, url, full=full)
     return text
+
+
+def _charset(response: httpx.Response, data: bytes) -> str:
+    """Servers say Latin-1 when they do not know, so that gives way to the page's own charset."""
+    named = response.charset_encoding or ""
+    return "" if named == "iso-8859-1" and _OWN_CHARSET.search(data[:4096]) else named
 
 
 def split_pages(text: str, room: int) -> list[str]:

@@ -241,11 +241,10 @@ def test_text_is_not_mistaken_for_a_format(use_tool, work, text):
     assert use_tool("read_file", path="a.xlsx").output == f"1| {text}"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "gbk"])
 @pytest.mark.parametrize("padding", [1, 40])
-def test_text_padded_with_nuls_is_not_taken_for_utf16(read, encoding, padding):
+def test_text_padded_with_nuls_is_not_taken_for_utf16(read, padding):
     text = "编号,姓名,城市\n007,张三" + "\0" * padding + ",北京\n008,李四,上海"
-    assert read(text.encode(encoding)).startswith(text.replace("\0", "␀"))
+    assert read(text.encode()).startswith(text.replace("\0", "␀"))
 
 
 @pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])

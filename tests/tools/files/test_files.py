@@ -43,7 +43,7 @@ SAVED = [
     ("gbk", "名字,城市\n张三,北京\n"),
     ("big5", "這是一個測試檔案\n歡迎來到臺灣\n"),
     ("shift_jis", "これはテストです\n東京へようこそ\n"),
-    ("cp1252", "Le café coûte 3 €\nDéjà vu, garçon\n"),
+    ("cp1252", "Der Kaffee kostet 3 €\nGrüße aus Köln, Frau Müller\n"),
     ("cp1251", "Привет, как дела?\nЭто простой текст.\n"),
     ("euc-kr", "안녕하세요 반갑습니다\n이것은 시험입니다\n"),
 ]
@@ -140,7 +140,7 @@ def test_edit_file_changes_one_place(use_tool, work, before, args, after):
         (b"x", {"old": "", "new": "z"}, "Give either"),
         (b"x", {"after_line": 5, "new": "z"}, "no line 5"),
         ("Le café coûte 3 €".encode("cp1252"), {"old": "3", "new": "三"}, "has no '三'"),
-        ("好".encode() * 40 + b"\xff x", {"old": "x", "new": "z"}, "not clean utf-8"),
+        ("x 好".encode("utf-16")[:-1], {"old": "x", "new": "z"}, "not clean utf-16"),
     ],
 )
 def test_an_edit_that_cannot_work_changes_nothing_and_asks_nobody(

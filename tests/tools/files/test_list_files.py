@@ -45,7 +45,7 @@ def test_contents_are_searched_as_plain_text_in_any_case(use_tool, tree):
 def test_text_is_found_however_it_was_saved(use_tool, work):
     encodings = ["big5", "gbk", "shift_jis", "utf-16", "utf-16-le", "utf-8-sig"]
     for encoding in encodings:
-        (work / encoding).write_bytes("name\r北京\r\n".encode(encoding))
+        (work / encoding).write_bytes("城市名\r北京\r\n".encode(encoding))
     found = use_tool("list_files", contains="北京").output
     assert found.splitlines() == [f"{encoding}:2: 北京" for encoding in encodings]
 

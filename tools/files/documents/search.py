@@ -4,12 +4,11 @@ import os
 import re
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from ....core.encoding import COMMON, NotTextError, decode
+from ....core.encoding import NotTextError, decode
 from ....core.errors import ToolError
 from ....safety.opening import read_checked
 from ....safety.secrets import Secrets
@@ -116,30 +115,23 @@ class Search:
     def lines(self, file: Path, wanted: str) -> Iterator[tuple[int, str]]:
         """The number of each line that holds `wanted` in any case, and the text around it."""
         finder = re.compile(re.escape(wanted), re.IGNORECASE)
-        for text in self._readings(file):
-            # Redacted first, or a search could spell a key out, or an excerpt cut one in two.
-            if finder.search(text := self.secrets.redact(text)):
-                for number, line in enumerate(split_lines(text), 1):
-                    if found := finder.search(line):
-                        yield number, _excerpt(line, found.start())
-                return
+        # Redacted first, or a search could spell a key out, or an excerpt cut one in two.
+        if finder.search(text := self.secrets.redact(self._text(file))):
+            for number, line in enumerate(split_lines(text), 1):
+                if found := finder.search(line):
+                    yield number, _excerpt(line, found.start())
 
-    def _readings(self, file: Path) -> Iterator[str]:
+    def _text(self, file: Path) -> str:
         try:
             if file.is_symlink() or not file.is_file():
-                return
+                return ""
             is_large = file.stat().st_size > MAX_FILE_BYTES
             if is_large or is_document(data := read_checked(file, MAX_FILE_BYTES)):
                 raise NotTextError
-            decoded = decode(data)
+            return decode(data).text
         except (OSError, NotTextError, ToolError):
             self.unread.append(file)
-            return
-        yield decoded.text
-        # The guess for a short file may be wrong, and the wanted text is evidence too.
-        for encoding in COMMON if decoded.guessed else ():
-            with suppress(UnicodeDecodeError):
-                yield data.decode(encoding)
+            return ""
 
 
 def _excerpt(line: str, at: int) -> str:
