@@ -64,7 +64,7 @@ async def request_with_retries(
         try:
             return await _attempt(model, request, settings, listener)
         except Exception as error:
-            report = read(error)
+            report = read(error, [request.messages, request.schemas, model.name])
             kind, cause = classify(report), redact(explain(report, model.endpoint))
             if report.status:
                 _answered.add(_address(model))

@@ -86,7 +86,7 @@ class Chat(ChatOpenAI):
         try:
             return await post()
         except openai.APIStatusError as error:
-            report = read(error)
+            report = read(error, [messages, tools])
             if classify(report) != "overflow" or not (cap := smaller_cap(report.words)):
                 raise
             # The prompt fits, but not with all the room that was kept for the reply.

@@ -10,8 +10,10 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
+from ...core.errors import ModelError
 from ...core.text import one_line
 from ..providers import Endpoint
+from .echoes import own_words
 from .overflow import OVERFLOW
 
 Link = Literal["unreachable", "stall", "cut"]
@@ -20,8 +22,11 @@ Kind = Passing | Literal["balance", "quota", "key", "moderation", "overflow", "n
 PASSING: set[Kind] = {"unreachable", "stall", "cut", "throttle", "server"}
 
 _MAX_WORDS = 4000  # characters
+_MAX_FIELDS = 50
 # These fields quote the request, whose words must not be taken for the provider's.
-_ECHOES = {"input", "flagged_input", "failed_generation"}
+_ECHOES = {"input", "flagged_input", "failed_generation", "request", "messages", "value"}
+# These say what in the request is wrong. They are read as if they were in quotation marks.
+_POINTERS = {"param", "loc", "field", "name", "tool", "function", "property", "path"}
 # By the name of an exception or of its cause, since any SDK may have raised it. The first wins.
 _LINKS: list[tuple[Link, str]] = [
     ("unreachable", "ConnectError|ConnectTimeout|ConnectionRefused|gaierror"),
@@ -69,7 +74,8 @@ class Report:
     passing: bool = False  # it has no status, and is marked as worth another try or came late
 
 
-def read(error: BaseException) -> Report:
+def read(error: BaseException, request: Any = None) -> Report:
+    """`request` holds the messages, tools and names that were sent, in any nesting."""
     chain = [error]
     while chain[-1].__cause__ and len(chain) < 10:
         chain.append(chain[-1].__cause__)
@@ -81,14 +87,17 @@ def read(error: BaseException) -> Report:
     detail = _message(body) or str(source) or type(source).__name__
     if link == "unreachable":
         detail = str(error.__cause__ or "") or detail
-    words = " ".join(_texts(body)) or str(source)
+    # The advice in one of Amanu's own errors says nothing about the provider.
+    texts = [] if isinstance(source, ModelError) else list(_texts(body)) or [str(source)]
+    texts = [text[:_MAX_WORDS].lower() for text in texts[:_MAX_FIELDS]]
+    words = " ".join(own_words(texts, request))
     if "ContextOverflowError" in names:
         words = f"context_length_exceeded {words}"
     headers = getattr(getattr(source, "response", None), "headers", None) or {}
     return Report(
         status=status,
         detail=one_line(detail).rstrip("."),
-        words=words[:_MAX_WORDS].lower(),
+        words=words[:_MAX_WORDS],
         headers={name.lower(): value for name, value in headers.items()},
         link=None if status else link,
         passing=not status and (body is not None or marked),
@@ -195,6 +204,8 @@ def _texts(body: Any) -> Iterator[str]:
         for name, value in body.items():
             if name in ("retryDelay", "n_ctx"):  # a number, which means nothing without its name
                 yield f"{name}={value}"
+            elif name in _POINTERS:
+                yield from (f"{name} '{text}'" for text in _texts(value))
             elif name not in _ECHOES:
                 yield from _texts(value)
     elif isinstance(body, list):

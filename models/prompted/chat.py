@@ -11,6 +11,7 @@ from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResu
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.utils.function_calling import convert_to_openai_function
 
+from ..failures.report import read
 from ..replies import assemble, new_call_id
 from .format import ANSWER, NEED, conversation, reply_schema
 from .progress import callable_now, must_call
@@ -93,9 +94,9 @@ class PromptedTools(BaseChatModel):
             async for piece in self.inner.astream(**request):
                 yield piece
         except Exception as error:
-            refused = getattr(error, "status_code", None) in (400, 422)
-            about_schema = re.search("response_format|schema|grammar", str(error))
-            if not ("extra_body" in request and refused and about_schema):
+            report = read(error, [messages, options.get("functions")])
+            about_schema = re.search("response_format|schema|grammar", report.words)
+            if not ("extra_body" in request and report.status in (400, 422) and about_schema):
                 raise
             self.constrained = False
             async for piece in self._inner_stream(messages, options):
