@@ -19,6 +19,23 @@ from .failures.report import LateError
 _CALL_BLOCKS = {"tool_use", "tool_call", "tool_call_chunk", "invalid_tool_call", "function_call"}
 _THINKING = re.compile(r"\A\s*<think>.*?(</think>\s*|\Z)", re.DOTALL)
 _MAX_DEPTH = 50
+_CODE = re.compile(
+    r"(?P<fence>```+|~~~+)(?:[\w+-]*[ \t]*\n)?(?P<block>.*?)(?:(?P=fence)|\Z)"
+    # JSON amid a sentence is as good as quoted.
+    r"|(?:`|(?<=[^\s>\]] )(?=\{))(?P<span>(?<=`)[^`\n]+|\{[^\n]*\})`?",
+    re.DOTALL,
+)
+_CALL_MARKUP = (
+    r"(<tool_call>|\[TOOL_CALLS\])\s*([\[{<…]|\w+\s*[\[{(<]|\Z)"
+    r"|<function=|<function_calls?>\s*[\[{<]|<invoke\s|tool▁call"
+)
+_ARGUMENTS = r"""["'](arguments|args|parameters|params|input)["']\s*:"""
+_ANNOUNCED = re.compile(
+    r"(\b(I will|I['’]ll|I(['’]m| am) going to|I need to|let me|let['’]s)\b"
+    r"|^(now )?(call|runn|writ|read|sav)ing\b|我(将|来|会|先|现在|需要)|让我|正在)"
+    r"(?!.*(show|explain|example|like|示例|例如|演示|解释))",
+    re.IGNORECASE,
+)
 # Endings that void a reply, each with the code by which `classify` knows that kind of failure.
 _BAD_ENDINGS = {
     "content_filter": re.compile(r"content_filter|sensitive|safety|prohibited|refusal|guardrail"),
@@ -221,12 +238,23 @@ def _storable(value: Any, depth: int = 0) -> Any:
 
 
 def is_written_call(text: str, tool_names: Collection[str]) -> bool:
-    """Whether a reply with no call looks like an attempt at one."""
-    if re.search(r"<tool_call>|<function[=_]|<invoke\b|tool▁call|\[TOOL_CALLS\]", text):
+    """Whether a reply with no call is an attempt at one, and not an answer that shows code."""
+    name = "|".join(map(re.escape, tool_names)) or "(?!)"
+    as_json = (
+        rf"""["'](tool|tool_name|function|action)["']\s*:\s*["']({name})["']"""
+        rf"""|["']name["']\s*:\s*["']({name})["']\s*(,\s*{_ARGUMENTS}|\}})"""
+        rf"""|{_ARGUMENTS}.*["']name["']\s*:\s*["']({name})["']"""
+    )
+    # A call has only literal arguments. One that passes a variable is a line of some program.
+    as_code = rf"""(functions\.)?({name})\s*\((\s*(\w+\s*[=:]\s*)?["'{{\[\d].*|\s*)\)"""
+    call = rf"({_CALL_MARKUP}|Action:\s*({name})\b|[\[{{](?=.*({as_json}))|{as_code}[ ;]*$)"
+    prose = _CODE.sub("…", text)
+    if re.search(_CALL_MARKUP, prose) or re.search(rf"(?ms)^ {{0,3}}{call}", prose):
         return True
-    if not tool_names:
-        return False
-    name = "|".join(map(re.escape, tool_names))
-    as_json = rf"""["'](name|tool|tool_name|function|action)["']\s*:\s*["'](?:{name})["']"""
-    as_code = rf"^[ \t`]*(?:functions\.)?(?:{name})\s*\(.*\)[\s`;]*$|^Action:\s*(?:{name})\b"
-    return bool(re.search(as_json, text) or re.search(as_code, text, re.MULTILINE))
+    # What is set as code counts only if it is all of the reply, or if the model says it is acting.
+    for code in _CODE.finditer(text):
+        lead_in = text[: code.start()].strip().rpartition("\n")[2]
+        is_meant = prose.strip() == "…" or _ANNOUNCED.search(lead_in)
+        if is_meant and re.match(rf"(?s){call}", (code["block"] or code["span"] or "").strip()):
+            return True
+    return False
