@@ -77,7 +77,8 @@ class Link:
                 raise ClosedError
             return task.result()
         finally:
-            task.cancel()
+            if task.cancel() and not self._owner.done():
+                await asyncio.wait([task])  # a call tells the server that it is cancelled
 
     async def close(self) -> str:
         """Ends the session and any child. Returns the end of its standard error, as a clause."""

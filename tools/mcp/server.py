@@ -15,7 +15,7 @@ from ...safety.secrets import Secrets
 from .config import ServerConfig
 from .launch import resolved, secrets_of
 from .link import Link
-from .session import ClosedError, NotSentError
+from .session import CANCEL_SECONDS, ClosedError, NotSentError
 
 _RETRY_SECONDS = 60
 _PING_SECONDS = 2
@@ -26,6 +26,7 @@ _STATE_LOST = "had stopped and was reconnected, so whatever state it held is los
 class _Call:
     say: Callable[[str], None]
     remarks: list[str] = field(default_factory=list)  # for the model, beside the result
+    task: Any = field(default_factory=asyncio.current_task)
 
 
 class Server:
@@ -143,7 +144,10 @@ class Server:
                 return await link.watch(sent)
         except TimeoutError:
             seconds, self._timed_out = self.config.timeout, True
-            raise ToolError(f"Timed out after {seconds:g} s. It may still take effect.") from None
+            raise UncertainError(
+                f"Timed out after {seconds:g} s. The server was told to cancel the call, but it "
+                "may have taken effect. Do not send it again unless the user says so."
+            ) from None
         except ClosedError:
             raise UncertainError(
                 f"{self.label} stopped during the call, so its outcome is unknown and it was not "
@@ -160,6 +164,8 @@ class Server:
 
     async def close(self) -> None:
         self._closed = True
+        if self._calls:  # those that were just cancelled are still telling the server so
+            await asyncio.wait([call.task for call in self._calls], timeout=CANCEL_SECONDS)
         if self._starting:
             self._starting.cancel()
             await asyncio.wait([self._starting])

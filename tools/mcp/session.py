@@ -32,6 +32,7 @@ from .config import ServerConfig
 
 # The SDK logs a traceback for each stray line that a server prints.
 logging.getLogger("mcp").addHandler(logging.NullHandler())
+CANCEL_SECONDS = 1
 _MAX_PAGES = 100
 _IDLE_SECONDS = 365 * 86400  # a held session may be silent for as long as it likes
 
@@ -102,7 +103,21 @@ class Session:
         request = types.CallToolRequest(
             params=types.CallToolRequestParams(name=name, arguments=args)
         )
-        return dict(await self._request(request, _Result, progress_callback=progress))
+        # The SDK neither cancels a request nor tells its id, so its private counter is read.
+        request_id = self._client._request_id
+        try:
+            return dict(await self._request(request, _Result, progress_callback=progress))
+        except asyncio.CancelledError:
+            await self._cancel(request_id)
+            raise
+
+    async def _cancel(self, request_id: int) -> None:
+        params = types.CancelledNotificationParams(requestId=request_id)
+        notice = types.ClientNotification(types.CancelledNotification(params=params))
+        gone = (anyio.ClosedResourceError, anyio.BrokenResourceError, ClosedError, NotSentError)
+        with anyio.move_on_after(CANCEL_SECONDS), suppress(*gone):
+            await self._client.send_notification(notice)
+            await self.ping()  # the notice is only queued, and the session may be about to close
 
     async def ping(self) -> None:
         with suppress(McpError):  # a refusal is a sign of life too

@@ -56,4 +56,6 @@ def decode_output(data: bytes) -> str:
         encoding = decode(others.replace(b"\x1b", b"")).encoding  # colours are no sign of binary
     except NotTextError:
         encoding = "utf-8"
-    return "\n".join(line.decode("utf-8" if is_utf8(line) else encoding, "replace") for line in lines)
+    return "\n".join(
+        line.decode("utf-8" if is_utf8(line) else encoding, "replace") for line in lines
+    )
