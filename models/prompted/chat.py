@@ -5,8 +5,9 @@ import re
 from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
+import jiter
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessageChunk, BaseMessage
+from langchain_core.messages import AIMessageChunk, BaseMessage, ToolCallChunk
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.utils.function_calling import convert_to_openai_function
@@ -19,14 +20,8 @@ from .progress import callable_now, must_call
 # The inner model's raw JSON is not for callbacks or message streams: they get the wrapper's reply.
 _QUIET: RunnableConfig = {"callbacks": []}
 _FENCE = re.compile(r"\A\s*```\w*\s*|\s*```\s*\Z")
-_OPENING = rf'\s*\{{\s*(?:"{NEED}"\s*:\s*"(?P<need>(?:[^"\\]|\\.)*)"\s*,\s*)?'
-_CALL = re.compile(
-    _OPENING + r'"tool"\s*:\s*"(?P<name>[^"]*)"\s*(?:,\s*"args"\s*:\s*)?(?P<rest>.*)', re.DOTALL
-)
-_ANSWER_SO_FAR = re.compile(
-    _OPENING + rf'"{ANSWER}"\s*:\s*"(?P<text>(?:[^"\\]|\\[^u]|\\u(?![dD][89abAB])[0-9a-fA-F]{{4}}'
-    r"|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[0-9a-fA-F]{4})*)"
-)
+_STRING = re.compile(r'"(?:[^"\\]|\\.)*"?', re.DOTALL)
+_ESCAPES = {code: f"\\u{code:04x}" for code in range(32)}
 
 
 class PromptedTools(BaseChatModel):
@@ -76,7 +71,8 @@ class PromptedTools(BaseChatModel):
         async for piece in self._inner_stream(messages, kwargs):
             pieces.append(piece)
             raw += piece.text
-            text = _answer_so_far(raw) or ""
+            answer = _fields(raw).get(ANSWER)
+            text = answer if isinstance(answer, str) else sent
             if len(text) > len(sent) or piece.additional_kwargs:
                 chunk = AIMessageChunk(
                     content=text[len(sent) :], additional_kwargs=piece.additional_kwargs
@@ -103,34 +99,37 @@ class PromptedTools(BaseChatModel):
                 yield piece
 
 
-def _answer_so_far(raw: str) -> str | None:
-    """The text of an answer that is still arriving, up to its last whole character."""
-    found = _ANSWER_SO_FAR.match(raw)
+def _fields(raw: str, *, whole: bool = False) -> dict[str, Any]:
+    """What a reply's JSON object holds so far, or nothing if it is malformed."""
+    # Models put raw line breaks in strings, which jiter refuses.
+    data = _STRING.sub(lambda string: string[0].translate(_ESCAPES), raw).encode(errors="replace")
     try:
-        return json.loads(f'"{found["text"]}"', strict=False) if found else None
+        value = jiter.from_json(data, partial_mode="off" if whole else "trailing-strings")
     except ValueError:
-        return None
+        return {}
+    return value if isinstance(value, dict) else {}
 
 
 def _translate(raw: str, sent: str, reply: Any) -> AIMessageChunk:
     """The last chunk: a call, or as much of the answer as has not been `sent`."""
     bare = _FENCE.sub("", raw).strip()
-    text = ""
-    calls: list[Any] = []
-    opening = re.match(_OPENING, bare)
-    if call := _CALL.match(bare):
-        # Only the outer brace is taken off, so cut-off arguments stay invalid.
-        args = call["rest"].removesuffix("}") if call["rest"].endswith("}") else call["rest"] + "…"
-        calls = [{"name": call["name"], "args": args, "id": new_call_id(), "index": 0}]
-    elif (answer := _answer_so_far(bare)) is not None:
+    # Malformed arguments still leave the tool's name, so that the model can be told.
+    fields = _fields(bare) or _fields(bare.partition('"args"')[0])
+    text, calls = "", []
+    if isinstance(name := fields.get("tool"), str):
+        # Only a whole reply gives arguments. Any other stays invalid, so that the call cannot run.
+        whole = _fields(bare, whole=True)
+        args = json.dumps(whole.get("args", {})) if whole else f"{bare}…"
+        calls = [ToolCallChunk(name=name, args=args, id=new_call_id(), index=0)]
+    elif isinstance(answer := fields.get(ANSWER), str):
         text = answer[len(sent) :]
-    elif not re.match(rf'\{{\s*"{NEED}"', bare):  # that would be neither, and counts as empty
+    elif not re.match(rf'\{{\s*"{NEED}"', bare) and not sent:  # a broken reply is empty
         text = raw
     finish = reply.response_metadata.get("finish_reason", "stop")
     return AIMessageChunk(
         content=text,
         tool_call_chunks=calls,
-        additional_kwargs={NEED: opening["need"]} if opening and opening["need"] else {},
+        additional_kwargs={NEED: str(fields[NEED])} if fields.get(NEED) else {},
         usage_metadata=reply.usage_metadata,
         response_metadata={"finish_reason": finish},
     )

@@ -151,3 +151,14 @@ def test_with_no_tools_there_are_no_examples_and_only_an_answer(make_agent, endp
     assert agent.run("Sum up in.txt.").answer == "Notes."
     assert len(endpoint.requests[0]["messages"]) == 2
     assert choices(endpoint.requests[0]) == {"answer"}
+
+
+def test_a_reply_may_have_raw_line_breaks_and_its_keys_in_any_order(make_agent, work):
+    write = '{\n"args": {"path": "a", "content": "x\ny"},\n"tool": "write_file"}'
+    agent = make_agent(write, '{"need": "nothing", "answer": "a\nb"}', tool_calling="prompted")
+    assert (agent.run("Go").answer, (work / "a").read_text()) == ("a\nb", "x\ny")
+
+
+def test_malformed_arguments_are_reported_to_the_model(make_agent):
+    agent = make_agent(WRITE.replace('"a"', "a"), answer("Sorry."), tool_calling="prompted")
+    assert "not valid JSON" in agent.run("Go").calls[0].error
