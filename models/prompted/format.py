@@ -23,6 +23,8 @@ _ANSWER_ONLY = f'Reply with one JSON object: {{"{NEED}": "nothing", "{ANSWER}": 
 _MAX_NEED = 120
 # Having written that it needs "nothing", a model that must call a tool picks one at random.
 _SOMETHING = rf'^[^nN"\\][^"\\]{{0,{_MAX_NEED - 1}}}$'
+# A prompted model is shown a file without its line numbers, so it is not promised any.
+_SUMMARIES = {"read_file": "Read text, PDF, docx, xlsx or pptx, or an image."}
 _TRACEBACK = "Traceback (most recent call last):\n"
 _LIBRARY_FRAME = re.compile(r'^  File "(?!<call).*\n(?:    .*\n)*', re.MULTILINE)
 _LINE_NUMBER = re.compile(r"^\d+\| ", re.MULTILINE)
@@ -89,8 +91,8 @@ def _describe(function: Function, *, brief: bool) -> str:
     listed = required if brief else schema.get("properties", {})
     names = [name if name in required else f"{name}?" for name in listed]
     summary = function.get("description", "").strip().partition("\n")[0]
-    if brief:  # and read_file's lines are not shown numbered
-        summary = summary.partition(". ")[0].replace(" as numbered lines", "")
+    if brief:
+        summary = _SUMMARIES.get(function["name"], summary.partition(". ")[0])
     return f"- {function['name']}({', '.join(names)}): {summary}"
 
 
