@@ -1,4 +1,4 @@
-"""[browser]"""
+"""The table [browser] of the settings."""
 
 from .base import Location, Table
 

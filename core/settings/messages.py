@@ -1,4 +1,4 @@
-"""[email] and [sms]"""
+"""The tables [email] and [sms] of the settings."""
 
 from typing import Annotated, Any, Literal
 

@@ -1,4 +1,4 @@
-"""[python]"""
+"""The table [python] of the settings."""
 
 from pydantic import Field
 

@@ -1,4 +1,4 @@
-"""[search]"""
+"""The table [search] of the settings."""
 
 from pydantic import SecretStr, field_validator
 

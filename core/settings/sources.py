@@ -32,7 +32,7 @@ class Sources:
     keywords: Layer
     environment: Layer
     provider_keys: dict[str, str] = field(repr=False)
-    has_own_endpoint: Callable[[Any], bool]  # of a model; `models` knows, and sits above `core`
+    has_own_endpoint: Callable[[Any], bool]  # passed in, since `core` cannot import `models`
     folder: Path  # current when they were gathered; it may change or vanish later
     required: tuple[str, ...] = ()  # a thread used these, and could not remember them
 

@@ -33,7 +33,7 @@ class UnavailableError(Exception):
     """The hub does not serve this model, so the next one is worth a try."""
 
 
-def obtain(choice: str, say: Say) -> Path:
+def model_file(choice: str, say: Say) -> Path:
     if found := on_disk(choice):
         return found
     refusals = []

@@ -27,9 +27,9 @@ def main() -> None:
     watcher = threading.Thread(target=_exit_with_parent)
     watcher.start()
     try:
-        from .fetch import obtain
+        from .fetch import model_file
 
-        file = obtain(order["choice"], lambda text: report(notice=text))
+        file = model_file(order["choice"], lambda text: report(notice=text))
         key = secrets.token_urlsafe(24)
         server = _serve(file, key, order["window"])
         url = server.listening_address

@@ -97,7 +97,7 @@ def _describe(function: Function, *, brief: bool) -> str:
 
 
 def reply_schema(functions: list[Function], tool_choice: str | None) -> dict[str, Any]:
-    """One branch a tool, and one for the answer."""
+    """The JSON schema of a reply, with a branch for each tool and one for the answer."""
     branches, definitions = [], {}
     for function in functions if tool_choice != "none" else ():
         args = {**function.get("parameters", {"type": "object"})}

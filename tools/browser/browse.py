@@ -9,7 +9,7 @@ from ..base import Args, Output, Preview, ToolContext
 from ..functions import builtin
 from ..web.routes import find_route, web_url
 from .chromium import missing
-from .session import ACTING, Session
+from .session import ACTING, ThreadBrowser
 from .snapshot import stale
 
 Action = Literal[
@@ -17,8 +17,8 @@ Action = Literal[
 ]
 
 
-def _session(context: ToolContext) -> Session:
-    return context.resources.get(context.thread, Session, Session)
+def _session(context: ToolContext) -> ThreadBrowser:
+    return context.resources.get(context.thread, ThreadBrowser, ThreadBrowser)
 
 
 def _bare(ref: str | None) -> str:

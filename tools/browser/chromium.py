@@ -75,7 +75,7 @@ async def launch(
     table = context.settings.browser
     try:
         return await playwright.chromium.launch_persistent_context(
-            table.profile or "",  # empty: a temporary one
+            table.profile or "",  # an empty name gives a temporary profile
             executable_path=executable,
             headless=table.headless,
             chromium_sandbox=sandbox,

@@ -27,12 +27,12 @@ _BROKEN = (OSError, EOFError, ValueError, asyncio.LimitOverrunError)
 class Gateway:
     def __init__(self) -> None:
         self.allow_hosts: Sequence[str] = ()
-        # By host. Chromium only learns that the connection closed.
+        # Why each host failed. Chromium itself only learns that the connection closed.
         self.failures: dict[str, ToolError] = {}
         self._server: asyncio.Server | None = None
 
     async def start(self) -> str:
-        """Its URL."""
+        """Starts listening if it has not yet, and returns the proxy's URL."""
         self._server = self._server or await asyncio.start_server(
             self._serve, "127.0.0.1", 0, limit=_MAX_HEAD_BYTES
         )

@@ -24,7 +24,7 @@ SECONDS = 75
 _CLOSE_SECONDS = 10
 
 
-class Session:
+class ThreadBrowser:
     def __init__(self) -> None:
         self.snapshots = Snapshots()
         self._gateway = Gateway()
@@ -33,7 +33,7 @@ class Session:
         self._tabs: Tabs | None = None
 
     def url(self) -> str:
-        """That of the current page. Raises `ToolError` if there is none."""
+        """The current page's URL. Raises `ToolError` if there is none."""
         if self._tabs is None or self._tabs.closed or self._tabs.page is None:
             raise ToolError(
                 "No page is open, so nothing was done. If one was, the browser has closed since, "
@@ -79,7 +79,7 @@ class Session:
         from .tabs import Tabs
 
         executable = await asyncio.to_thread(chromium.find, context.settings)
-        # Shielded: a driver that was cancelled halfway could not be stopped.
+        # It is shielded, because a driver that was cancelled halfway could not be stopped.
         self._starting = asyncio.ensure_future(async_playwright().start())
         playwright = await asyncio.shield(self._starting)
         as_root = hasattr(os, "geteuid") and os.geteuid() == 0  # Chromium has no sandbox for root
@@ -106,6 +106,6 @@ class Session:
 
         loop, self._loop = self._loop, None
         if loop:
-            # Bounded: the garbage collector may call this on the loop's own thread.
+            # The wait is limited, since the garbage collector may call this on the loop's thread.
             loop.submit(end()).result(5 * _CLOSE_SECONDS)
             loop.close()

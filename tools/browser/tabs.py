@@ -26,8 +26,8 @@ class Tabs:
         self.browser, self._gateway, self._snapshots = browser, gateway, snapshots
         self.page: Page | None = None
         self.closed = False
-        self._opened: Page | None = None  # by the page, during this action
-        self._failed: Request | None = None  # the navigation, during this action
+        self._opened: Page | None = None  # a tab that the page opened during this action
+        self._failed: Request | None = None  # a navigation that failed during this action
         self._accept = False
         self._notes: list[str] = []
         self._pending: set[Request] = set()

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from ...core.text import one_line
 from ..shell.capture import decode_output
 from .config import ServerConfig
-from .session import ClosedError, Listener, NotSentError, Session, open_session
+from .session import ClosedError, Listener, McpClient, NotSentError, open_session
 
 T = TypeVar("T")
 _TAIL_BYTES = 600
@@ -22,7 +22,7 @@ class StartError(Exception):
 
 
 class Link:
-    session: Session
+    session: McpClient
     tools: list[Any]
 
     def __init__(

@@ -52,7 +52,7 @@ class ClosedError(Exception):
 
 
 class _Page(BaseModel):
-    """Loose, so that one malformed tool does not cost a server all of its others."""
+    """A page of tools, left unchecked so that a malformed one does not hide the others."""
 
     tools: list[Any] = []
     nextCursor: str | None = None
@@ -64,7 +64,9 @@ class _Result(BaseModel):
     isError: bool | None = None
 
 
-class Session:
+class McpClient:
+    """The requests that Amanu sends to a server, over one open session."""
+
     def __init__(self, client: ClientSession) -> None:
         self._client = client
 
@@ -127,7 +129,7 @@ class Session:
 @asynccontextmanager
 async def open_session(
     config: ServerConfig, transport: str, listener: Listener, errors: IO[Any]
-) -> AsyncIterator[Session]:
+) -> AsyncIterator[McpClient]:
     """Enter and leave it in one task. `errors` is a real file, for a child's standard error."""
     if transport == "stdio":
         opened = _child_session(config, _callbacks(listener), errors)
@@ -146,7 +148,7 @@ async def open_session(
         opened = create_session(connection)
     async with opened as client:
         await client.initialize()
-        yield Session(client)
+        yield McpClient(client)
 
 
 @asynccontextmanager

@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-import filelock  # by name, its async half would load at every start
+import filelock  # importing its async lock by name would slow every start
 from pydantic import BaseModel
 
 from ...core.errors import ToolError, UncertainError

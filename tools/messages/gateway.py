@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ...core.errors import ToolError, UncertainError
 from ...core.settings.messages import Sms
 from ...core.text import one_line
-from .providers import PROVIDERS, Request, credential
+from .providers import PROVIDERS, SmsRequest, credential
 
 if TYPE_CHECKING:
     import httpx
@@ -40,7 +40,7 @@ async def deliver(settings: Sms, to: str, value: str, *, is_code: bool = False) 
     )
 
 
-async def _post(settings: Sms, request: Request, safe: Callable[[str], str]) -> "httpx.Response":
+async def _post(settings: Sms, request: SmsRequest, safe: Callable[[str], str]) -> "httpx.Response":
     import httpx
 
     logging.getLogger("httpx").addFilter(_holds_no_message)

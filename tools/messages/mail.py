@@ -1,4 +1,4 @@
-"""An email, checked and written out. No network here."""
+"""Checking an email and writing it out. Sending it is left to `smtp`."""
 
 import mimetypes
 import re

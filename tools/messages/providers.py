@@ -1,4 +1,4 @@
-"""What each SMS provider wants in a request, and what its replies mean. No network here."""
+"""What each SMS provider wants in a request, and what its replies mean."""
 
 import base64
 import hashlib
@@ -18,14 +18,14 @@ from ...core.settings.messages import Sms
 
 
 @dataclass(frozen=True)
-class Request:
+class SmsRequest:
     url: str
     headers: dict[str, str]
     body: bytes = b""
 
 
 @dataclass(frozen=True)
-class Answer:
+class SmsReply:
     accepted: bool | None  # None: the reply does not say
     detail: str
 
@@ -33,8 +33,8 @@ class Answer:
 @dataclass(frozen=True)
 class Provider:
     needs: tuple[str, ...]  # settings; a template is needed only by the tools that use it
-    request: Callable[[Sms, str, str, bool], Request]  # to, the text or the code, is it a code
-    read: Callable[[dict[str, Any]], Answer]
+    request: Callable[[Sms, str, str, bool], SmsRequest]  # to, the text or the code, is it a code
+    read: Callable[[dict[str, Any]], SmsReply]
 
 
 def credential(settings: Sms) -> str:
@@ -42,7 +42,7 @@ def credential(settings: Sms) -> str:
     return (secret or SecretStr("")).get_secret_value().strip()
 
 
-def _twilio_request(settings: Sms, to: str, value: str, is_code: bool) -> Request:
+def _twilio_request(settings: Sms, to: str, value: str, is_code: bool) -> SmsRequest:
     sender = settings.sender or ""
     if re.fullmatch(r"\d{9,15}", sender):
         sender = f"+{sender}"  # TOML reads an unquoted +1555… as a number; short codes are shorter
@@ -50,22 +50,22 @@ def _twilio_request(settings: Sms, to: str, value: str, is_code: bool) -> Reques
     text = settings.code_text.replace("{code}", value) if is_code else value
     login = base64.b64encode(f"{settings.account_sid}:{credential(settings)}".encode()).decode()
     base = (settings.base_url or "https://api.twilio.com").rstrip("/").removesuffix("/2010-04-01")
-    return Request(
+    return SmsRequest(
         f"{base}/2010-04-01/Accounts/{quote(settings.account_sid or '', safe='')}/Messages.json",
         {"authorization": f"Basic {login}", "content-type": "application/x-www-form-urlencoded"},
         urlencode({"To": to, origin: sender, "Body": text}).encode(),
     )
 
 
-def _twilio_answer(reply: dict[str, Any]) -> Answer:
+def _twilio_answer(reply: dict[str, Any]) -> SmsReply:
     if reply.get("status") in ("failed", "undelivered"):
-        return Answer(False, f"{reply.get('error_code')}: {reply.get('error_message')}")
+        return SmsReply(False, f"{reply.get('error_code')}: {reply.get('error_message')}")
     if reply.get("sid"):
-        return Answer(True, f"id {reply['sid']}")
-    return Answer(None, f"{reply.get('code', '')} {reply.get('message', '')}")
+        return SmsReply(True, f"id {reply['sid']}")
+    return SmsReply(None, f"{reply.get('code', '')} {reply.get('message', '')}")
 
 
-def _aliyun_request(settings: Sms, to: str, value: str, is_code: bool) -> Request:
+def _aliyun_request(settings: Sms, to: str, value: str, is_code: bool) -> SmsRequest:
     variable = settings.code_variable if is_code else settings.text_variable
     parameters = {
         "PhoneNumbers": to.removeprefix("+86").removeprefix("+"),
@@ -86,7 +86,7 @@ def _aliyun_request(settings: Sms, to: str, value: str, is_code: bool) -> Reques
 
 def sign_aliyun(
     url: str, parameters: dict[str, str], headers: dict[str, str], key_id: str, secret: str
-) -> Request:
+) -> SmsRequest:
     """A POST with no body, under Alibaba Cloud's signature V3."""
     algorithm, no_body = "ACS3-HMAC-SHA256", hashlib.sha256().hexdigest()
     query = urlencode(sorted(parameters.items()), quote_via=quote)
@@ -97,15 +97,15 @@ def sign_aliyun(
     to_sign = f"{algorithm}\n{hashlib.sha256(canonical.encode()).hexdigest()}"
     signature = hmac.new(secret.encode(), to_sign.encode(), "sha256").hexdigest()
     proof = f"{algorithm} Credential={key_id},SignedHeaders={names},Signature={signature}"
-    return Request(f"{url}?{query}", {**signed, "authorization": proof})
+    return SmsRequest(f"{url}?{query}", {**signed, "authorization": proof})
 
 
-def _aliyun_answer(reply: dict[str, Any]) -> Answer:
+def _aliyun_answer(reply: dict[str, Any]) -> SmsReply:
     # A refusal comes with HTTP 200 too.
     if reply.get("Code") == "OK":
-        return Answer(True, f"id {reply.get('BizId')}")
+        return SmsReply(True, f"id {reply.get('BizId')}")
     detail = f"{reply.get('Code', '')} {reply.get('Message', '')}"
-    return Answer(False if reply.get("Code") else None, detail)
+    return SmsReply(False if reply.get("Code") else None, detail)
 
 
 PROVIDERS = {

@@ -41,7 +41,7 @@ class _CheckedTransport(httpx.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         route = await find_route(web_url(str(request.url)), self._allow_hosts)
         try:
-            # One a hop: a pool would reuse a connection that was verified for another name.
+            # Each hop has its own, since a pool would reuse a connection verified for another name.
             transport = httpx.AsyncHTTPTransport(verify=self._tls, proxy=route.proxy)
         except (ImportError, ValueError, httpx.InvalidURL) as error:
             raise ToolError(f"The proxy in the environment cannot be used. {error}") from None
@@ -93,7 +93,7 @@ async def fetch(
     request = client.build_request(method, url, **options)
     try:
         async with client, asyncio.timeout(seconds):
-            # By hand, because httpx would read each redirect's body whatever its size.
+            # Redirects are followed here, since httpx would read their bodies whatever the size.
             for _ in range(MAX_REDIRECTS + 1):
                 async with aclosing(await client.send(request, stream=True)) as response:
                     if response.next_request is None:

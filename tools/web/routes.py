@@ -51,7 +51,7 @@ def host_of(url: httpx.URL) -> str:
 
 
 def proxy_for(url: httpx.URL) -> str | None:
-    """The proxy that the environment, or else the system, names. May block."""
+    """The proxy that the environment, or else the system, names. Call it from a thread."""
     spelled = addresses.literal(host_of(url))
     if url.host == "localhost" or (spelled and spelled.is_loopback):
         return None  # a proxy's loopback is not ours

@@ -1,4 +1,4 @@
-"""A look at a workbook's cells before calamine's.
+"""Checking a workbook's cells before calamine reads them.
 
 calamine allocates the whole rectangle around a sheet's values, and a failed allocation ends the
 process. It also has no word of error values, formulas never calculated, or number formats.
@@ -110,7 +110,7 @@ def _formats(archive: zipfile.ZipFile) -> dict[str, str]:
 
 
 def survey_ods(archive: zipfile.ZipFile, name: str) -> None:
-    """Only the size: a few bytes may repeat a cell a million times."""
+    """Checks only the size, since a few bytes may repeat a cell a million times."""
     _check_markup(archive, name)
     if list(_elements(archive, "META-INF/manifest.xml", "{*}encryption-data")):
         raise ToolError(f"{name} is encrypted. Ask for a copy without a password.")
@@ -138,7 +138,7 @@ def _check_markup(archive: zipfile.ZipFile, name: str) -> None:
 
 
 def _elements(archive: zipfile.ZipFile, part: str, tag: str | tuple[str, ...]) -> Iterator[Any]:
-    """Streamed: each is emptied when the next is asked for. A part's name has no case."""
+    """A part's elements, each emptied when the next is read. The part's name ignores case."""
     found = next((each for each in archive.namelist() if each.lower() == part.lower()), None)
     if found is None:
         return

@@ -22,7 +22,7 @@ _POINTS_A_PIXEL = 0.75
 
 @dataclass
 class Pictures:
-    """Copies, because Typst's root does not stop at a link that leads out of it."""
+    """A document's images. They are copied, since Typst would follow a link out of its root."""
 
     workspace: Workspace
     beside: Path  # the PDF's folder
