@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 
-from rich.cells import cell_len, get_character_cell_size
+from rich.cells import cell_len, chop_cells
 from rich.text import Text
 
 from ...core.text import printable
@@ -29,17 +30,8 @@ def clipped(line: Text, width: int) -> Text:
 
 def fold(line: Text, width: int) -> list[Text]:
     """Break a line wherever it is full, and keep every space."""
-    return list(line.divide(_full_at(line.plain, width)))
-
-
-def _full_at(text: str, width: int) -> Iterator[int]:
-    used = 0
-    for index, character in enumerate(text):
-        cells = get_character_cell_size(character)
-        if used and used + cells > width:
-            yield index
-            used = 0
-        used += cells
+    *full, _ = chop_cells(line.plain, max(width, 2)) or [""]
+    return list(line.divide(accumulate(map(len, full))))
 
 
 def wrap(text: Text, width: int) -> list[Text]:

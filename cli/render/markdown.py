@@ -5,7 +5,6 @@ rich's own renderer drops HTML (`List<String>`), puts a link's target out of sig
 
 import re
 from collections import Counter
-from functools import lru_cache
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode as Node
@@ -111,18 +110,12 @@ def _code(code: str, label: str) -> list[Text]:
     """Not wrapped and not indented, so that what is copied from the screen runs."""
     text = styled(code)
     if label and len(code) < _MAX_HIGHLIGHTED_CHARS:
-        coloured = _syntax(label.split()[0]).highlight(text.plain)
+        # This theme uses the terminal's own colours, which suit its background.
+        coloured = Syntax("", label.split()[0], theme="ansi_light").highlight(text.plain)
         coloured.remove_suffix("\n")
         text = coloured if coloured.plain == text.plain else text
     lines = text.split("\n", allow_blank=True)
     return [styled(f"┌─ {label}".rstrip(), "dim"), *lines, styled("└─", "dim")]
-
-
-@lru_cache(maxsize=32)
-def _syntax(language: str) -> Syntax:
-    # The terminal's own colours, which suit its background.
-    lexer = Syntax("", language).lexer
-    return Syntax("", lexer or "text", theme="ansi_light")
 
 
 def _table(node: Node, width: int) -> list[Text]:

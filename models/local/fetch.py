@@ -5,6 +5,7 @@ import re
 import shutil
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -50,15 +51,11 @@ def model_file(choice: str, say: Say) -> Path:
 
 def _fetch_once(candidate: Candidate, say: Say) -> Path:
     lock = FileLock(folder(candidate).with_name(folder(candidate).name + ".lock"))
-    try:
-        lock.acquire(timeout=1)
-    except Timeout:
-        say(f"Another process is fetching {candidate.repository}. Waiting for it.")
-        lock.acquire()
-    try:
+    with suppress(Timeout), lock.acquire(timeout=1):
         return cached(candidate) or _fetch(candidate, say)
-    finally:
-        lock.release()
+    say(f"Another process is fetching {candidate.repository}. Waiting for it.")
+    with lock:
+        return cached(candidate) or _fetch(candidate, say)
 
 
 def _fetch(candidate: Candidate, say: Say) -> Path:

@@ -4,20 +4,18 @@ import asyncio
 import logging
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import httpx
 
 from ...core.errors import ToolError, UncertainError
 from ...core.settings.messages import Sms
 from ...core.text import one_line
 from .providers import PROVIDERS, SmsRequest, credential
 
-if TYPE_CHECKING:
-    import httpx
-
 
 async def deliver(settings: Sms, to: str, value: str, *, is_code: bool = False) -> str:
     """Send it once. Returns the provider's receipt."""
-    import httpx
 
     def safe(text: str) -> str:
         text = text.replace(credential(settings), "[hidden]")
@@ -40,9 +38,7 @@ async def deliver(settings: Sms, to: str, value: str, *, is_code: bool = False) 
     )
 
 
-async def _post(settings: Sms, request: SmsRequest, safe: Callable[[str], str]) -> "httpx.Response":
-    import httpx
-
+async def _post(settings: Sms, request: SmsRequest, safe: Callable[[str], str]) -> httpx.Response:
     logging.getLogger("httpx").addFilter(_holds_no_message)
     client = await asyncio.to_thread(httpx.AsyncClient, timeout=settings.timeout)  # reads files
     try:
@@ -68,7 +64,7 @@ def _without_code(text: str, code: str) -> str:
     return re.sub(r"\W{0,3}".join(code), "[hidden]", text)
 
 
-def _fields(response: "httpx.Response") -> dict[str, Any]:
+def _fields(response: httpx.Response) -> dict[str, Any]:
     try:
         fields = response.json()
     except ValueError:

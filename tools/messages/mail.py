@@ -3,6 +3,9 @@
 import mimetypes
 import re
 from dataclasses import dataclass
+from email import policy, utils
+from email.header import Header
+from email.message import EmailMessage
 from pathlib import Path
 
 from ...core.errors import ToolError
@@ -67,9 +70,6 @@ class Mail:
         )
 
     def as_bytes(self) -> bytes:
-        from email import policy, utils
-        from email.message import EmailMessage
-
         # Headers are encoded here and set raw: the library's own folding loses spaces, and
         # turns an encoded line break in a value into a real one.
         message = EmailMessage(policy.SMTP.clone(cte_type="7bit", refold_source="none"))
@@ -89,17 +89,12 @@ class Mail:
 
 
 def _mailbox_header(mailbox: Mailbox) -> str:
-    from email.header import Header
-    from email.utils import formataddr
-
     if mailbox.name.isascii():
-        return formataddr((mailbox.name, mailbox.address))
+        return utils.formataddr((mailbox.name, mailbox.address))
     return f"{Header(mailbox.name, 'utf-8').encode()} <{mailbox.address}>"
 
 
 def _subject_header(subject: str) -> str:
-    from email.header import Header
-
     if subject.isascii() and _ENCODED_WORD not in subject:
         return subject
     return Header(subject, "utf-8", header_name="Subject").encode()

@@ -9,13 +9,13 @@ import re
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any
 
 from lxml import etree  # pyright: ignore[reportAttributeAccessIssue]
 
 from ....core.errors import ToolError
 from ....core.text import size
+from .pdf import encrypted
 
 MAX_CELLS = 500_000
 MAX_XML_BYTES = 50_000_000
@@ -42,7 +42,6 @@ def column_name(index: int) -> str:
     return (column_name(index // 26 - 1) if index >= 26 else "") + chr(65 + index % 26)
 
 
-@cache
 def _column_index(letters: str) -> int:
     return sum((ord(each) - 64) * 26**power for power, each in enumerate(letters.upper()[::-1])) - 1
 
@@ -113,7 +112,7 @@ def survey_ods(archive: zipfile.ZipFile, name: str) -> None:
     """Checks only the size, since a few bytes may repeat a cell a million times."""
     _check_markup(archive, name)
     if list(_elements(archive, "META-INF/manifest.xml", "{*}encryption-data")):
-        raise ToolError(f"{name} is encrypted. Ask for a copy without a password.")
+        raise encrypted(name)
     cells = area = width = y = 0
     for row in _elements(archive, "content.xml", ("{*}table-row", "{*}table")):
         if row.tag.endswith("}table"):

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from ....core.errors import ToolError
 from ....core.text import size
-from .pdf import pdf_text
+from .pdf import encrypted, pdf_text
 
 MAX_UNPACKED_BYTES = 200_000_000
 MAX_PARTS = 10_000
@@ -51,7 +51,7 @@ def document_text(data: bytes, name: str) -> str:
     # Each parser has errors of its own for a broken file, and lets built-in ones through too.
     except Exception as error:  # noqa: BLE001
         if type(error).__name__ == "PasswordError":
-            raise _encrypted(name) from None
+            raise encrypted(name) from None
         raise ToolError(
             f"{name} is damaged or cut short ({type(error).__name__}). Get another copy."
         ) from None
@@ -66,7 +66,7 @@ def _for_zip(data: bytes, name: str) -> Reader:
         names = {part.filename.lower() for part in parts}
         is_ods = "mimetype" in archive.namelist() and "content.xml" in names
         if any(part.flag_bits & 1 for part in parts):
-            raise _encrypted(name)
+            raise encrypted(name)
         if any(re.fullmatch(r"word/document\d*\.xml", each) for each in names):
             read = docx_text
         elif "ppt/presentation.xml" in names:
@@ -99,7 +99,7 @@ def _for_old_office(data: bytes, name: str) -> Reader:
 
     # Office wraps a docx, xlsx or pptx in its old container to encrypt it.
     if holds("EncryptedPackage"):
-        raise _encrypted(name)
+        raise encrypted(name)
     if holds("WordDocument"):
         raise _unread(name, "Word's old binary format (.doc)", "docx or PDF")
     if holds("PowerPoint Document"):
@@ -107,10 +107,6 @@ def _for_old_office(data: bytes, name: str) -> Reader:
     if holds("Workbook") or holds("Book"):
         return xls_text
     raise _unread(name, "an old binary format of Office", "docx, xlsx, pptx or PDF")
-
-
-def _encrypted(name: str) -> ToolError:
-    return ToolError(f"{name} is encrypted. Ask for a copy without a password.")
 
 
 def _unread(name: str, kind: str, better: str) -> ToolError:

@@ -23,6 +23,10 @@ class NoTextError(ToolError):
     """The pages are pictures, or blank."""
 
 
+def encrypted(name: str) -> ToolError:
+    return ToolError(f"{name} is encrypted. Ask for a copy without a password.")
+
+
 def pdf_text(data: bytes, name: str) -> str:
     """Every page's text under a `[Page N]` line. Raises `ToolError` if there is none to give."""
     with _opened(data, name) as document:
@@ -75,9 +79,7 @@ def _opened(data: bytes, name: str) -> Iterator["PdfDocument"]:
                 yield document
         except pypdfium2.PdfiumError as error:
             if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
-                raise ToolError(
-                    f"{name} is encrypted. Ask for a copy without a password."
-                ) from None
+                raise encrypted(name) from None
             raise ToolError(f"{name} is a damaged PDF. Get another copy.") from None
 
 

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from ....core.errors import ToolError
-from ....core.text import cut, encodable, one_line, size
+from ....core.text import count, cut, encodable, one_line, size
 from ...base import Args, Preview, ToolContext
 from ...files.text import file_to_write, write_atomically
 from ...functions import builtin
@@ -62,7 +62,7 @@ def generate_pdf(context: ToolContext, path: str, content: str) -> str:
         title = root.findtext("head/title") or _first_heading(body) or target.stem
         pdf, pages, missing = typeset(body, one_line(title), Path(folder))
     write_atomically(target, pdf)
-    lines = [f"Wrote {path}: {pages} page{'s' * (pages != 1)}, {size(len(pdf))}."]
+    lines = [f"Wrote {path}: {count(pages, 'page')}, {size(len(pdf))}."]
     lines += [f"Image left out: {name}. {why}" for name, why in pictures.problems.items()]
     if len(lines) > _MAX_REPORTED + 1:
         lines[_MAX_REPORTED + 1 :] = [f"And {len(lines) - _MAX_REPORTED - 1} more images."]
