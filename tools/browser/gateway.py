@@ -10,7 +10,7 @@ from asyncio import StreamReader, StreamWriter
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 
-import httpx
+import httpx2
 
 from ...core.errors import ToolError
 from ...safety.addresses import AddressError
@@ -78,10 +78,10 @@ class Gateway:
             await _copy(far_reader, writer)
 
 
-async def _connect(url: httpx.URL, route: Route) -> tuple[StreamReader, StreamWriter]:
+async def _connect(url: httpx2.URL, route: Route) -> tuple[StreamReader, StreamWriter]:
     hosts, port, tls, name = [str(each) for each in route.addresses], port_of(url), None, url.host
     if route.proxy:
-        proxy = httpx.URL(route.proxy)
+        proxy = httpx2.URL(route.proxy)
         if proxy.scheme not in ("http", "https"):
             raise ToolError("The browser needs an HTTP proxy in HTTP_PROXY and HTTPS_PROXY.")
         hosts, port, name = [proxy.host], port_of(proxy), "the proxy in the environment"
@@ -101,7 +101,7 @@ def _closing(head: bytes) -> bytes:
 
 
 def _signed(head: bytes, route: Route) -> bytes:
-    proxy = httpx.URL(route.proxy or "")
+    proxy = httpx2.URL(route.proxy or "")
     if not proxy.userinfo:
         return head
     login = base64.b64encode(f"{proxy.username}:{proxy.password}".encode())

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
-import httpx
+import httpx2
 from pydantic import SecretStr
 
 from ...core.concurrency import in_daemon_thread
@@ -67,7 +67,7 @@ async def _ddgs(query: str, _: Search) -> list[Hit]:
         from ddgs import DDGS
 
         region = "cn-zh" if any("\u4e00" <= c <= "\u9fff" for c in query) else "us-en"
-        client = DDGS(proxy=proxy_for(httpx.URL("https://duckduckgo.com")))
+        client = DDGS(proxy=proxy_for(httpx2.URL("https://duckduckgo.com")))
         return client.text(query, region=region, max_results=HITS)
 
     try:
@@ -88,14 +88,14 @@ ENGINES: dict[str, Callable[[str, Search], Awaitable[list[Hit]]]] = {
 }
 
 
-def _endpoint(base: str, path: str) -> httpx.URL:
+def _endpoint(base: str, path: str) -> httpx2.URL:
     """People give either the service's root or the whole endpoint."""
-    url = httpx.URL(base)
+    url = httpx2.URL(base)
     return url.copy_with(path=url.path.rstrip("/").removesuffix(path) + path)
 
 
 async def _ask(
-    method: str, url: httpx.URL, key: SecretStr | None, body: Any = None, if_forbidden: str = ""
+    method: str, url: httpx2.URL, key: SecretStr | None, body: Any = None, if_forbidden: str = ""
 ) -> dict[str, Any]:
     token = key.get_secret_value().strip() if key else ""
     if not (token.isascii() and token.isprintable()):

@@ -2,13 +2,12 @@
 
 import asyncio
 import ssl
-import zlib
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from functools import cache
 from typing import Any
 
-import httpx
+import httpx2
 
 from ...core.errors import ToolError
 from ...core.text import one_line, size
@@ -17,7 +16,6 @@ from .routes import find_route, web_url
 CONNECT_SECONDS = 10
 SILENCE_SECONDS = 30
 MAX_REDIRECTS = 10
-_PIECE_BYTES = 1 << 20
 _HEADERS = {"User-Agent": "Mozilla/5.0 (compatible; Amanu)", "Accept-Encoding": "gzip"}
 
 
@@ -27,35 +25,35 @@ class TooLargeError(ToolError):
 
 @cache
 def tls_context() -> ssl.SSLContext:
-    """Reads certificates and loads httpx's backend, so call it off the event loop."""
-    context = httpx.create_ssl_context()
-    httpx.AsyncHTTPTransport(verify=context)
+    """Reads certificates and loads httpx2's backend, so call it off the event loop."""
+    context = httpx2.create_ssl_context()
+    httpx2.AsyncHTTPTransport(verify=context)
     return context
 
 
-class _CheckedTransport(httpx.AsyncBaseTransport):
+class _CheckedTransport(httpx2.AsyncBaseTransport):
     def __init__(self, allow_hosts: Sequence[str], tls: ssl.SSLContext) -> None:
         self._allow_hosts, self._tls = allow_hosts, tls
         self._opened = AsyncExitStack()
 
-    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         route = await find_route(web_url(str(request.url)), self._allow_hosts)
         try:
             # Each hop has its own, since a pool would reuse a connection verified for another name.
-            transport = httpx.AsyncHTTPTransport(verify=self._tls, proxy=route.proxy)
-        except (ImportError, ValueError, httpx.InvalidURL) as error:
+            transport = httpx2.AsyncHTTPTransport(verify=self._tls, proxy=route.proxy)
+        except (ImportError, ValueError, httpx2.InvalidURL) as error:
             raise ToolError(f"The proxy in the environment cannot be used. {error}") from None
         await self._opened.enter_async_context(transport)
         if route.proxy:
             try:
                 return await transport.handle_async_request(request)
-            except (httpx.ConnectError, httpx.ProxyError) as error:
-                raise httpx.ProxyError(f"{error}, through the proxy in the environment") from None
+            except (httpx2.ConnectError, httpx2.ProxyError) as error:
+                raise httpx2.ProxyError(f"{error}, through the proxy in the environment") from None
         *others, last = route.addresses
         for address in others:
             try:
                 return await transport.handle_async_request(_pinned(request, str(address)))
-            except (httpx.ConnectError, httpx.ConnectTimeout):
+            except (httpx2.ConnectError, httpx2.ConnectTimeout):
                 continue
         return await transport.handle_async_request(_pinned(request, str(last)))
 
@@ -63,9 +61,9 @@ class _CheckedTransport(httpx.AsyncBaseTransport):
         await self._opened.aclose()
 
 
-def _pinned(request: httpx.Request, address: str) -> httpx.Request:
+def _pinned(request: httpx2.Request, address: str) -> httpx2.Request:
     """The request, sent to `address`. The Host header and the certificate go by the name."""
-    return httpx.Request(
+    return httpx2.Request(
         request.method,
         request.url.copy_with(host=address),
         headers=request.headers,
@@ -76,24 +74,24 @@ def _pinned(request: httpx.Request, address: str) -> httpx.Request:
 
 @asynccontextmanager
 async def fetch(
-    url: httpx.URL,
+    url: httpx2.URL,
     allow_hosts: Sequence[str],
     *,
     seconds: float | None,
     method: str = "GET",
     **options: Any,
-) -> AsyncIterator[httpx.Response]:
+) -> AsyncIterator[httpx2.Response]:
     """The response after redirects, not yet read. `seconds` covers reading it too."""
-    client = httpx.AsyncClient(
+    client = httpx2.AsyncClient(
         transport=_CheckedTransport(allow_hosts, await asyncio.to_thread(tls_context)),
         headers=_HEADERS,
-        timeout=httpx.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
+        timeout=httpx2.Timeout(SILENCE_SECONDS, connect=CONNECT_SECONDS),
         trust_env=False,
     )
     request = client.build_request(method, url, **options)
     try:
         async with client, asyncio.timeout(seconds):
-            # Redirects are followed here, since httpx would read their bodies whatever the size.
+            # Redirects are followed here, since httpx2 would read their bodies whatever the size.
             for _ in range(MAX_REDIRECTS + 1):
                 async with aclosing(await client.send(request, stream=True)) as response:
                     if response.next_request is None:
@@ -101,16 +99,18 @@ async def fetch(
                         return
                     request = response.next_request
             raise ToolError(f"{url} redirects more than {MAX_REDIRECTS} times. Try another URL.")
-    except (TimeoutError, httpx.TimeoutException):
+    except (TimeoutError, httpx2.TimeoutException):
         raise ToolError(f"{request.url.host} timed out. Try later, or another source.") from None
-    except (httpx.HTTPError, httpx.InvalidURL, ssl.SSLError, zlib.error) as error:
+    except (httpx2.HTTPError, httpx2.InvalidURL, ssl.SSLError) as error:
         cause = one_line(str(error)).rstrip(".") or "the connection broke"
+        if isinstance(error, httpx2.DecodingError):
+            cause = "the compressed body is damaged or cut off"
         raise ToolError(
             f"Cannot fetch from {request.url.host}: {cause}. Try later, or another source."
         ) from None
 
 
-def require_success(response: httpx.Response) -> None:
+def require_success(response: httpx2.Response) -> None:
     if not response.is_success:
         turned_away = response.status_code in (401, 403, 429)
         advice = "The site may want a login or a browser" if turned_away else "Check the URL"
@@ -120,13 +120,13 @@ def require_success(response: httpx.Response) -> None:
         )
 
 
-def declared_size(response: httpx.Response) -> int | None:
+def declared_size(response: httpx2.Response) -> int | None:
     length = response.headers.get("content-length", "")
     return int(length) if length.isdecimal() else None
 
 
 async def pieces(
-    response: httpx.Response, limit: float, *, raw: bool = False
+    response: httpx2.Response, limit: float, *, raw: bool = False
 ) -> AsyncIterator[bytes]:
     """The body, of at most `limit` bytes both as sent and decompressed."""
     too_large = TooLargeError(f"{response.url} is larger than the limit of {size(limit)}.")
@@ -135,38 +135,15 @@ async def pieces(
     coding = "" if raw else response.headers.get("content-encoding", "").strip().lower()
     if "," in coding or coding in ("br", "zstd", "compress"):
         raise ToolError(f"{response.url} is compressed as {coding!r}, which was not asked for.")
-    inflater = _Inflater() if coding in ("gzip", "x-gzip", "deflate") else None
     total = 0
-    async for received in response.aiter_raw():
-        for piece in inflater.feed(received) if inflater else [received]:
+    # httpx2 decompresses in bounded pieces, so the limit is met before memory fills.
+    async with aclosing(response.aiter_raw() if raw else response.aiter_bytes()) as body:
+        async for piece in body:
             total += len(piece)
-            if total > limit:
+            if max(total, response.num_bytes_downloaded) > limit:
                 raise too_large
             yield piece
-        if response.num_bytes_downloaded > limit:
-            raise too_large
-    if inflater and inflater.unfinished:
-        raise zlib.error("the compressed body is cut off")
 
 
-async def read(response: httpx.Response, limit: float) -> bytes:
+async def read(response: httpx2.Response, limit: float) -> bytes:
     return b"".join([piece async for piece in pieces(response, limit)])
-
-
-class _Inflater:
-    """Decompresses in bounded pieces. httpx expands all that it has received at once."""
-
-    def __init__(self) -> None:
-        self._stream = zlib.decompressobj(zlib.MAX_WBITS | 32)  # a gzip or a zlib header
-        self.unfinished = False
-
-    def feed(self, data: bytes) -> Iterator[bytes]:
-        full = False
-        while data or full:
-            piece = self._stream.decompress(data, _PIECE_BYTES)
-            self.unfinished = not self._stream.eof
-            data, full = self._stream.unconsumed_tail, len(piece) == _PIECE_BYTES
-            if self._stream.eof:  # another gzip member may follow
-                data, full = self._stream.unused_data, False
-                self._stream = zlib.decompressobj(zlib.MAX_WBITS | 32)
-            yield piece

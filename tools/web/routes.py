@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-import httpx
+import httpx2
 
 from ...core.concurrency import in_daemon_thread
 from ...core.errors import ToolError
@@ -26,7 +26,7 @@ class Route:
     addresses: Sequence[Address]
 
 
-def web_url(text: str) -> httpx.URL:
+def web_url(text: str) -> httpx2.URL:
     """`text` as an http(s) URL. A bare `example.com/page` is taken as https."""
     text = text.strip()
     first = text.partition("/")[0]
@@ -34,23 +34,23 @@ def web_url(text: str) -> httpx.URL:
     if "." in name.strip(".") and (not colon or port.isdigit()):
         text = f"https://{text}"
     try:
-        url = httpx.URL(text)
+        url = httpx2.URL(text)
         if url.scheme in ("http", "https") and url.host and 0 < port_of(url) < 65536:
             return url
-    except (httpx.InvalidURL, UnicodeError) as error:
+    except (httpx2.InvalidURL, UnicodeError) as error:
         raise ToolError(f"Refused: {one_line(text, 100)!r} is not a valid URL. {error}") from None
     raise ToolError(f"Refused: {one_line(text, 100)!r} is not an http:// or https:// URL.")
 
 
-def port_of(url: httpx.URL) -> int:
+def port_of(url: httpx2.URL) -> int:
     return url.port if url.port is not None else 443 if url.scheme == "https" else 80
 
 
-def host_of(url: httpx.URL) -> str:
+def host_of(url: httpx2.URL) -> str:
     return url.raw_host.decode("ascii")
 
 
-def proxy_for(url: httpx.URL) -> str | None:
+def proxy_for(url: httpx2.URL) -> str | None:
     """The proxy that the environment, or else the system, names. Call it from a thread."""
     spelled = addresses.literal(host_of(url))
     if url.host == "localhost" or (spelled and spelled.is_loopback):
@@ -62,7 +62,7 @@ def proxy_for(url: httpx.URL) -> str | None:
     return proxy if "://" in proxy else f"http://{proxy}"
 
 
-async def find_route(url: httpx.URL, allow_hosts: Sequence[str]) -> Route:
+async def find_route(url: httpx2.URL, allow_hosts: Sequence[str]) -> Route:
     host, port = host_of(url), port_of(url)
     proxy = await in_daemon_thread(partial(proxy_for, url))
     if spelled := addresses.literal(host):

@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-import httpx
+import httpx2
 
 from ...core.concurrency import in_daemon_thread
 from ...core.encoding import NotTextError, decode
@@ -53,7 +53,7 @@ async def scrape(context: ToolContext, url: str, page: int = 1, full: bool = Fal
     return f"{pages[page - 1]}\n[Page {page} of {len(pages)}.{onward}]"
 
 
-async def _load(context: ToolContext, url: httpx.URL, full: bool) -> str:
+async def _load(context: ToolContext, url: httpx2.URL, full: bool) -> str:
     async with fetch(url, context.settings.allow_hosts, seconds=SECONDS) as response:
         require_success(response)
         kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
@@ -68,7 +68,7 @@ async def _load(context: ToolContext, url: httpx.URL, full: bool) -> str:
     return text
 
 
-def _as_text(data: bytes, kind: str, response: httpx.Response, full: bool) -> str:
+def _as_text(data: bytes, kind: str, response: httpx2.Response, full: bool) -> str:
     url = str(response.url.copy_with(username=None, password=None))
     if data[:1024].lstrip().startswith(b"%PDF-"):
         from ..files.documents.pdf import pdf_text
@@ -91,7 +91,7 @@ def _as_text(data: bytes, kind: str, response: httpx.Response, full: bool) -> st
     return text
 
 
-def _charset(response: httpx.Response, data: bytes) -> str:
+def _charset(response: httpx2.Response, data: bytes) -> str:
     """Servers say Latin-1 when they do not know, so that gives way to the page's own charset."""
     named = response.charset_encoding or ""
     return "" if named == "iso-8859-1" and _OWN_CHARSET.search(data[:4096]) else named
