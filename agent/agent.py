@@ -19,7 +19,7 @@ from ..core.results import Result, ThreadInfo, Threads
 from ..core.settings import Settings
 from ..graph.build import Graph, Services
 from ..models.pool import expects_small
-from ..safety.undo.snapshots import Undone
+from ..safety.undo.undoing import Undone
 from ..tools.mcp.servers import ServerInfo
 from ..tools.registry import ToolInfo
 from .asking import read_answer

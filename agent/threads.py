@@ -1,7 +1,7 @@
 """An agent's stored threads: the database, the graph on top of it, and looking threads up."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,9 @@ from ..core.errors import UnknownThreadError
 from ..core.results import Result, ThreadInfo
 from ..core.text import suggest
 from ..graph.build import Services
-from ..safety.undo.snapshots import Undone
+from ..safety.undo.journal import Journal
+from ..safety.undo.undoing import Undone
+from ..safety.workspace import Workspace
 from ..storage.database import open_database
 from ..storage.index import ThreadIndex, ThreadRecord
 from ..storage.ledger import Ledger
@@ -60,12 +62,15 @@ class ThreadStore:
     async def undo(self, thread: str, step: int | None, earlier: bool, redo: bool) -> Undone:
         record = await self.record(thread)
         async with self.database.hold(thread):
-            settings = self.services.settings.model_copy(
-                update={"workspace": Path(record.workspace)}
-            )
-            ledger = Ledger(self.database.store, thread)
-            return await upkeep.undo(
-                await self.stored(thread), settings, ledger, step, earlier, redo
+            workspace, was = Workspace.of(self.services.settings), Path(record.workspace)
+            if "workspace" not in self.services.sources.keywords or await asyncio.to_thread(
+                was.is_dir
+            ):
+                workspace = replace(workspace, root=was)
+            journal = Journal(workspace, thread, copy=True, was=was)
+            stored, ledger = await self.stored(thread), Ledger(self.database.store, thread)
+            return await asyncio.to_thread(
+                upkeep.undo, stored, journal, ledger, step, earlier, redo
             )
 
     async def delete(self, thread: str) -> None:

@@ -7,7 +7,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from amanu.safety.undo.snapshots import Snapshots
+from amanu.core.scope import Scope
+from amanu.safety.undo.journal import Journal
 from amanu.safety.workspace import Workspace
 
 
@@ -24,7 +25,8 @@ def main(scratch: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(f"{n}\n" * 400)
     time.sleep(0.1)  # files that are newer than a tick of the clock are always read again
-    snapshots = Snapshots(Workspace(root, scratch / "home"))
+    journal = Journal(Workspace(root, scratch / "home"), "thread", copy=True)
+    call = Scope("thread", "task", 1, path=("call",))
 
     def walk() -> None:
         for folder, _, files in os.walk(root):
@@ -32,8 +34,8 @@ def main(scratch: Path) -> None:
                 os.stat(os.path.join(folder, name))  # noqa: PTH116, PTH118
 
     def snapshot() -> float:
-        taken = milliseconds(lambda: snapshots.begin("thread", "task", 1, None))
-        assert snapshots.end("thread") == {}
+        taken = milliseconds(lambda: journal.begin(call))
+        assert journal.end(call) == ([], "")
         return taken
 
     print(f"first snapshot: {snapshot():.0f} ms")

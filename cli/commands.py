@@ -10,7 +10,7 @@ from ..core.encoding import NotTextError, decode
 from ..core.errors import UsageError
 from ..core.text import printable, to_json
 from ..display.wording import chosen_option, describe
-from ..safety.undo.snapshots import Undone
+from ..safety.undo.undoing import Undone
 from .parser import resume_command, settings_of
 from .questions import ask
 from .render import listings

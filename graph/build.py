@@ -22,7 +22,7 @@ from ..models.providers import has_own_endpoint
 from ..models.vision import sees_images
 from ..nodes.run_context import RunContext
 from ..safety.secrets import Secrets
-from ..safety.undo.adapter import Journal
+from ..safety.undo.journal import Journal
 from ..safety.workspace import Workspace
 from ..storage.ledger import Ledger
 from ..storage.outputs import Outputs
@@ -92,7 +92,7 @@ class Services:
             registry=self.registry,
             models=self.models,
             ledger=ledger,
-            journal=Journal(workspace, scope.thread, copies=settings.undo),
+            journal=Journal(workspace, scope.thread, copy=settings.undo),
             inbox=await ledger.open(state.get("messages", [])),
         )
 

@@ -9,7 +9,7 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 
 from ..models.pool import Models
 from ..safety.secrets import Secrets
-from ..safety.undo.adapter import Journal
+from ..safety.undo.journal import Journal
 from ..storage.ledger import Ledger
 from ..tools.base import Tool, ToolContext
 from ..tools.registry import Registry

@@ -6,6 +6,7 @@ the sandbox. A checked path holds no link, so it is opened a part at a time and 
 
 import errno
 import os
+import re
 import secrets
 import stat
 from collections.abc import Iterator
@@ -16,6 +17,7 @@ from typing import BinaryIO
 
 from ..core.errors import ToolError
 
+TEMPORARY = re.compile(r"\.amanu-[0-9a-f]{12}\.tmp$")  # a file on its way to replace another
 _HAS_DIR_FD = os.open in os.supports_dir_fd  # not Windows, which has no sandbox to get out of
 # Not blocking, in case a pipe has taken the file's place.
 _NO_LINK = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)

@@ -2,18 +2,16 @@
 
 import functools
 import os
-import secrets
 import shutil
 import subprocess
 import sys
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from ..core.settings import Settings
 from ..core.text import one_line
-from .undo.restore import writable_parent
-from .workspace import GUARDED_NAMES, Workspace
+from .workspace import GUARDED, INSTALLED, Workspace
+from .write_guard import guarded
 
 # Only these are visible. Binding all of `/` would expose sockets, which a read-only mount allows.
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix/store")
@@ -52,10 +50,11 @@ def why_no_sandbox(workspace: Workspace) -> str | None:
 
 @functools.cache
 def _probe(program: str) -> str | None:
-    """Some hosts forbid the user namespaces that bubblewrap needs."""
+    """Some hosts forbid the user namespaces that bubblewrap needs, or seccomp's listeners."""
     command = [program, *_ISOLATION, *_readable(_SYSTEM), "/bin/sh", "-c", ":"]
+    run = functools.partial(subprocess.run, command, capture_output=True, text=True, timeout=20)
     try:
-        done = subprocess.run(command, capture_output=True, text=True, timeout=20, check=False)
+        done = guarded(run, Workspace(nowhere := Path(os.devnull), nowhere), lambda _: None)
     except (OSError, subprocess.TimeoutExpired) as error:
         return f"bubblewrap does not start ({error})"
     return f"bubblewrap does not work here ({one_line(done.stderr)})" if done.returncode else None
@@ -80,7 +79,6 @@ def confined(
     what lies beside the workspace, even in a readable folder such as /opt.
     """
     root, home = workspace.root, Path.home().resolve()
-    guarded = [Path(os.path.realpath(path)) for path in guarded_paths(workspace)]
     own = (Path(each) for each in (sys.prefix, sys.base_prefix))
     # An interpreter that was installed straight into the home folder must not uncover it.
     extra = sorted({path for path in (*own, *readable) if not home.is_relative_to(path.resolve())})
@@ -95,7 +93,7 @@ def confined(
         *("--bind", str(root), str(root)),
         # Amanu's own code, and the Python that runs it, stay as they are even in the workspace.
         *_readable(path for path in extra if path != root and path.is_relative_to(root)),
-        *_readable(path for path in guarded if path.is_relative_to(root)),
+        *_readable(_guarded_paths(workspace)),
         *("--tmpfs", str(workspace.home), "--remount-ro", str(workspace.home)),
         *("--remount-ro", "/", "--chdir", str(root), "--"),
         *command,
@@ -116,37 +114,12 @@ def _without_settings(workspace: Workspace) -> list[str]:
     return [part for path in elsewhere for part in ("--ro-bind", os.devnull, str(path))]
 
 
-Guarded = dict[Path, tuple[int, bool]]
-
-
-def guarded_paths(workspace: Workspace) -> Guarded:
-    """The guarded files and folders that exist, each with its inode and whether it is a link."""
-    found = [path for path in workspace.settings_files if path.is_relative_to(workspace.root)]
+def _guarded_paths(workspace: Workspace) -> list[Path]:
+    """The guarded files and folders that exist."""
+    found = workspace.guarded_places()
     for folder, folders, files in os.walk(workspace.root):
-        found += [
-            Path(folder, name) for name in (*folders, *files) if name.lower() in GUARDED_NAMES
-        ]
-        folders[:] = [name for name in folders if name != ".git"]
-    guarded = {}
-    for path in found:
-        with suppress(OSError):
-            guarded[path] = path.lstat().st_ino, path.is_symlink()
-    return guarded
-
-
-def set_aside_new(workspace: Workspace, before: Guarded) -> list[str]:
-    """Rename the guarded paths that a confined call made: no mount can forbid a new name."""
-    remarks, now = [], guarded_paths(workspace)
-    for path, identity in sorted(now.items(), reverse=True):  # what a folder holds goes first
-        old = before.get(path)
-        # The call cannot remove a mounted file. If that is gone, the person saved it anew.
-        saved_anew = old and not old[1] and old not in now.values()
-        if identity not in before.values() and not saved_anew:
-            aside = path.with_name(f"{path.name}.blocked-{secrets.token_hex(2)}")
-            try:
-                with writable_parent(path):
-                    fate = f"so it is now {path.rename(aside).name}"
-            except OSError as error:
-                fate = f"and could not be renamed ({error.strerror}). Tell the user"
-            remarks.append(f"[{workspace.name(path)} needs an approval, {fate}.]")
-    return remarks
+        above = "" if folder == str(workspace.root) else Path(folder).name
+        names = [name for name in (*folders, *files) if GUARDED.search(f"{above}/{name}")]
+        found += [Path(os.path.realpath(Path(folder, name))) for name in names]
+        folders[:] = [name for name in folders if name not in (*names, *INSTALLED)]
+    return [path for path in found if path.is_relative_to(workspace.root)]

@@ -1,15 +1,40 @@
 """The folder that the file tools cannot leave."""
 
 import os
+import re
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.errors import ToolError
 from ..core.settings import Settings
 
-# These steer later runs of the agent, or of git.
-GUARDED_NAMES = {".env", "agents.md", ".git"}
+# Files and folders that other programs run or obey, wherever they are.
+_OBEYED = r"""
+    agents\.md | claude(\.local)?\.md | gemini\.md | \.mcp\.json          # agents
+  | \.(agents|claude|codex|cursor|gemini|cursorrules|windsurfrules|clinerules)
+  | \.env(\.local|\.development|\.production)? | \.envrc | \.?mise\.toml  # shells
+  | \.(profile|bashrc|bash_(profile|login|logout|aliases)|z(shrc|shenv|profile|login|logout))
+  | \.(git|hg|gitconfig|gitmodules|githooks|husky)                        # version control
+  | \.pre-commit-config\.ya?ml | \.?lefthook\.ya?ml
+  | \.(ssh|gnupg|aws|kube|netrc|npmrc|pypirc|yarnrc(\.yml)?)              # logins, registries
+  | \.(vscode|idea|zed|devcontainer(\.json)?|vimrc|exrc|nvim\.lua)        # editors
+  | [^/]+\.code-workspace | \.dir-locals\.el
+  | \.(gdbinit|pdbrc|rprofile) | (site|user)customize\.py | \.cargo/config(\.toml)?
+  | \.github/(workflows|actions|copilot-instructions\.md)                 # CI
+  | \.(circleci|buildkite|woodpecker|gitea|forgejo) | jenkinsfile
+  | (\.gitlab-ci|\.travis|\.drone|\.woodpecker|azure-pipelines|bitbucket-pipelines)\.ya?ml
+"""
+# Any case, because macOS and Windows would open `.GIT` as `.git`.
+GUARDED = re.compile(f"(^|/)({_OBEYED})(/|$)", re.VERBOSE | re.IGNORECASE)
+# Packages ship such files, and nothing obeys them there.
+INSTALLED = ("node_modules", "site-packages")
+_STARTED_AT_LOGIN = (
+    *(".ssh", ".config/autostart", ".config/systemd", ".config/fish", ".local/bin", "bin"),
+    "Library/LaunchAgents",
+    "AppData/Roaming/Microsoft/Windows/Start Menu/Programs/Startup",
+)
 
 
 @dataclass(frozen=True)
@@ -37,13 +62,46 @@ class Workspace:
     def name(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()
 
-    def is_guarded(self, path: Path) -> bool:
-        """Whether a write here needs a person even when the file is new."""
-        # Lower case, because macOS and Windows would open `.GIT` as `.git`.
-        by_name = any(part.lower() in GUARDED_NAMES for part in path.relative_to(self.root).parts)
-        linked = [
-            Path(os.path.realpath(self.root / name)) for name in (".env", "AGENTS.md", ".git")
-        ]
-        # A new file among Amanu's own libraries would run with its next start.
-        own = [p for p in [Path(sys.prefix).resolve()] if not self.root.is_relative_to(p)]
-        return by_name or any(path.is_relative_to(p) for p in (*linked, *own, *self.settings_files))
+    def file_to_write(self, path: str) -> Path:
+        real = self.resolve(path)
+        if path.endswith(("/", "\\")) or (real.exists() and not real.is_file()):
+            raise ToolError(f"{path!r} is a folder or a device. Give the path of a file.")
+        return real
+
+    def is_guarded(
+        self, path: Path, places: list[Path] | None = None, *, as_folder: bool = False
+    ) -> bool:
+        """Whether a write here needs a person even when the file is new.
+
+        With `as_folder`, also whether a folder that is moved or linked here could hold such a file.
+        """
+        if not path.is_relative_to(self.root):
+            return False
+        name, home = path.relative_to(self.root), Path.home().resolve()
+        inside = ["", "/workflows", "/config"] if as_folder else [""]
+        is_obeyed = any(GUARDED.search(name.as_posix() + each) for each in inside)
+        if is_obeyed and set(INSTALLED).isdisjoint(name.parts):
+            return True
+        # A hidden entry of the home folder is some program's settings. A project deeper in is not.
+        in_home = path.relative_to(home).parts if path.is_relative_to(home) else ()
+        if in_home and in_home[0].startswith(".") and home not in self.root.parent.parents:
+            return True
+        return any(
+            path.is_relative_to(place) or (as_folder and place.is_relative_to(path))
+            for place in (self.guarded_places() if places is None else places)
+        )
+
+    def guarded_places(self) -> list[Path]:
+        """What is guarded for where it is, whatever its name."""
+        places = [*(Path.home() / name for name in _STARTED_AT_LOGIN), "/etc", "/var/spool/cron"]
+        with suppress(OSError), os.scandir(self.root) as entries:  # what a guarded link leads to
+            is_home = self.root == Path.home().resolve()
+            links = [entry for entry in entries if entry.is_symlink()]
+            places += [
+                e.path for e in links if GUARDED.search(e.name) or (is_home and e.name[0] == ".")
+            ]
+        # A new file among Amanu's own libraries, or on the PATH, would run at some later start.
+        programs = (Path(os.path.realpath(p)) for p in (sys.prefix, *os.get_exec_path()) if p)
+        found = [Path(os.path.realpath(place)) for place in (*places, *self.settings_files)]
+        found += [folder for folder in programs if not self.root.is_relative_to(folder)]
+        return [p for p in found if p.is_relative_to(self.root) or self.root.is_relative_to(p)]

@@ -12,7 +12,7 @@ from ...core.history import kind
 from ...core.results import Question, ThreadInfo
 from ...core.text import call_line, cut, one_line, printable
 from ...display.wording import describe
-from ...safety.undo.snapshots import Undone
+from ...safety.undo.undoing import Undone
 from ...tools.mcp.servers import ServerInfo
 from ...tools.registry import ToolInfo
 from ..parser import resume_command

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
@@ -77,61 +77,55 @@ async def run_side_by_side(batch: list[Verdict], state: State, run: RunContext) 
 
 async def _run(verdict: Verdict, record: Record, run: RunContext) -> ToolMessage | Question:
     """The workspace is compared before and after, for undo and for `Result.files`."""
-    watched = verdict.risk != "read" and verdict.tool and verdict.tool.changes_files
-    seen: Facts = {}
-    started, remark = time.perf_counter(), None
-    try:
-        if watched:
-            await _shielded(asyncio.to_thread(_take_snapshot, verdict, run))
-            started = time.perf_counter()
-        value = await _invoke(verdict, record, run)
-    except (Exception, SystemExit) as error:  # noqa: BLE001 (whatever a tool raises is its result)
-        value = error
-    finally:
-        seen["duration_ms"] = round((time.perf_counter() - started) * 1000, 3)
-        if watched:
-            ending = asyncio.to_thread(run.journal.end, verdict.call.call_id)
-            seen["files"], remark = await _shielded(ending)
-    seen["files"] = [*(verdict.earlier or {}).get("files", []), *seen.get("files", [])]
-    if remark:
-        run.notify(remark)
-    return await _shielded(_conclude(value, remark, seen, verdict, record, run))
-
-
-def _take_snapshot(verdict: Verdict, run: RunContext) -> None:
-    obstacle = run.journal.begin(
-        verdict.call.call_id,
-        task=run.scope.task,
-        step=run.scope.step or run.step,
-        writes=verdict.preview.writes,
-        within=run.scope.path,
-        confined=verdict.preview.sandboxed,
-    )
-    if (
-        obstacle
-        and not verdict.approved
-        and (run.settings.mode, verdict.risk) == ("auto", "confined")
-    ):
-        raise ToolError(f"It did not run, because it could not be undone: {obstacle}.")
-    if obstacle:
-        run.notify(f"What this call changes cannot be undone: {obstacle}.")
-
-
-async def _invoke(verdict: Verdict, record: Record, run: RunContext) -> Output:
-    if verdict.refusal or not verdict.tool:
-        raise verdict.refusal or AssertionError
-    call_id = verdict.call.call_id
-    context = replace(
+    call_id, task = verdict.call.call_id, asyncio.current_task()
+    assert task
+    run = replace(
         run,
         scope=replace(run.scope, step=run.scope.step or run.step, path=(*run.scope.path, call_id)),
         call_key=f"{record.get('first_checkpoint', run.checkpoint)}-{call_id}",
         answers=record.get("answers"),
     )
+    watched = verdict.risk != "read" and verdict.tool and verdict.tool.changes_files
+    started, files, remark = time.perf_counter(), [], ""
+    try:
+        if watched:
+            await _shielded(asyncio.to_thread(_take_snapshot, verdict, run, task.cancelling))
+            started = time.perf_counter()
+        value = await _invoke(verdict, run)
+    except (Exception, SystemExit) as error:  # noqa: BLE001 (whatever a tool raises is its result)
+        value = error
+    finally:
+        seen: Facts = {"duration_ms": round((time.perf_counter() - started) * 1000, 3)}
+        if watched:
+            ending = asyncio.to_thread(run.journal.end, run.scope, task.cancelling)
+            files, remark = await _shielded(ending)
+    seen["files"] = [*(verdict.earlier or {}).get("files", []), *files]
+    if remark:
+        run.notify(remark)
+    return await _shielded(_conclude(value, remark, seen, verdict, record, run))
+
+
+def _take_snapshot(verdict: Verdict, run: RunContext, cancelled: Callable[[], int]) -> None:
+    writes, confined = verdict.preview.writes, verdict.preview.sandboxed
+    args = " ".join(map(str, verdict.call.args.values()))
+    obstacle = run.journal.begin(
+        run.scope, writes, args=args, confined=confined, cancelled=cancelled
+    )
+    relies_on_undo = (run.settings.mode, verdict.risk) == ("auto", "confined")
+    if obstacle and relies_on_undo and not verdict.approved:
+        raise ToolError(f"It did not run, because it could not be undone: {obstacle}.")
+    if obstacle and not cancelled():
+        run.notify(f"What this call changes cannot be undone: {obstacle}.")
+
+
+async def _invoke(verdict: Verdict, run: RunContext) -> Output:
+    if verdict.refusal or not verdict.tool:
+        raise verdict.refusal or AssertionError
     seconds = verdict.tool.timeout or run.settings.tool_timeout
     limit = asyncio.timeout(None if seconds == NO_TIMEOUT else seconds)
     try:
         async with limit:
-            value = await verdict.tool.run(context, verdict.args)
+            value = await verdict.tool.run(run, verdict.args)
             if not (value and isinstance(value, str | Output)):
                 value = await in_daemon_thread(partial(_as_text, value))  # a generator runs now
             return value if isinstance(value, Output) else Output(value)
@@ -161,7 +155,7 @@ def _as_text(value: Any) -> str:
 
 async def _conclude(
     value: Output | BaseException,
-    remark: str | None,
+    remark: str,
     seen: Facts,
     verdict: Verdict,
     record: Record,
@@ -184,7 +178,7 @@ async def _conclude(
 
 def _observe(
     value: Output | BaseException,
-    remark: str | None,
+    remark: str,
     seen: Facts,
     verdict: Verdict,
     run: RunContext,

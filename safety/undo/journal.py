@@ -1,81 +1,304 @@
-"""What each of a thread's calls changed in the workspace: one JSON object a line."""
+"""Recording what each call changes in a workspace: for undo, and for `Result.files`.
 
+A call that names its one file is compared on that file. For any other, the whole workspace is
+looked at whenever a call begins or ends in it, in any process. What has changed between two looks
+belongs to the calls that were running then.
+"""
+
+import functools
 import json
-from contextlib import suppress
-from dataclasses import dataclass
+import re
+import secrets
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired
 
+from filelock import FileLock, Timeout
 from typing_extensions import TypedDict
 
+from ...core.scope import Scope
+from ...core.text import encodable, size
 from ...storage.paths import file_name
-from .trees import Entry, read_json, write_json
+from ..workspace import Workspace
+from . import copies, units
+from .copies import Changes, Copies, Entry, TooLargeError, look_at, read_json, walk, write_json
 
-# By relative path: what was there before and after. None is nothing.
-Changes = dict[str, list[Entry | None]]
+MAX_FILES_A_CALL = 1000
+SHARED = "another task was running too, and may have made this change"
+_FILE_NAME = re.compile(r"[\w.-]+\.\w+")
+# A running call holds a lock, which the system lets go if its process dies.
+_running: dict[str, FileLock] = {}
+# Kept between runs, since each remembers which files it has already copied.
+_copies_of = functools.lru_cache(maxsize=16)(Copies)
 
 
 class Record(TypedDict):
+    """One line of a thread's records. They cover its last task that had side effects."""
+
     step: int
-    changes: Changes | None  # None: the workspace was too large to record
+    changes: Changes | None  # None: the call had no snapshot
     by: Literal["call", "undo", "redo"]
+    shared: NotRequired[list[str]]  # paths that either this call or another task's changed
+    root_gone: NotRequired[bool]  # the call removed the workspace itself
+    # See `units.describe`. Format 1 has neither.
+    repositories: NotRequired[list[str]]
+    digests: NotRequired[dict[str, list[str]]]
 
 
-class Begun(TypedDict):
-    """A call that has started. Written first, so that a crash leaves enough to undo it."""
+class OpenCall(TypedDict):
+    """A call that has begun. It is written first, so that a crash leaves enough to undo it."""
 
+    thread: str  # the name of its folder of records
     step: int
-    tree: str
-    only: list[str] | None  # the paths that it covers, if not the whole workspace
+    path: list[str]  # the ids of the calls that it runs inside, then its own
+    named: dict[str, Entry | None] | None  # if it names its file: that and its folders, as before
+    recorded: bool  # whether it is to be undoable
+    confined: bool
+    mentions: list[str]  # the file names in its arguments
+    files: list[str]  # those that it has written so far
+    left: dict[str, str]  # those that undo will leave alone, and why
 
 
-@dataclass(frozen=True)
+OpenCalls = dict[str, OpenCall]
+
+
 class Journal:
-    """Covers one task: the last of the thread that made a call with side effects."""
+    """One thread's view of a workspace's snapshots. Its methods read the disk: use a thread."""
 
-    folder: Path
+    def __init__(
+        self, workspace: Workspace, thread: str, *, copy: bool, was: Path | None = None
+    ) -> None:
+        """`was` is where the workspace stood when it was recorded, if it has moved since."""
+        self.was = was or workspace.root
+        folder = workspace.home / "snapshots" / file_name(encodable(str(self.was)))
+        self.workspace, self.copies = workspace, _copies_of(workspace.root, folder)
+        self.folder = folder / "threads" / file_name(thread)
+        self._copy, self._keys = copy, {}
 
-    def _read(self, name: str) -> Any:
-        return read_json(self.folder / f"{name}.json", None)
+    def obstacle(self, writes: Path | None) -> str | None:
+        """Why a call that writes this file, or with None any file, could not be undone."""
+        if not self._copy:
+            return "undo is off"
+        if writes:
+            too_large = writes.is_file() and writes.stat().st_size > copies.MAX_BYTES
+            return f"the file is over {size(copies.MAX_BYTES)}" if too_large else None
+        try:
+            walk(self.workspace.root, self.workspace.home)
+        except TooLargeError as error:
+            return str(error)
+        return None
 
-    @property
-    def task(self) -> str | None:
-        return self._read("task")
+    def begin(
+        self,
+        scope: Scope,
+        writes: Path | None = None,
+        *,
+        args: str = "",
+        confined: bool = False,
+        cancelled: Callable[[], Any] = bool,
+    ) -> str | None:
+        """Take the snapshot before the call that ends `scope.path`. Returns what hindered it."""
+        root, key, named = self.workspace.root, secrets.token_hex(12), None
+        try:
+            with self.open_calls(cancelled) as calls:
+                if read_json(self.folder / "task.json", None) != scope.task and self._copy:
+                    self.folder.mkdir(parents=True, exist_ok=True)
+                    for outdated in ("records.jsonl", "begun.json"):
+                        (self.folder / outdated).unlink(missing_ok=True)
+                    write_json(self.folder / "task.json", scope.task)
+                if writes:
+                    obstacle, relative = self.obstacle(writes), writes.relative_to(root)
+                    named = dict.fromkeys(map(str, (relative, *relative.parents[:-1])))
+                    named |= self.copies.entries(look_at(root, named), copy=not obstacle)
+                else:
+                    obstacle = self.look(calls, cancelled, copy=self._copy)
+                if obstacle and self._copy:
+                    self.append({"step": scope.step, "changes": None, "by": "call"})
+                _running[key] = FileLock(self.copies.folder / f"{key}.lock", thread_local=False)
+                self._keys[scope.path] = key
+                _running[key].acquire()
+                calls[key] = {
+                    "thread": self.folder.name,
+                    "step": scope.step,
+                    "path": list(scope.path),
+                    "named": named,
+                    "recorded": self._copy and not obstacle,
+                    "confined": confined,
+                    "mentions": [] if writes else sorted(set(_FILE_NAME.findall(args))),
+                    "files": [],
+                    "left": {},
+                }
+                for name, reason in self.copies.trouble.items():
+                    obstacle = obstacle or f"of {name}, {reason}"
+                if not self.copies.swept:
+                    sweep(self.copies, calls, keep_last_look=True)
+        except OSError as error:
+            obstacle = f"no snapshot could be saved ({error.strerror})"
+        return obstacle if self._copy else None
 
-    def start_task(self, task: str) -> None:
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.replace([])
-        self.set_begun(None)
-        write_json(self.folder / "task.json", task)
+    def end(self, scope: Scope, cancelled: Callable[[], Any] = bool) -> tuple[list[str], str]:
+        """Record the call. Returns the files that it wrote, and what there is to say about undo."""
+        if not (key := self._keys.pop(scope.path, None)):
+            return [], ""
+        try:
+            with self.open_calls(cancelled) as calls:
+                call = self._close(key, calls) if key in calls else None
+        except OSError as error:
+            return [], f"Its changes could not be recorded: {error.strerror}."
+        finally:
+            _running.pop(key).release()
+            (self.copies.folder / f"{key}.lock").unlink(missing_ok=True)
+        root, left = self.workspace.root, list(call["left"].items()) if call else []
+        files = [str(root / name) for name in sorted(set(call["files"] if call else ()))]
+        remarks = [f"Undo will leave {name} alone: {reason}." for name, reason in left[:3]]
+        more = [f"So it is with {len(left) - 3} more."] if len(left) > 3 else []
+        return files[:MAX_FILES_A_CALL], " ".join(remarks + more)
 
-    @property
-    def begun(self) -> Begun | None:
-        return self._read("begun")
+    @contextmanager
+    def open_calls(self, cancelled: Callable[[], Any] = bool) -> Iterator[OpenCalls]:
+        """Lock the snapshots and bring them up to date. Changes to the calls are then saved."""
+        file = self.copies.folder / "calls.json"
+        if not self.copies.objects.is_dir():
+            for folder in (self.workspace.home, self.copies.folder.parent, self.copies.objects):
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with self.copies.turn, self.copies.lock:
+            calls: OpenCalls = read_json(file, {})
+            if any(call["named"] is None for call in calls.values()):
+                self.look(calls, cancelled)
+            for key in calls.keys() - _running.keys():
+                if key in calls and _has_died(self.copies.folder / f"{key}.lock"):
+                    self._close(key, calls)
+            yield calls
+            write_json(file, calls) if calls else file.unlink(missing_ok=True)
 
-    def set_begun(self, begun: Begun | None) -> None:
-        if begun:
-            write_json(self.folder / "begun.json", begun)
-        else:
-            (self.folder / "begun.json").unlink(missing_ok=True)
+    def _close(self, key: str, calls: OpenCalls) -> OpenCall:
+        call = calls[key]
+        if before := call["named"]:
+            after = self.copies.entries(look_at(self.workspace.root, before), copy=call["recorded"])
+            changes = {n: [old, after.get(n)] for n, old in before.items() if old != after.get(n)}
+            self._credit(call, calls, changes, {"repositories": []})
+        return calls.pop(key)
 
-    def records(self) -> list[Record]:
-        found = []
-        with suppress(FileNotFoundError):
-            for line in (self.folder / "records.jsonl").read_text().splitlines():
-                with suppress(ValueError):  # blank, or cut short by a crash
-                    found.append(json.loads(line))
-        return found
+    def look(
+        self,
+        calls: OpenCalls,
+        cancelled: Callable[[], Any] = bool,
+        *,
+        copy: bool = False,
+        ignored: Iterable[str] = (),
+    ) -> str | None:
+        """Credit what has changed since the last look. Returns why there was no snapshot."""
+        root, home, obstacle = self.workspace.root, self.workspace.home, None
+        running = [call for call in calls.values() if call["named"] is None]
+        # A call that itself takes the workspace past a cap must still be undoable.
+        owed, listing = any(call["recorded"] for call in running), None
+        try:
+            listing = walk(root, home, capped=not owed) if copy or owed else None
+        except TooLargeError as error:
+            obstacle = str(error)
+        if not (copy := listing is not None):
+            with suppress(TooLargeError):
+                listing = walk(root, home, to_copy=False)
+        before = self.copies.last_look()
+        changes = self.copies.changes(listing or {}, copy=copy, cancelled=cancelled)
+        named = {*ignored, *(name for call in calls.values() for name in call["named"] or ())}
+        if running and (changes := {n: pair for n, pair in changes.items() if n not in named}):
+            looks = (before, self.copies.last_look())
+            sides = [{name: entry for name, (_, entry) in look.items()} for look in looks]
+            self._share_out(changes, running, calls, units.describe(changes, sides[1], sides[0]))
+        return obstacle
 
-    def append(self, record: Record) -> None:
-        with (self.folder / "records.jsonl").open("a") as file:
+    def _share_out(
+        self, changes: Changes, running: list[OpenCall], calls: OpenCalls, about: dict[str, Any]
+    ) -> None:
+        """The disk does not say who wrote a file, so when tasks overlap most changes are in doubt.
+
+        One is not: a file that the call that began last names in its arguments, and no other does.
+        """
+        *others, last = [c for c in running if not any(_encloses(c, each) for each in running)]
+        rivals = [call for call in others if call["thread"] != last["thread"]]
+        if all(call["confined"] for call in (*others, last)):  # those cannot write guarded files
+            space, places = self.workspace, self.workspace.guarded_places()
+            changes = {
+                n: c for n, c in changes.items() if not space.is_guarded(space.root / n, places)
+            }
+        own = set(last["mentions"]).difference(*(call["mentions"] for call in rivals))
+        shared = [name for name in changes if rivals and Path(name).name not in own]
+        sure = {name: changes[name] for name in changes.keys() - shared}
+        self._credit(last, calls, sure, about, shared)
+        for call in rivals:
+            self._credit(call, calls, {}, about, shared)
+
+    def _credit(
+        self,
+        call: OpenCall,
+        calls: OpenCalls,
+        changes: Changes,
+        about: dict[str, Any],
+        shared: list[str] | None = None,
+    ) -> None:
+        """Record changes as a call's own, and so as those of the calls that it runs inside."""
+        if not (changes or shared):
+            return
+        about = {**about, "shared": shared or [], "root_gone": not self.workspace.root.is_dir()}
+        left = dict.fromkeys(shared or (), SHARED)
+        left |= {name: reason for name, reason in self.copies.trouble.items() if name in changes}
+        recorded = set()
+        for each in (call, *(other for other in calls.values() if _encloses(other, call))):
+            for name, (_, after) in changes.items():
+                is_wanted = call["named"] or copies.NOISE.isdisjoint(Path(name).parts)
+                if after and after[0] != "dir" and is_wanted and name == encodable(name):
+                    each["files"].append(name)
+            each["left"] |= left if each["recorded"] else {}
+            if each["recorded"] and each["thread"] not in recorded:
+                recorded.add(each["thread"])
+                record: Any = {"step": each["step"], "changes": changes, "by": "call", **about}
+                self.append(record, self.folder.with_name(each["thread"]))
+
+    def append(self, record: Record, folder: Path | None = None) -> None:
+        with ((folder or self.folder) / "records.jsonl").open("a") as file:
             file.write("\n" + json.dumps(record))
 
-    def replace(self, records: list[Record]) -> None:
-        partial = self.folder / "records.partial"
-        partial.write_text("\n".join(map(json.dumps, records)))
-        partial.replace(self.folder / "records.jsonl")
+
+def _encloses(outer: OpenCall, inner: OpenCall) -> bool:
+    return outer["path"] == inner["path"][:-1][: len(outer["path"])]
 
 
-def journals_of(home: Path, thread: str) -> list[Journal]:
-    """One for each workspace that the thread has worked in."""
-    return [Journal(folder) for folder in home.glob(f"snapshots/*/threads/{file_name(thread)}")]
+def _has_died(lock: Path) -> bool:
+    try:
+        with FileLock(lock, blocking=False):
+            pass
+    except Timeout:
+        return False
+    lock.unlink(missing_ok=True)
+    return True
+
+
+def records_in(folder: Path) -> list[Record]:
+    found = []
+    with suppress(FileNotFoundError):
+        for line in (folder / "records.jsonl").read_text().splitlines():
+            with suppress(ValueError):  # blank, or cut short by a crash
+                found.append(json.loads(line))
+    return found
+
+
+def begun_in(folder: Path, kept: Copies) -> tuple[dict[str, Any], dict[str, Entry]]:
+    """A call that a crash cut off under format 1, and the workspace as it was before it."""
+    if not (begun := read_json(folder / "begun.json", {})):
+        return {}, {}
+    with kept.open(begun["tree"]) as file:
+        return begun, json.load(file)
+
+
+def sweep(kept: Copies, calls: OpenCalls, *, keep_last_look: bool) -> None:
+    """Delete the copies that nothing needs any more."""
+    entries = [entry for call in calls.values() for entry in (call["named"] or {}).values()]
+    for folder in kept.folder.glob("threads/*"):
+        changes = (record["changes"] or {} for record in records_in(folder))
+        begun, before = begun_in(folder, kept)
+        entries += [entry for each in changes for pair in each.values() for entry in pair]
+        entries += [*before.values(), ["file", 0, begun.get("tree")]]
+    kept.sweep({entry[2] for entry in entries if entry}, keep_last_look=keep_last_look)
+    kept.swept = True

@@ -4,71 +4,99 @@ import os
 import secrets
 import shutil
 import stat
+import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-from .journal import Changes
-from .trees import Entry, Tree, Trees
+from . import units
+from .copies import Changes, Copies, Entry, lacks_copy
+from .journal import SHARED, Record
 
-CHANGED_SINCE = "changed since"
+
+def repositories_of(record: Record) -> set[str]:
+    known = record.get("repositories")
+    return units.repositories(record["changes"] or {}) if known is None else set(known)
 
 
-def plan(history: Sequence[Changes], now: Tree) -> tuple[Changes, dict[str, str]]:
-    """The changes that reverse `history`, and why each other path is left alone. Pure."""
-    steps: dict[str, list[list[Entry | None]]] = {}
-    for changes in history:
-        for name, change in changes.items():
-            steps.setdefault(name, []).append(change)
-    wanted: Changes = {}
+def plan(
+    history: Sequence[Record], now: dict[str, Entry], folders: set[str], trouble: dict[str, str]
+) -> tuple[Changes, dict[str, str]]:
+    """The changes that reverse `history`, and why each other unit is left alone. Pure."""
+    target: dict[str, Any] = dict(now)
     left: dict[str, str] = {}
-    for name, changes in steps.items():
-        target = current = now.get(name)
-        for index in reversed(range(len(changes))):
-            if target in changes[index]:
-                target = changes[index][0]
-            elif not any(target in earlier for earlier in changes[:index]):  # else: undone already
-                # Someone else wrote here, after this call: stop at their version.
-                left[name] = CHANGED_SINCE
-                break
-        if any(entry and entry[0] == "file" and not entry[2] for entry in (current, target)):
-            left[name] = "it could not be read, so there is no copy"
-        elif target != current:
-            wanted[name] = [current, target]
-    return wanted, left
+    for record in reversed(history):
+        own = repositories_of(record)
+        for unit, changes in units.by_unit(record["changes"] or {}, own).items():
+            before, after = ({name: pair[n] for name, pair in changes.items()} for n in (0, 1))
+            digests = record.get("digests", {}).get(unit) or map(units.digest, (before, after))
+            found = units.digest(units.members(unit, target, own))
+            was_before, was_after = (found == each for each in digests)
+            if was_after:
+                target |= before
+            if was_before or was_after:  # an earlier undo may have taken it back this far
+                left.pop(unit, None)
+            else:  # someone else wrote here, after this call: stop at their version
+                left[unit] = "the repository has changed since" if unit in own else "changed since"
+    shared: Any = dict.fromkeys(name for record in history for name in record.get("shared", ()))
+    kept_whole = dict.fromkeys(units.by_unit(shared, folders), SHARED)
+    wanted = {
+        name: [now.get(name), entry] for name, entry in target.items() if entry != now.get(name)
+    }
+    for unit, changes in units.by_unit(wanted, folders).items():
+        for name, pair in changes.items():
+            if any(map(lacks_copy, pair)):
+                kept_whole[unit] = trouble.get(name, "no copy of it could be saved")
+        # SQLite keeps this file while a connection is open, and would go on from its own pages.
+        if f"{unit}-shm" in now and target.get(unit):
+            kept_whole[unit] = "a program may have this database open"
+        if unit in kept_whole:
+            for name in changes:
+                del wanted[name]
+    return wanted, left | kept_whole
 
 
-def apply(wanted: Changes, trees: Trees) -> dict[str, str]:
+def apply(wanted: Changes, folders: set[str], kept: Copies) -> dict[str, str]:
     """Make the changes. Returns why, for each one that could not be made."""
+    failed = _apply(wanted, kept)
+    for changes in units.by_unit(wanted, folders).values() if failed else ():
+        if reason := next((failed[name] for name in changes if name in failed), None):
+            _apply({name: pair[::-1] for name, pair in changes.items() if name not in failed}, kept)
+            failed |= dict.fromkeys(changes, reason)
+    return failed
+
+
+def _apply(wanted: Changes, kept: Copies) -> dict[str, str]:
     failed: dict[str, str] = {}
 
     @contextmanager
-    def attempt(name: str) -> Iterator[None]:
+    def attempt(name: str) -> Iterator[Path]:
         try:
-            yield
-        except OSError as error:
-            failed.setdefault(name, error.strerror or str(error))
+            yield kept.root / name
+        except (OSError, EOFError, zlib.error) as error:  # the last two: the copy is damaged
+            failed.setdefault(name, getattr(error, "strerror", None) or str(error))
 
     names = sorted(wanted, key=lambda name: Path(name).parts)
     for name in reversed(names):
         current, target = wanted[name]
         # Anything else is replaced in one step.
         if current and (not target or (current[0] == "dir") != (target[0] == "dir")):
-            with attempt(name), writable_parent(path := trees.root / name):
+            with attempt(name) as path, _writable_parent(path):
                 path.rmdir() if current[0] == "dir" else path.unlink()
     for name in names:
         if (target := wanted[name][1]) and name not in failed:
-            with attempt(name), writable_parent(path := trees.root / name):
-                _create(path, target, trees)
+            with attempt(name) as path, _writable_parent(path):
+                _create(path, target, kept)
     for name in reversed(names):  # last, since a folder's mode may forbid filling it
         if (target := wanted[name][1]) and target[0] == "dir" and name not in failed:
-            with attempt(name):
-                (trees.root / name).chmod(target[1])
+            with attempt(name) as path:
+                path.chmod(target[1])
     return failed
 
 
 @contextmanager
-def writable_parent(path: Path) -> Iterator[None]:
+def _writable_parent(path: Path) -> Iterator[None]:
     parent = path.parent
     if os.path.realpath(parent) != str(parent):
         raise OSError("its folder has become a link")
@@ -83,7 +111,7 @@ def writable_parent(path: Path) -> Iterator[None]:
             parent.chmod(mode)
 
 
-def _create(path: Path, entry: Entry, trees: Trees) -> None:
+def _create(path: Path, entry: Entry, kept: Copies) -> None:
     kind, mode, content = entry
     if kind == "dir":
         path.mkdir(mode=0o700, exist_ok=True)
@@ -94,10 +122,9 @@ def _create(path: Path, entry: Entry, trees: Trees) -> None:
             partial.symlink_to(content)
         else:
             partial.touch(mode=0o600, exist_ok=False)
-            with trees.open(content) as copy, partial.open("wb") as file:
+            with kept.open(content) as copy, partial.open("wb") as file:
                 shutil.copyfileobj(copy, file)
             partial.chmod(mode)
         partial.replace(path)
     finally:
-        with suppress(FileNotFoundError):
-            partial.unlink()
+        partial.unlink(missing_ok=True)

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from amanu.safety.sandbox import why_no_sandbox
-from amanu.safety.undo import trees
+from amanu.safety.undo import copies
 from amanu.safety.workspace import Workspace
 from amanu.testing import call
 
@@ -101,7 +101,7 @@ def test_one_approved_command_runs_unconfined(auto):
 def test_past_a_cap_or_with_undo_off_auto_asks(auto, work, monkeypatch):
     assert "undo is off" in auto(shell("touch b"), undo=False).run("Go").question.text
     (work / "a").write_text("12345")
-    monkeypatch.setattr(trees, "MAX_BYTES", 4)
+    monkeypatch.setattr(copies, "MAX_BYTES", 4)
     assert "cannot be undone" in auto(shell("rm a")).run("Go").question.text
 
 

@@ -10,8 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from amanu import UnknownThreadError, UsageError
-from amanu.safety.undo import trees
-from amanu.safety.undo.snapshots import Snapshots
+from amanu.core.scope import Scope
+from amanu.safety.undo import copies
+from amanu.safety.undo.journal import Journal
+from amanu.safety.undo.undoing import undo
 from amanu.safety.workspace import Workspace
 from amanu.testing import call
 
@@ -144,7 +146,7 @@ def test_a_call_that_was_killed_can_be_undone(cli, endpoint, work, wait_for, mak
 
 @pytest.mark.parametrize(("cap", "value"), [("MAX_ENTRIES", 1), ("MAX_BYTES", 5)])
 def test_past_a_cap_it_says_so_before_acting(make_agent, work, monkeypatch, cap, value):
-    monkeypatch.setattr(trees, cap, value)
+    monkeypatch.setattr(copies, cap, value)
     agent = make_agent(shell("echo 12345 | tee a > b"), shell("echo x > c"), "Done.", mode="trust")
     events = [event for event in agent.stream("Go", thread="t") if event.step == 2]
     assert [event.type for event in events] == ["tool_call", "notice", "tool_result"]
@@ -208,19 +210,19 @@ def change(root, kind, name, other, data):
 )
 def test_any_sequence_of_changes_is_undone_and_redone_exactly(tmp_path, start, calls):
     root = Path(tempfile.mkdtemp(dir=tmp_path)).resolve()
-    snapshots = Snapshots(Workspace(root, tmp_path / "home"))
+    journal = Journal(Workspace(root, tmp_path / "home"), "t", copy=True)
     for each in start:
         change(root, *each)
     before = everything_in(root)
     for step, changes in enumerate(calls, 1):
-        snapshots.begin("t", "task", step, None)
+        journal.begin(scope := Scope("t", "task", step, path=("call",)))
         for each in changes:
             change(root, *each)
-        snapshots.end("t")
+        journal.end(scope)
     after = everything_in(root)
-    assert snapshots.undo("t", "task").left_alone == {}
+    assert undo(journal, "task").left_alone == {}
     assert everything_in(root) == before
-    snapshots.undo("t", "task", redo=True)
+    undo(journal, "task", redo=True)
     assert everything_in(root) == after
 
 
@@ -243,10 +245,11 @@ def test_a_second_undo_never_repeats_the_damage_and_a_later_chat_hides_nothing(m
 def test_what_an_unreadable_folder_held_is_not_taken_for_new(work, home, monkeypatch):
     (work / "locked").mkdir()
     (work / "locked" / "mine").touch()
-    snapshots, scandir = Snapshots(Workspace(work, home)), os.scandir
+    journal, scandir = Journal(Workspace(work, home), "t", copy=True), os.scandir
     with monkeypatch.context() as patch:  # root can read everything, so the refusal is staged
         patch.setattr(os, "access", lambda path, mode: Path(path).name != "locked")
         patch.setattr(os, "scandir", lambda p: scandir(f"{p}?" if str(p).endswith("locked") else p))
-        snapshots.begin("t", "task", 1, None)
+        journal.begin(scope := Scope("t", "task", 1, path=("call",)))
     (work / "locked").chmod(0o711)
-    assert list(snapshots.end("t")) == ["locked"]
+    assert journal.end(scope) == ([], "")
+    assert undo(journal, "task").removed == []

@@ -42,10 +42,13 @@ def _preview(context: ToolContext, args: Args) -> Preview:
     if not (element := session.snapshots.shown.get(ref)):
         raise stale(ref)
     label, where = (one_line(session.snapshots.hide(each), 200) for each in (element.label, url))
-    if action == "click":
-        confirm = ", and confirm if it asks" if text == "accept" else ""
-        return Preview(f"Click {label} on {where}{confirm}?")
-    return Preview(f"{action.capitalize()} {to_json(text)} in {label} on {where}?")
+    confirm = ", and confirm if it asks" if text == "accept" else ""
+    shown = (
+        f"Click {label} on {where}{confirm}?"
+        if action == "click"
+        else f"{action.capitalize()} {to_json(text)} in {label} on {where}?"
+    )
+    return Preview(shown, depends_on=[element.label, url])
 
 
 @builtin("ask", changes_files=False, preview=_preview, unavailable=missing)

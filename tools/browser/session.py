@@ -25,6 +25,8 @@ _CLOSE_SECONDS = 10
 
 
 class ThreadBrowser:
+    max_idle = 8  # see `Resources`; a browser takes far more memory than a Python worker
+
     def __init__(self) -> None:
         self.snapshots = Snapshots()
         self._gateway = Gateway()

@@ -6,9 +6,10 @@ from typing import Annotated
 from pydantic import Field
 
 from ...core.errors import ToolError
+from ...safety.opening import write_atomically
 from ..base import Args, Preview, ToolContext
 from ..functions import builtin
-from .text import LINE_END, decode_text, diff, read_bytes, split_lines, write_atomically
+from .text import LINE_END, decode_text, diff, read_bytes, split_lines
 
 # Either half of CRLF must not match alone.
 _ANY_END = r"(?:\r\n|(?<!\r)\n|\r(?!\n))"

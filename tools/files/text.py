@@ -9,9 +9,6 @@ from ...core.encoding import Decoded, NotTextError, decode
 from ...core.errors import ToolError
 from ...core.text import size
 from ...safety.opening import read_checked
-from ...safety.opening import replacing as replacing
-from ...safety.opening import write_atomically as write_atomically
-from ...safety.workspace import Workspace
 
 MAX_FILE_BYTES = 50_000_000
 LINE_END = re.compile(r"\r\n|\n|\r")
@@ -48,13 +45,6 @@ def split_lines(text: str) -> list[str]:
     """Lines as an editor counts them; `str.splitlines` also breaks at form feeds."""
     lines = LINE_END.split(text)
     return lines[:-1] if lines[-1] == "" else lines
-
-
-def file_to_write(workspace: Workspace, path: str) -> Path:
-    real = workspace.resolve(path)
-    if path.endswith(("/", "\\")) or (real.exists() and not real.is_file()):
-        raise ToolError(f"{path!r} is a folder or a device. Give the path of a file.")
-    return real
 
 
 def diff(old: str, new: str) -> str:

@@ -11,11 +11,11 @@ from ...safety.opening import write_atomically
 from ...safety.secrets import HIDDEN
 from ..base import Args, Preview, ToolContext
 from ..functions import builtin
-from .text import decode_text, diff, file_to_write, read_bytes
+from .text import decode_text, diff, read_bytes
 
 
 def _preview(context: ToolContext, args: Args) -> Preview:
-    path, content = file_to_write(context.workspace, args["path"]), args["content"]
+    path, content = context.workspace.file_to_write(args["path"]), args["content"]
     if HIDDEN in content and (old := _old_text(path)) and context.secrets.redact(old) != old:
         raise ToolError(
             f"{HIDDEN} stands for a key in {args['path']}, which this would lose. Use edit_file."

@@ -32,7 +32,8 @@ def _unavailable(settings: Settings) -> str | None:
 
 def _preview(context: ToolContext, args: Args) -> Preview:
     mail = compose(context.settings.email, context.workspace, **args)
-    return Preview(f"Send this email?\n{mail.describe()}")
+    files = [context.workspace.resolve(path) for path in args["attachments"] or ()]
+    return Preview(f"Send this email?\n{mail.describe()}", depends_on=[mail.sender.address, *files])
 
 
 # Each step has its own time limit, because only the step knows whether the mail may have left.

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 from functools import partial
 
-from ...core.errors import ToolError
+from ...core.errors import FixableError, ToolError, UncertainError
 from ...core.settings import Settings
 from ...safety.sandbox import is_sandboxed, missing_sandbox
 from ..base import Args, Output, Preview, ToolContext
@@ -13,7 +13,7 @@ from ..functions import NO_TIMEOUT, builtin
 from ..shell.process import until_stopped
 from ..shell.run_shell import Seconds
 from .plots import MAX_PLOTS
-from .session import Outcome, Session, find_interpreter
+from .session import Execution, PythonSession, find_interpreter
 
 MAX_CODE_CHARS = 1_000_000
 MAX_IMAGES = 4
@@ -38,35 +38,39 @@ def _preview(context: ToolContext, args: Args) -> Preview:
     return Preview(text, risk="confined" if sandboxed else "ask", sandboxed=sandboxed)
 
 
-@builtin("ask", preview=_preview, timeout=NO_TIMEOUT, unavailable=_unavailable)
+@builtin(
+    "ask", preview=_preview, timeout=NO_TIMEOUT, unavailable=_unavailable, incidental=["timeout"]
+)
 async def run_python(context: ToolContext, code: str, timeout: Seconds = 60) -> Output:
     """Run Python in the workspace. Variables persist; plots are saved as files."""
     # In the store, because only that can tell a later process that there were variables.
     had_variables = await context.store.aget(NAMESPACE, context.thread) is not None
     if not had_variables:
         await context.store.aput(NAMESPACE, context.thread, {"started": True}, index=False)
-    session = context.resources.get(context.thread, Session, Session)
-    outcome, is_new = await until_stopped(partial(session.run, context, code, timeout))
-    if outcome.exit_code is not None:
+    session = context.resources.get(context.thread, PythonSession, PythonSession)
+    ran, is_new = await until_stopped(partial(session.run, context, code, timeout))
+    if ran.exit_code is not None:
         await context.store.adelete(NAMESPACE, context.thread)  # this result tells of the loss
 
-    notes, images = await asyncio.to_thread(_plots, context, outcome)
-    problem = _problem(outcome, timeout, context.settings)
+    notes, images = await asyncio.to_thread(_plots, context, ran)
+    problem = _problem(ran, timeout, context.settings)
     restarted = _RESTARTED if is_new and had_variables else ""
-    text = "\n".join(filter(None, [restarted, outcome.output.rstrip("\n"), *notes, problem]))
-    if problem or outcome.failure:
-        raise ToolError(text)
+    text = "\n".join(filter(None, [restarted, ran.output.rstrip("\n"), *notes, problem]))
+    if ran.timed_out and not is_sandboxed(context.settings, context.workspace):
+        raise UncertainError(text, exact=True)  # it may have paid or sent something by then
+    if problem or ran.failure:
+        raise ToolError(text) if problem else FixableError(text)
     return Output(text or "(no output)", images)
 
 
-def _problem(outcome: Outcome, timeout: float, settings: Settings) -> str:
-    if outcome.timed_out and outcome.exit_code is None:
+def _problem(ran: Execution, timeout: float, settings: Settings) -> str:
+    if ran.timed_out and ran.exit_code is None:
         return f"Timed out after {timeout:g} s and was interrupted. The variables are kept."
-    if outcome.timed_out:
+    if ran.timed_out:
         return f"Timed out after {timeout:g} s and had to be killed. {_LOST}"
-    if outcome.exit_code is not None:
-        return f"Python ended with exit code {outcome.exit_code}. {_LOST}"
-    if outcome.failure and outcome.failure.endswith("MemoryError"):
+    if ran.exit_code is not None:
+        return f"Python ended with exit code {ran.exit_code}. {_LOST}"
+    if ran.failure and ran.failure.endswith("MemoryError"):
         return (
             f"Python may use {settings.python.memory_mb} MB (the setting python.memory_mb). "
             "Delete large variables, or work on the data in parts."
@@ -74,9 +78,9 @@ def _problem(outcome: Outcome, timeout: float, settings: Settings) -> str:
     return ""
 
 
-def _plots(context: ToolContext, outcome: Outcome) -> tuple[list[str], list[bytes]]:
+def _plots(context: ToolContext, ran: Execution) -> tuple[list[str], list[bytes]]:
     notes, images = [], []
-    for given in outcome.plots:
+    for given in ran.plots:
         # The code may have saved it outside the workspace, or removed it again.
         with suppress(ToolError, OSError):
             path = context.workspace.resolve(given)
@@ -85,6 +89,6 @@ def _plots(context: ToolContext, outcome: Outcome) -> tuple[list[str], list[byte
                 notes.append(f"[Plot saved as {name}]")
             if path.suffix.lower() in (".png", ".jpg", ".jpeg") and len(images) < MAX_IMAGES:
                 images.append(read_bytes(path, name))
-    if outcome.unsaved:
-        notes.append(f"[{outcome.unsaved} more were not saved: the limit is {MAX_PLOTS} a call.]")
+    if ran.unsaved:
+        notes.append(f"[{ran.unsaved} more were not saved: the limit is {MAX_PLOTS} a call.]")
     return notes, images

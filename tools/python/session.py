@@ -17,7 +17,7 @@ from typing import Any
 
 from ...core.errors import ToolError
 from ...core.settings import Settings
-from ...safety.sandbox import guarded_paths, is_sandboxed
+from ...safety.sandbox import is_sandboxed
 from ...safety.secrets import Secrets
 from ..base import ToolContext
 from ..shell.capture import Capture
@@ -29,7 +29,7 @@ _START_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Execution:
     output: str
     timed_out: bool = False
     exit_code: int | None = None  # set if the worker is gone, and its variables with it
@@ -104,7 +104,13 @@ class Worker:
         needs += [Path(options["font"]).parent] if options["font"] else []
         sandbox = needs if sandboxed else None
         return launch(
-            context, command, self._channel.add, talks=True, variables=variables, sandbox=sandbox
+            context,
+            command,
+            self._channel.add,
+            talks=True,
+            variables=variables,
+            sandbox=sandbox,
+            remarks=self._channel.output.add,
         )
 
     def wait_until_ready(self, cancelled: threading.Event) -> None:
@@ -119,7 +125,9 @@ class Worker:
     def is_alive(self) -> bool:
         return self._process.wait(0) is None
 
-    def run(self, code: str, known: Secrets, timeout: float, cancelled: threading.Event) -> Outcome:
+    def run(
+        self, code: str, known: Secrets, timeout: float, cancelled: threading.Event
+    ) -> Execution:
         # In a thread, because a worker that has hung would never take a long request.
         request = json.dumps([code, known.typed]).encode() + b"\n"
         threading.Thread(target=self._process.send, args=(request,), daemon=True).start()
@@ -129,8 +137,8 @@ class Worker:
             reply = self._reply(GRACE_SECONDS, threading.Event())
         if reply is None:
             self.close()
-            return Outcome(self._channel.output.take(), timed_out, self._process.wait(0))
-        return Outcome(self._channel.output.take(), timed_out, **reply)
+            return Execution(self._channel.output.take(), timed_out, self._process.wait(0))
+        return Execution(self._channel.output.take(), timed_out, **reply)
 
     def _reply(self, seconds: float, cancelled: threading.Event) -> dict[str, Any] | None:
         deadline = time.monotonic() + seconds
@@ -150,7 +158,7 @@ def _bundled_font() -> str | None:
     return next(map(str, fonts), None)
 
 
-class Session:
+class PythonSession:
     """A thread's worker, replaced when it has died or its settings have changed."""
 
     def __init__(self) -> None:
@@ -160,13 +168,11 @@ class Session:
 
     def run(
         self, context: ToolContext, code: str, timeout: float, cancelled: threading.Event
-    ) -> tuple[Outcome, bool]:
+    ) -> tuple[Execution, bool]:
         """What came of the code, and whether it ran in a new worker."""
         with self._lock:
             sandboxed = is_sandboxed(context.settings, context.workspace)
-            # A sandbox's mounts are fixed when it starts.
-            mounts = guarded_paths(context.workspace) if sandboxed else None
-            wanted = (context.workspace.root, context.settings.python, mounts)
+            wanted = (context.workspace.root, context.settings.python, sandboxed)
             worker = self._worker
             if worker and worker.is_alive and self._made_for == wanted:
                 return worker.run(code, context.secrets, timeout, cancelled), False

@@ -79,6 +79,10 @@ class Jobs:
                 )
             return self._jobs[number]
 
+    @property
+    def is_busy(self) -> bool:
+        return any(not job.done.is_set() for job in list(self._jobs.values()))
+
     def _listing(self) -> str:
         running = [job for job in self._jobs.values() if not job.done.is_set()]
         lines = (f"{job.number} ({one_line(job.command, 60)})" for job in running)

@@ -9,12 +9,14 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from ...core.concurrency import in_daemon_thread
 from ...core.errors import ToolError
 from ...safety.sandbox import confined, plain_environment
+from ...safety.write_guard import guarded
 from ..base import ToolContext
 
 T = TypeVar("T")
@@ -36,21 +38,9 @@ _UNATTENDED = {
 class Process:
     """Runs on threads, not on an event loop: only some of Windows's loops can start a child."""
 
-    def __init__(
-        self, command: list[str] | str, cwd: Path, env: Mapping[str, str], sink: Sink, talks: bool
-    ) -> None:
-        self._child = subprocess.Popen(
-            command,
-            shell=isinstance(command, str),
-            cwd=cwd,
-            env=env,
-            stdin=subprocess.PIPE if talks else subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            bufsize=0,
-            start_new_session=True,
-        )
-        self._guard = _guard(self._child.pid)
+    def __init__(self, child: "subprocess.Popen[bytes]", sink: Sink) -> None:
+        self._child = child
+        self._killer = _killer(self._child.pid)
         self._ending = threading.Lock()
         self.ended = False
         self._reader = threading.Thread(target=self._read, args=(sink,), daemon=True)
@@ -108,9 +98,9 @@ class Process:
                 self.wait(0.5)
             self._kill()
             self._child.wait()
-            if self._guard:
-                with self._guard:
-                    self._guard.kill()
+            if self._killer:
+                with self._killer:
+                    self._killer.kill()
             if self._child.stdin:
                 self._child.stdin.close()
             # Bounded, because a child that left the group can hold the pipe open for ever.
@@ -118,7 +108,7 @@ class Process:
             self.ended = True
 
 
-def _guard(group: int) -> "subprocess.Popen[bytes] | None":
+def _killer(group: int) -> "subprocess.Popen[bytes] | None":
     """A shell that kills the group when its input closes, as it does however Amanu dies."""
     if sys.platform != "win32":
         # The command has started by now, so a failure here must not have it started again.
@@ -143,10 +133,12 @@ def launch(
     talks: bool = False,
     variables: Mapping[str, str] | None = None,
     sandbox: Sequence[Path] | None = None,
+    remarks: Sink | None = None,
 ) -> Process:
     """The one place where shell commands and Python workers start. Output goes to `sink`.
 
-    With `sandbox`, the process is confined, and can also read those folders.
+    With `sandbox`, the process is confined, and can also read those folders. What the sandbox
+    refuses it is told to `remarks`, or else to `sink`.
     """
     required, inherited = context.settings.require_sandbox, context.secrets.child_environment()
     if required:
@@ -158,12 +150,26 @@ def launch(
         command = confined(command, context.workspace, sandbox, alone=required)
         if talks:  # an interrupt is for the worker inside, and must not end bubblewrap
             command = ["/bin/sh", "-c", 'trap "" INT; exec "$@"', "sh", *command]
+    start = partial(
+        subprocess.Popen,
+        command,
+        shell=isinstance(command, str),
+        cwd=context.workspace.root,
+        env=environment,
+        stdin=subprocess.PIPE if talks else subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        bufsize=0,
+        start_new_session=True,
+    )
+    if sandbox is not None:
+        start = partial(guarded, start, context.workspace, remarks or sink)
     try:
-        return Process(command, context.workspace.root, environment, sink, talks)
+        return Process(start(), sink)
     except OSError:
         time.sleep(0.2)  # nothing ran, so a second try repeats nothing
     try:
-        return Process(command, context.workspace.root, environment, sink, talks)
+        return Process(start(), sink)
     except OSError as error:
         raise ToolError(f"The process could not start, so nothing ran: {error}") from None
 

@@ -10,12 +10,12 @@ from typing import Annotated
 
 from pydantic import Field, WithJsonSchema
 
-from ...core.errors import ToolError
+from ...core.errors import ToolError, UncertainError
 from ...core.text import size
 from ...safety.policy import may_be_granted
 from ...safety.sandbox import is_sandboxed, missing_sandbox
 from ...safety.shell.reads import only_reads
-from ..base import Args, Preview, ToolContext
+from ..base import Args, Output, Preview, ToolContext
 from ..functions import NO_TIMEOUT, builtin
 from .capture import Capture
 from .jobs import Jobs
@@ -61,19 +61,21 @@ def _preview(context: ToolContext, args: Args) -> Preview:
     )
 
 
-@builtin("ask", preview=_preview, timeout=NO_TIMEOUT, unavailable=missing_sandbox)
+@builtin(
+    "ask", preview=_preview, timeout=NO_TIMEOUT, unavailable=missing_sandbox, incidental=["timeout"]
+)
 async def run_shell(
     context: ToolContext,
     command: str,
     timeout: Seconds = 30,
     background: bool = False,
     unconfined: bool = False,
-) -> str:
+) -> str | Output:
     """Run a shell command in the workspace. Each call starts a new shell."""
     start = partial(_start, context, command, unconfined)
     if background:
         return await until_stopped(partial(_start_job, context, command, start))
-    return await until_stopped(partial(_run, start, timeout))
+    return await until_stopped(partial(_run, start, timeout, _sandboxed(context, unconfined)))
 
 
 def _job_preview(_: ToolContext, args: Args) -> Preview:
@@ -93,7 +95,9 @@ async def shell_job(context: ToolContext, job: int, wait: _Wait = 1, stop: bool 
     return await until_stopped(partial(_visit_job, context, job, wait, stop))
 
 
-def _run(start: Callable[[Sink], Process], timeout: float, cancelled: threading.Event) -> str:
+def _run(
+    start: Callable[[Sink], Process], timeout: float, sandboxed: bool, cancelled: threading.Event
+) -> Output:
     captured = Capture(MAX_OUTPUT_BYTES)
     process = start(captured.add)
     deadline = time.monotonic() + timeout
@@ -105,14 +109,16 @@ def _run(start: Callable[[Sink], Process], timeout: float, cancelled: threading.
     process.end()
     overflowed = captured.dropped
     output = captured.take().rstrip("\n") or "(no output)"
-    if code is None and overflowed:
-        raise ToolError(f"Stopped after {size(MAX_OUTPUT_BYTES)} of output:\n{output}")
-    if code is None:
-        raise ToolError(
-            f"Timed out after {timeout:g} s and was killed. Give a longer timeout, or "
-            f"background=true for a server. Output so far:\n{output}"
-        )
-    return f"{output}\n[exit code {code}]"
+    if code is not None:
+        return Output(f"{output}\n[exit code {code}]", fixable=code != 0)
+    text = (
+        f"Stopped after {size(MAX_OUTPUT_BYTES)} of output:\n{output}"
+        if overflowed
+        else f"Timed out after {timeout:g} s and was killed. Give a longer timeout, or "
+        f"background=true for a server. Output so far:\n{output}"
+    )
+    # Outside the sandbox, it may have paid or sent something by then.
+    raise ToolError(text) if sandboxed else UncertainError(text, exact=True)
 
 
 def _start(context: ToolContext, command: str, unconfined: bool, sink: Sink) -> Process:

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from ...core.errors import ToolError
 from ...core.text import size
+from ...safety.opening import replacing
 from ..base import Args, Preview, ToolContext
-from ..files.text import file_to_write, replacing
 from ..functions import builtin
 from .fetch import TooLargeError, declared_size, fetch, pieces, require_success
 from .routes import web_url
@@ -20,7 +20,7 @@ PROGRESS_SECONDS = 2
 
 
 def _preview(context: ToolContext, args: Args) -> Preview:
-    url, path = web_url(args["url"]), file_to_write(context.workspace, args["path"])
+    url, path = web_url(args["url"]), context.workspace.file_to_write(args["path"])
     name = context.workspace.name(path)
     if path.exists():
         return Preview(f"Overwrite {name} ({size(path.stat().st_size)}) with {url}?", path)
@@ -31,7 +31,7 @@ def _preview(context: ToolContext, args: Args) -> Preview:
 async def download(context: ToolContext, url: str, path: str) -> str:
     """Save a URL as a file."""
     settings, source = context.settings, web_url(url)
-    target = await asyncio.to_thread(file_to_write, context.workspace, path)
+    target = await asyncio.to_thread(context.workspace.file_to_write, path)
     headers = {"Accept-Encoding": "identity"}
     async with fetch(source, settings.allow_hosts, seconds=None, headers=headers) as response:
         require_success(response)

@@ -12,7 +12,7 @@ from ....core.encoding import NotTextError, decode
 from ....core.errors import ToolError
 from ....safety.opening import read_checked
 from ....safety.secrets import Secrets
-from ....safety.undo.changes import NOISE
+from ....safety.undo.copies import NOISE
 from ....safety.workspace import Workspace
 from ..text import split_lines
 from .kinds import is_document

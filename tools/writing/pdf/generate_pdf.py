@@ -4,10 +4,10 @@ import re
 import tempfile
 from pathlib import Path
 
-from ....core.errors import ToolError
+from ....core.errors import FixableError, ToolError
 from ....core.text import count, cut, encodable, one_line, size
+from ....safety.opening import write_atomically
 from ...base import Args, Preview, ToolContext
-from ...files.text import file_to_write, write_atomically
 from ...functions import builtin
 from .nodes import Node, plain
 from .pictures import Pictures
@@ -19,10 +19,10 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff\ufffe\uffff]")
 
 
 def _target(context: ToolContext, path: str, content: str) -> Path:
-    target = file_to_write(context.workspace, path)
+    target = context.workspace.file_to_write(path)
     if not path.lower().endswith(".pdf"):
         better = f"{path.removesuffix(Path(path).suffix)}.pdf"
-        raise ToolError(
+        raise FixableError(
             f"The path must end in .pdf, and {path!r} does not. Call it again with {better!r}."
         )
     if not content.strip():

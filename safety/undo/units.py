@@ -1,0 +1,68 @@
+"""Files that only make sense together: a repository, and a SQLite file with its journals.
+
+Undo treats such a unit as it treats one file: all of it goes back, or none. Any other file is
+a unit of its own.
+"""
+
+import hashlib
+import json
+import os
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from .copies import Changes
+
+_REPOSITORIES = {".git", ".hg", ".svn", ".jj", ".bzr"}
+JOURNALS = ("-journal", "-wal", "-shm")
+
+
+def repositories(names: Collection[str]) -> set[str]:
+    """The folders among these paths, and above them, that are repositories."""
+    found = set()
+    for name in names:
+        parts = name.split(os.sep)  # noqa: PTH206
+        if not _REPOSITORIES.isdisjoint(parts):
+            depth = next(n for n, part in enumerate(parts, 1) if part in _REPOSITORIES)
+            found.add(os.sep.join(parts[:depth]))  # noqa: PTH118
+        elif parts[-1] == "HEAD" and f"{name[:-4]}objects" in names:  # a bare one, of any name
+            found.add(name[:-5])
+    return found
+
+
+def _is_in(name: str, folder: str) -> bool:
+    return not folder or name == folder or name.startswith(folder + os.sep)
+
+
+def by_unit(changes: Changes, folders: Iterable[str]) -> dict[str, Changes]:
+    """The changes, grouped by the name of the unit. `folders` are the repositories."""
+    grouped: dict[str, Changes] = {}
+    for name, change in changes.items():
+        alone = name.rpartition("-")[0] if name.endswith(JOURNALS) else name
+        unit = min((each for each in folders if _is_in(name, each)), default=alone)
+        grouped.setdefault(unit, {})[name] = change
+    return grouped
+
+
+def members(unit: str, tree: dict[str, Any], folders: Collection[str]) -> dict[str, Any]:
+    """The part of the tree that is this unit."""
+    if unit in folders:
+        return {name: entry for name, entry in tree.items() if entry and _is_in(name, unit)}
+    return {unit + end: tree[unit + end] for end in ("", *JOURNALS) if tree.get(unit + end)}
+
+
+def digest(tree: dict[str, Any]) -> str:
+    present = sorted(item for item in tree.items() if item[1])
+    return hashlib.sha256(json.dumps(present).encode()).hexdigest()
+
+
+def describe(changes: Changes, after: dict[str, Any], before: dict[str, Any]) -> dict[str, Any]:
+    """What a record needs so that undo can tell whether anyone else has touched these units.
+
+    That is the digests before and after, of each unit that is more than its changed files.
+    """
+    folders, digests = repositories(before | after), {}
+    for unit, part in by_unit(changes, folders).items():
+        sides = [members(unit, tree, folders) for tree in (before, after)]
+        if any(side.keys() - part.keys() for side in sides):
+            digests[unit] = [digest(side) for side in sides]
+    return {"repositories": sorted(folders), "digests": digests}
