@@ -25,7 +25,7 @@ from ..tools.registry import ToolInfo
 from .asking import read_answer
 from .doctor import Check, examine
 from .inputs import NewMessage, Resume, checked_id
-from .reading import aread, live_view, read
+from .reading import aread, read
 from .runner import drive
 from .runs import Runs, Work
 from .threads import ThreadStore, Transcript
@@ -51,9 +51,8 @@ class Agent:
         callbacks: Callbacks = None,
         **settings: Any,
     ) -> None:
-        self._services = Services.create(
-            {"model": model, **settings}, tools, callbacks, defer_mcp=True
-        )
+        settings["model"] = model
+        self._services = Services.create(settings, tools, callbacks, defer_mcp=True)
         self._runs = Runs()
         self._opened: ThreadStore | None = None
         self._opening = threading.Lock()
@@ -124,9 +123,7 @@ class Agent:
 
     async def arun(self, task: str, *, thread: str | None = None) -> Result:
         """`astream`, read to its result."""
-        events = self.astream(task, thread=thread)
-        with self._view(thread) as view:
-            return await aread(events, view)
+        return await aread(self.astream(task, thread=thread), thread, self.settings.show_steps)
 
     async def aresume(
         self,
@@ -138,8 +135,7 @@ class Agent:
     ) -> Result:
         """`astream_resume`, read to its result."""
         events = self.astream_resume(thread, answer, question=question, edit=edit)
-        with self._view(thread, resumes=True) as view:
-            return await aread(events, view)
+        return await aread(events, thread, self.settings.show_steps, resumes=True)
 
     def stream(self, task: str, *, thread: str | None = None) -> Generator[AnyEvent, None, None]:
         """`astream` for sync code. Leaving the loop early stops the task and keeps the thread."""
@@ -158,9 +154,7 @@ class Agent:
 
     def run(self, task: str, *, thread: str | None = None) -> Result:
         """Run a task until it ends or has a question. In a notebook, the steps show live."""
-        events = self.stream(task, thread=thread)
-        with self._view(thread) as view:
-            return read(events, view)
+        return read(self.stream(task, thread=thread), thread, self.settings.show_steps)
 
     def resume(
         self,
@@ -172,8 +166,7 @@ class Agent:
     ) -> Result:
         """Answer the pending question, or carry on after a crash, an error or a limit."""
         events = self.stream_resume(thread, answer, question=question, edit=edit)
-        with self._view(thread, resumes=True) as view:
-            return read(events, view)
+        return read(events, thread, self.settings.show_steps, resumes=True)
 
     def start(self, task: str, *, thread: str | None = None) -> str:
         """Start a task in the background, and return its thread. It runs with no reader."""
@@ -311,10 +304,5 @@ class Agent:
     def _stored_end(self, thread: str) -> Done:
         found = self.transcript(thread)
         if found.info.status == "running" and not self._runs.find(thread):
-            raise BusyThreadError(
-                f"Thread {thread!r} runs elsewhere, so it cannot be watched here."
-            )
+            raise BusyThreadError(f"Thread {thread!r} runs elsewhere, and cannot be watched here.")
         return Done(**dict(found.result), step=found.result.steps)
-
-    def _view(self, thread: str | None, *, resumes: bool = False) -> Any:
-        return live_view(thread, show=self.settings.show_steps, resumes=resumes)

@@ -6,32 +6,25 @@ from typing import Literal
 from langchain_core.messages import AIMessage, HumanMessage
 
 from ..core.errors import AmanuError, ModelError, NoToolsError
+from ..core.history import marks
 from ..core.results import Frozen
 from ..graph.build import Services
-from ..models.attempts import Listener, ModelRequest, request_with_retries
+from ..models.attempts import Attempts, ModelRequest
 from ..models.local.catalog import on_disk
 from ..models.pool import Model, check_model
 from ..models.providers import local_choice
-from ..models.replies import fault_of
 from ..safety.sandbox import why_no_sandbox
 from ..safety.secrets import Secrets
 from ..safety.workspace import Workspace
+from ..tools.functions import user_tool
 from ..tools.mcp.servers import ServerInfo
 from ..tools.registry import BUILTINS
 
 _PROBE_TASK = "Call the tool echo with the text hello."
-_PROBE_TOOL = {
-    "type": "function",
-    "function": {
-        "name": "echo",
-        "description": "Send a text back.",
-        "parameters": {
-            "type": "object",
-            "properties": {"text": {"type": "string"}},
-            "required": ["text"],
-        },
-    },
-}
+
+
+def echo(text: str) -> None:
+    """Send a text back."""
 
 
 class Check(Frozen):
@@ -75,7 +68,8 @@ async def _model(services: Services) -> Check:
     except Exception as error:  # noqa: BLE001
         cause = Secrets.of(settings).redact(f"{type(error).__name__}: {error}")
         return Check(subject="model", state="failed", detail=cause)
-    if any(c["name"] == "echo" and not fault_of(reply, c["id"] or "") for c in reply.tool_calls):
+    faults = marks(reply).get("faults", {})
+    if any(call["name"] == "echo" and call["id"] not in faults for call in reply.tool_calls):
         how = "prompted" if model.small else "native"
         return Check(
             subject="model", state="ok", detail=f"{model.name} answers, with {how} tool calls"
@@ -91,11 +85,9 @@ async def _probe(services: Services) -> tuple[Model, AIMessage]:
     model = await services.models.get(settings, lambda _: None)
     # Not forced on a native model: some servers parse a call only when it is.
     choice = "required" if model.small else "auto"
-    request = ModelRequest([HumanMessage(_PROBE_TASK)], [_PROBE_TOOL], choice)
+    request = ModelRequest([HumanMessage(_PROBE_TASK)], [user_tool(echo).schema], choice)
     redact = Secrets.of(settings).redact
-    return model, await request_with_retries(
-        services.models, model, request, settings, Listener(), redact
-    )
+    return model, await Attempts(services.models, model, settings, redact).reply(request)
 
 
 def _server(server: ServerInfo) -> Check:

@@ -40,9 +40,6 @@ class Stored:
         # Not `next`, which leaves out a node that had finished but was not yet checkpointed.
         return cls(thread, snapshot.values, question, bool(snapshot.tasks))  # pyright: ignore[reportArgumentType]
 
-    def has(self, message_id: str) -> bool:
-        return any((m.id or "").startswith(message_id) for m in self.state.get("messages", []))
-
     def result(self) -> Result:
         state = self.state
         if not self.question and not state.get("outcome"):
@@ -78,9 +75,6 @@ class NewMessage:
 
     def scrubbed(self, scrub: Callable[[str], str], _: Callable[[str], str]) -> "NewMessage":
         return NewMessage(scrub(encodable(self.text)), self.id)
-
-    def check(self, stored: Stored, tools: Callable[[], dict[str, Tool]]) -> None:
-        """A message fits any thread: it answers the question, or sets a task."""
 
     def graph_input(self, _: Stored) -> Any:
         return {"messages": [HumanMessage(self.text, id=self.id)]}
@@ -121,7 +115,7 @@ class Resume:
             raise UsageError(
                 f"Question {self.question} is not pending, so this answer was not used. {now}"
             )
-        if pending is None and self._answers:
+        if pending is None and (self.answer, self.edit) != (None, None):
             raise UsageError(
                 f"Thread {stored.thread!r} has no question to answer. Resume it with no answer "
                 "to carry on, or run a new task on it."
@@ -136,13 +130,9 @@ class Resume:
             except ToolError as error:
                 raise UsageError(f"The edit does not fit {pending.call.name}. {error}") from None
 
-    @property
-    def _answers(self) -> bool:
-        return self.answer is not None or self.edit is not None
-
     def graph_input(self, stored: Stored) -> Any:
         pending = stored.question
-        if not (pending and self._answers):
+        if not pending or (self.answer, self.edit) == (None, None):
             return None if stored.unfinished else {"messages": [], "carry_on": True}
         value: Any = encodable(self.answer or "")
         if self.edit is not None and pending.call:

@@ -51,29 +51,25 @@ class LiveView:
 
     def _finish(self, result: Result) -> None:
         self.result = result
-        self._end(result_card(result))
+        self._end(self._progress.with_notices(result_card(result)))
         _ENDED.append(self)
         if _after_cell not in self._shell.events.callbacks["post_run_cell"]:
             self._shell.events.register("post_run_cell", _after_cell)
 
     def interrupt(self) -> None:
-        self._stop()
-        self._draw(self._progress.interrupted())
+        self._end(self._progress.interrupted())
 
     def withdraw(self) -> None:
         """Leave only the notices."""
         self.result = None
-        self._end(None)
+        self._end(self._progress.with_notices())
 
-    def _end(self, card: Bundle | None) -> None:
-        self._stop()
-        self._draw(self._progress.with_notices(card))
-
-    def _stop(self) -> None:
+    def _end(self, bundle: Bundle) -> None:
         with self._lock:
             if self._timer:
                 self._timer.cancel()
             self._timer = None
+            self._draw(bundle)
 
     def _redraw(self) -> None:
         with self._lock:

@@ -33,14 +33,17 @@ def plan(
     sources = services.sources.under(old.options if old else {})
     settings, notices = sources.settings(), []
     # What was asked or approved for one folder must not be carried out in another.
-    if old and ("workspace" not in sources.keywords or (not is_task and _exists(old))):
+    if old and (
+        "workspace" not in sources.keywords or (not is_task and Path(old.workspace).is_dir())
+    ):
         places = {"workspace": Path(old.workspace), "started_in": Path(old.started_in)}
         settings = settings.model_copy(update=places)
-        if not _exists(old):
+        if not Path(old.workspace).is_dir():
             notices.append(f"The workspace {old.workspace} was missing, so it starts empty.")
     if services.sources.keywords.get("workspace") not in (None, settings.workspace):
         notices.append(f"This task stays in the workspace where it began, {settings.workspace}.")
-    request.check(stored, lambda: services.registry.offered(settings))
+    if isinstance(request, Resume):
+        request.check(stored, lambda: services.registry.offered(settings))
     services.registry.check(settings)
     check_model(settings)
 
@@ -52,7 +55,8 @@ def plan(
             raise UsageError(f"{missing} Resume it where they were typed, or copy that folder.")
         notices.append(f"{missing} This task goes without them.")
     lost = sorted({*lost, *(old.lost_secrets if old else ())})
-    if _lacks_images(stored, settings):
+    had_images = any(facts(each).get("images") for each in stored.state.get("messages", []))
+    if had_images and not Outputs(settings.home, stored.thread).folder.exists():
         notices.append("This thread's images are not in this AMANU_HOME, so the model sees none.")
     _make_workspace(settings)
 
@@ -71,15 +75,6 @@ def plan(
         options=sources.to_remember(),
     )
     return Launch(record, settings, request.graph_input(stored), notices)
-
-
-def _exists(record: ThreadRecord) -> bool:
-    return Path(record.workspace).is_dir()
-
-
-def _lacks_images(stored: Stored, settings: Settings) -> bool:
-    had_some = any(facts(message).get("images") for message in stored.state.get("messages", []))
-    return had_some and not Outputs(settings.home, stored.thread).folder.exists()
 
 
 def _make_workspace(settings: Settings) -> None:

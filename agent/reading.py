@@ -2,7 +2,7 @@
 
 import asyncio
 import sys
-from collections.abc import AsyncGenerator, Generator, Iterator
+from collections.abc import AsyncGenerator, Callable, Generator, Iterator
 from contextlib import aclosing, closing, contextmanager
 from typing import Any
 
@@ -38,39 +38,38 @@ def _interruptible() -> Iterator[None]:
 
 
 @contextmanager
-def live_view(thread: str | None, *, show: bool, resumes: bool) -> Iterator[LiveView | None]:
-    """In a kernel, the view to give a run's events to."""
+def _live_view(thread: str | None, show: bool, resumes: bool) -> Iterator[Callable[[Any], None]]:
+    """What to give a run's events to. In a kernel, that draws them."""
     if not (show and (shell := kernel())):
-        yield None
+        yield lambda _: None
         return
     view = LiveView(shell, thread, resumes=resumes)
     try:
-        yield view
-    except Exception:
-        view.withdraw()
-        raise
-    except BaseException:
-        view.interrupt()
+        yield view.add
+    except BaseException as error:
+        view.withdraw() if isinstance(error, Exception) else view.interrupt()
         raise
 
 
-def read(events: Generator[AnyEvent, None, None], view: LiveView | None) -> Result:
+def read(
+    events: Generator[AnyEvent, None, None], thread: str | None, show: bool, resumes: bool = False
+) -> Result:
     event = None
-    with closing(events):
+    with _live_view(thread, show, resumes) as draw, closing(events):
         for event in events:
-            if view:
-                view.add(event)
-    return _result(event)
+            draw(event)
+        return _result(event)
 
 
-async def aread(events: AsyncGenerator[AnyEvent, None], view: LiveView | None) -> Result:
+async def aread(
+    events: AsyncGenerator[AnyEvent, None], thread: str | None, show: bool, resumes: bool = False
+) -> Result:
     event = None
-    with _interruptible():
+    with _live_view(thread, show, resumes) as draw, _interruptible():
         async with aclosing(events):
             async for event in events:
-                if view:
-                    view.add(event)
-    return _result(event)
+                draw(event)
+        return _result(event)
 
 
 def _result(last: AnyEvent | None) -> Result:

@@ -15,7 +15,7 @@ from ..core.scope import ENCLOSING, Scope
 from ..core.state import Outcome, State
 from ..core.text import one_line
 from ..nodes.run_context import RunContext
-from ..storage.index import ThreadRecord
+from ..storage.index import ThreadRecord, read_record, write_record
 from ..storage.vault import Vault
 from .inputs import NewMessage, Resume, Stored
 from .planning import Launch, plan
@@ -34,15 +34,16 @@ async def drive(opened: Callable[[], ThreadStore], request: NewMessage | Resume,
     if isinstance(request, Resume):
         await threads.record(thread)
     async with threads.database.hold(thread):
-        stored, record = await threads.stored(thread), await threads.index.get(thread)
+        stored, record = await threads.stored(thread), await read_record(threads.store, thread)
         unsaved = record and record.unsaved
-        if request == Resume() and unsaved and not stored.has(unsaved["id"]):
+        ids = (message.id or "" for message in stored.state.get("messages", []))
+        if request == Resume() and unsaved and not any(i.startswith(unsaved["id"]) for i in ids):
             request = NewMessage(**unsaved)
         if record and isinstance(request, Resume) and request.has_nothing_to_do(stored):
             result = stored.result()
         else:
             launch = plan(request, stored, record, threads.services)
-            await threads.index.put(record := launch.record)
+            await write_record(threads.store, record := launch.record)
             result = await _run(launch, stored, threads, run)
         if not run.cancelled:  # that leaves it idle, as any run that is cut off does
             await _note_ending(record, result, threads)
@@ -55,7 +56,7 @@ async def _run(launch: Launch, stored: Stored, threads: ThreadStore, run: Run) -
     scope = Scope(thread, path=outer.path if outer else ())
     typed = Vault(settings.home, thread).variables()
     context = run.context = await threads.services.context(
-        thread, scope, settings, threads.database.store, stored.state, typed
+        thread, scope, settings, threads.store, stored.state, typed
     )
     run.accepted.set_result(None)
     for text in launch.notices:
@@ -108,7 +109,10 @@ async def _follow(
     except Exception as error:
         # A full disk, or no database. The last checkpoint stands, so the thread can resume.
         logger.debug("The run failed", exc_info=True)
-        cause = context.secrets.redact(_describe(error, thread))
+        cause = f"The run failed: {type(error).__name__}: {one_line(str(error))}"
+        if isinstance(error, StoreError):
+            cause = f"{error} Resume thread {thread} once that is put right."
+        cause = context.secrets.redact(cause)
         outcome: Outcome = {"status": "error", "reason": cause, "answer": cause}
     for call in running.values():
         fields = call.model_dump(exclude={"type"})
@@ -121,10 +125,4 @@ async def _note_ending(record: ThreadRecord, result: Result, threads: ThreadStor
     if result.status != "error":
         news["unsaved"] = None
     with suppress(StoreError, OSError):  # it is only the listing that would be out of date
-        await threads.index.put(record.model_copy(update=news))
-
-
-def _describe(error: Exception, thread: str) -> str:
-    if isinstance(error, StoreError):
-        return f"{error} Resume thread {thread} once that is put right."
-    return f"The run failed: {type(error).__name__}: {one_line(str(error))}"
+        await write_record(threads.store, record.model_copy(update=news))

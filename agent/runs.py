@@ -135,9 +135,7 @@ class Runs:
         with self._lock:
             self._background = self._background or BackgroundLoop()
             if self._background.loop is asyncio._get_running_loop():
-                raise UsageError(
-                    "An async tool cannot wait for its own agent. Make it a plain `def`."
-                )
+                raise UsageError("An async tool cannot wait for its own agent. Use a plain `def`.")
             return self._background
 
     def start(self, thread: str, work: Work, loop: asyncio.AbstractEventLoop) -> Run:

@@ -13,7 +13,7 @@ from ..safety.undo.journal import Journal
 from ..safety.undo.undoing import Undone
 from ..safety.workspace import Workspace
 from ..storage.database import open_database
-from ..storage.index import ThreadIndex, ThreadRecord
+from ..storage.index import THREADS, ThreadRecord, all_records, read_record
 from ..storage.ledger import Ledger
 from . import upkeep
 from .inputs import Stored, checked_id
@@ -30,25 +30,24 @@ class ThreadStore:
     def __init__(self, services: Services) -> None:
         self.services = services
         self.database = open_database(services.settings)
-        self.index = ThreadIndex(self.database.store)
-        self.graph = services.compile(self.database.saver, self.database.store)
+        self.store = self.database.store
+        self.graph = services.compile(self.database.saver, self.store)
 
     async def stored(self, thread: str) -> Stored:
-        return Stored.of(
-            thread, await self.graph.aget_state({"configurable": {"thread_id": thread}})
-        )
+        snapshot = await self.graph.aget_state({"configurable": {"thread_id": thread}})
+        return Stored.of(thread, snapshot)
 
     async def record(self, thread: str) -> ThreadRecord:
-        if record := await self.index.get(checked_id(thread)):
+        if record := await read_record(self.store, checked_id(thread)):
             return record
-        hint = suggest(thread, (record.thread for record in await self.index.all()), 0.75)
+        hint = suggest(thread, (record.thread for record in await all_records(self.store)), 0.75)
         raise UnknownThreadError(
             f"There is no thread {thread!r}.{hint} `amanu threads` lists them."
         )
 
     async def listed(self, records: list[ThreadRecord] | None = None) -> list[ThreadInfo]:
         """Those records, or all of them, as a caller sees them."""
-        records = records or await self.index.all()
+        records = records or await all_records(self.store)
         held = await self.database.held(r.thread for r in records if r.status == "idle")
         infos = [ThreadInfo(**r.model_dump(include=set(ThreadInfo.model_fields))) for r in records]
         running = {"status": "running"}
@@ -68,7 +67,7 @@ class ThreadStore:
             ):
                 workspace = replace(workspace, root=was)
             journal = Journal(workspace, thread, copy=True, was=was)
-            stored, ledger = await self.stored(thread), Ledger(self.database.store, thread)
+            stored, ledger = await self.stored(thread), Ledger(self.store, thread)
             return await asyncio.to_thread(
                 upkeep.undo, stored, journal, ledger, step, earlier, redo
             )
@@ -77,4 +76,8 @@ class ThreadStore:
         await self.record(thread)
         async with self.database.hold(thread):
             await asyncio.to_thread(self.services.resources.close, thread)
-            await upkeep.delete(thread, self.services.settings.home, self.database)
+            # First: without its record of started calls, a thread could be resumed into a repeat.
+            await self.database.saver.adelete_thread(thread)
+            await upkeep.delete_records(thread, self.services.settings.home, self.store)
+            # Last, so that a delete that was cut off can be run again.
+            await self.store.adelete(THREADS, thread)

@@ -10,8 +10,6 @@ from ..core.errors import StoreError, UsageError
 from ..core.history import facts, note, task_messages
 from ..safety.undo import undoing
 from ..safety.undo.journal import Journal
-from ..storage.database import Database
-from ..storage.index import ThreadIndex
 from ..storage.ledger import Ledger
 from ..storage.outputs import Outputs
 from ..storage.vault import Vault
@@ -35,18 +33,12 @@ def undo(
     try:
         undone = undoing.undo(journal, task, step or 1, redo=redo)
     except OSError as error:
-        raise StoreError(
-            f"Nothing was undone, because no snapshot could be saved: {error}."
-        ) from error
+        raise StoreError(f"Nothing was undone, since no snapshot was saved: {error}.") from error
     if undone.restored or undone.removed:
         what = "took back their undo" if redo else f"undid your changes from step {step or 1} on"
         restored, removed = (_listed(p, workspace.root) for p in (undone.restored, undone.removed))
-        ledger.tell(
-            note(
-                f"[Since your last reply the user {what}. Put back: {restored}. "
-                f"Removed: {removed}. Do not make those changes again unless you are asked to.]"
-            )
-        )
+        told = f"Since your last reply the user {what}. Put back: {restored}. Removed: {removed}."
+        ledger.tell(note(f"[{told} Do not make those changes again unless you are asked to.]"))
     if task and not undone.unrecorded_steps:
         # The task may have run on another machine, or with undo off.
         known = undoing.recorded_names(workspace.home, stored.thread, task)
@@ -63,22 +55,11 @@ def _listed(paths: list[str], root: Path) -> str:
     return (", ".join(names) or "nothing") + more
 
 
-async def delete(thread: str, home: Path, database: Database) -> None:
-    # First: without its record of started calls, a thread could be resumed into a repeat.
-    await database.saver.adelete_thread(thread)
-    await delete_records(thread, home, database.store)
-    # Last, so that a delete that was cut off can be run again.
-    await ThreadIndex(database.store).delete(thread)
-
-
 async def delete_records(thread: str, home: Path, store: BaseStore) -> None:
     """All that is kept of a thread besides its checkpoints and its listing. The workspace stays."""
 
-    def delete_files() -> None:
-        undoing.forget(home, thread)
-        Vault(home, thread).delete()
-        shutil.rmtree(Outputs(home, thread).folder, ignore_errors=True)
-
-    await asyncio.to_thread(delete_files)
+    await asyncio.to_thread(undoing.forget, home, thread)
+    for folder in (Vault(home, thread).folder, Outputs(home, thread).folder):
+        await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
     await Ledger(store, thread).delete()
     await store.adelete(PYTHON_WORKERS, thread)

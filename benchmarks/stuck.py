@@ -36,7 +36,10 @@ def messages_of(number: int, step: Step) -> Iterator[AnyMessage]:
     for call, seen in zip(calls, step["calls"], strict=True):
         text, failed = seen.get("error") or seen.get("output") or "", bool(seen.get("error"))
         # A trajectory has only the text of a failed command, which run_shell notes as a fact.
-        exited, took = bool(re.search(r"\[exit code -?[1-9]", text)), seen.get("duration_ms", 0)
+        exited, took = (
+            bool(re.search(r"\S\s*\[exit code -?[1-9]", text)),
+            seen.get("duration_ms", 0),
+        )
         yield tool_message(call, text, error=failed, duration_ms=took, fixable=exited)
 
 

@@ -2,26 +2,22 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from ..agent.agent import Agent
 from ..agent.inputs import MAX_MESSAGE_CHARS
 from ..core.encoding import NotTextError, decode
 from ..core.errors import UsageError
+from ..core.results import Frozen
 from ..core.text import printable, to_json
 from ..display.wording import chosen_option, describe
-from ..safety.undo.undoing import Undone
-from .parser import resume_command, settings_of
+from .parser import resume_command
 from .questions import ask
 from .render import listings
 from .render.plain_view import PlainView
-from .render.views import Events, View, print_listing, view_for, watch
+from .render.views import Events, print_lines, view_for, watch
 from .statuses import EXIT_STATUS
 from .terminal import has_keyboard
-
-
-def _agent(args: Namespace) -> Agent:
-    return Agent(**settings_of(args))
 
 
 def _text(argument: str) -> str:
@@ -36,18 +32,16 @@ def _text(argument: str) -> str:
         raise UsageError("Standard input is not text.") from None
 
 
-def run(args: Namespace) -> int:
-    with _agent(args) as agent:
-        return _follow(agent, agent.stream(_text(args.task), thread=args.thread), args)
+def run(agent: Agent, args: Namespace) -> int:
+    return _follow(agent, agent.stream(_text(args.task), thread=args.thread), args)
 
 
-def resume(args: Namespace) -> int:
-    with _agent(args) as agent:
-        answer = _text(args.answer).rstrip("\r\n") if args.answer == "-" else args.answer
-        if answer and (asked := agent.transcript(args.thread).result.question):
-            answer = chosen_option(asked, answer)
-        events = agent.stream_resume(args.thread, answer, question=args.question, edit=args.edit)
-        return _follow(agent, events, args)
+def resume(agent: Agent, args: Namespace) -> int:
+    answer = _text(args.answer).rstrip("\r\n") if args.answer == "-" else args.answer
+    if answer and (asked := agent.transcript(args.thread).result.question):
+        answer = chosen_option(asked, answer)
+    events = agent.stream_resume(args.thread, answer, question=args.question, edit=args.edit)
+    return _follow(agent, events, args)
 
 
 def _follow(agent: Agent, events: Events, args: Namespace) -> int:
@@ -77,86 +71,52 @@ def _follow(agent: Agent, events: Events, args: Namespace) -> int:
     return EXIT_STATUS[result.status]
 
 
-def threads(args: Namespace) -> int:
-    with _agent(args) as agent:
-        print_threads(agent, as_json=args.json)
-    return 0
-
-
-def print_threads(agent: Agent, *, as_json: bool) -> None:
-    found = agent.threads()
-    if as_json:
-        _print([each.model_dump_json() for each in found])
-    elif found:
-        print_listing(listings.threads(found))
-    else:
+def threads(agent: Agent, args: Namespace) -> None:
+    if not (found := agent.threads()) and not args.json:
         print("There are no threads yet.", file=sys.stderr)
+    _print(found, listings.threads(found), args, fitted=True)
 
 
-def show(args: Namespace) -> int:
-    with _agent(args) as agent:
-        print_transcript(agent, args.thread, view_for(args), as_json=args.json)
-    return 0
-
-
-def print_transcript(agent: Agent, thread: str, view: View, *, as_json: bool) -> None:
-    found = agent.transcript(thread)
+def show(agent: Agent, args: Namespace) -> None:
+    found, view = agent.transcript(args.thread), view_for(args)
     if isinstance(view, PlainView):
-        _print([to_json(listings.as_data(found))] if as_json else listings.transcript(found))
-        return
+        lines = [to_json(listings.as_data(found))] if args.json else listings.transcript(found)
+        return print(*lines, sep="\n", flush=True)
     view.transcript(listings.title(found.info), found.messages, found.result.question)
     if question := found.result.question:
-        view.note(listings.how_to_resume(thread, question))
+        view.note(listings.how_to_resume(args.thread, question))
 
 
-def undo(args: Namespace) -> int:
-    with _agent(args) as agent:
-        undone = agent.undo(args.thread, step=args.step, earlier=args.earlier, redo=args.redo)
-    print_undone(undone, as_json=args.json)
-    return 0
+def undo(agent: Agent, args: Namespace) -> None:
+    undone = agent.undo(args.thread, step=args.step, earlier=args.earlier, redo=args.redo)
+    _print([undone], listings.undone(undone), args)
 
 
-def print_undone(undone: Undone, *, as_json: bool) -> None:
-    _print([undone.model_dump_json()] if as_json else listings.undone(undone))
-
-
-def delete(args: Namespace) -> int:
-    with _agent(args) as agent:
-        agent.delete(args.thread)
+def delete(agent: Agent, args: Namespace) -> None:
+    agent.delete(args.thread)
     print(to_json({"deleted": args.thread}) if args.json else f"Deleted thread {args.thread}.")
-    return 0
 
 
-def tools(args: Namespace) -> int:
-    with _agent(args) as agent:
-        print_tools(agent, as_json=args.json)
-    return 0
-
-
-def print_tools(agent: Agent, *, as_json: bool) -> None:
+def tools(agent: Agent, args: Namespace) -> None:
     found, servers = agent.all_tools(), agent.mcp_servers()
-    if not as_json:
-        print_listing(listings.tools(found, servers))
-        return
-    _print([each.model_dump_json() for each in found])
-    for server in (each for each in servers if each.reason):
+    _print(found, listings.tools(found, servers), args, fitted=True)
+    for server in (each for each in servers if each.reason and args.json):
         print(printable(f"MCP server {server.name!r} is down: {server.reason}"), file=sys.stderr)
 
 
-def doctor(args: Namespace) -> int:
-    with _agent(args) as agent:
-        checks = agent.doctor()
-    _print([each.model_dump_json() for each in checks] if args.json else listings.checks(checks))
+def doctor(agent: Agent, args: Namespace) -> int:
+    _print(checks := agent.doctor(), listings.checks(checks), args)
     return int(any(check.state == "failed" for check in checks))
 
 
-def _print(lines: list[str]) -> None:
-    for line in lines:
-        print(line)
-    sys.stdout.flush()
+def _print(
+    items: Sequence[Frozen], lines: list[str], args: Namespace, fitted: bool = False
+) -> None:
+    as_json = [each.model_dump_json() for each in items]
+    print_lines(as_json if args.json else lines, fitted=fitted and not args.json)
 
 
-COMMANDS: dict[str, Callable[[Namespace], int]] = {
-    command.__name__: command
-    for command in (run, resume, threads, show, undo, delete, tools, doctor)
+# Each returns its exit status, or None for 0.
+COMMANDS: dict[str, Callable[[Agent, Namespace], int | None]] = {
+    each.__name__: each for each in (run, resume, threads, show, undo, delete, tools, doctor)
 }

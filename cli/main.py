@@ -11,7 +11,7 @@ from typing import Any
 
 from ..core.errors import AmanuError
 from ..core.imports import uncollected
-from .parser import parse
+from .parser import parse, settings_of
 from .statuses import status_after
 from .terminal import Terminated
 
@@ -49,9 +49,10 @@ def _dispatch(args: Namespace) -> int:
 
             return chat(args)
         with uncollected():
+            from ..agent.agent import Agent
             from .commands import COMMANDS
-
-        return COMMANDS[args.command](args)
+        with Agent(**settings_of(args)) as agent:
+            return COMMANDS[args.command](agent, args) or 0
 
 
 @contextmanager

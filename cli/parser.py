@@ -6,20 +6,6 @@ import shlex
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-# The options that are settings, under the same names.
-SETTINGS = (
-    "model",
-    "base_url",
-    "workspace",
-    "max_steps",
-    "token_budget",
-    "mode",
-    "tool_calling",
-    "config",
-    "mcp_config",
-    "interactive",
-)
-
 _EXIT_STATUSES = """\
 exit status: 0 finished, 1 error, 2 wrong usage or settings, 3 waiting for an answer,
 4 stopped, 130 interrupted"""
@@ -147,4 +133,6 @@ def resume_command(thread: str) -> str:
 
 
 def settings_of(args: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in SETTINGS}
+    """The options that are settings, which have the same names."""
+    names = vars(_options().parse_args([])).keys() - {"json", "verbose"}
+    return {name: getattr(args, name) for name in names}

@@ -53,12 +53,8 @@ def without_gaps(text: str) -> str:
     """Long gaps are counted rather than shown, since they could push a part out of sight."""
     text = text.replace("\r", "\\r")
     text = re.sub(r"[^\S\n]{80,}", lambda gap: f" [{len(gap[0])} spaces] ", text)
-    return re.sub(r"\n(?:[^\S\n]*\n){4,}", _blank_lines, text)
-
-
-def _blank_lines(gap: re.Match[str]) -> str:
-    lines = gap[0].count("\n") - 1
-    return f"\n[{lines} blank lines]\n"
+    counted = "\n[{} blank lines]\n".format
+    return re.sub(r"\n((?:[^\S\n]*\n){4,})", lambda gap: counted(gap[1].count("\n")), text)
 
 
 def size(count: float) -> str:

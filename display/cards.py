@@ -9,7 +9,7 @@ from ..core.results import RENDERERS, Call, FinishedCall, PlanStep, Question, Re
 from ..core.text import count, cut, encodable, one_line, to_json, without_gaps
 from . import plain, wording
 from .markup import escape, frame, markdown, tag
-from .pictures import MAX_PICTURES, data_url, is_picture
+from .pictures import MAX_PICTURES, SUFFIXES, data_url
 from .plain import MAX_CALLS, MAX_LISTED, MAX_TEXT_CHARS
 
 Bundle = dict[str, str]  # by MIME type
@@ -83,7 +83,7 @@ def _folded_calls(calls: Sequence[FinishedCall]) -> str:
 
 
 def _pictures(files: Sequence[str]) -> str:
-    paths = [path for path in map(Path, files) if is_picture(path)]
+    paths = [path for path in map(Path, files) if path.suffix.lower() in SUFFIXES]
     images = [
         f'<img src="{url}" alt="{escape(path.name)}">'
         for path in paths[:MAX_PICTURES]
@@ -137,8 +137,8 @@ def threads_table(threads: Sequence[ThreadInfo]) -> Bundle:
 
 def _thread_row(info: ThreadInfo) -> str:
     task = tag("div", info.task)
-    if info.question:
-        task += f'<div class="amanu-question">{_question(_short(info.question))}</div>'
+    if asked := info.question and plain.shortened(info.question, MAX_DETAIL_CHARS):
+        task += f'<div class="amanu-question">{_question(asked)}</div>'
     if code := _thread_code(info):
         task += tag("pre", code)
     cells = (tag("code", info.thread), _badge(info.status), quiet(_updated(info)), task)
@@ -146,13 +146,11 @@ def _thread_row(info: ThreadInfo) -> str:
 
 
 def _thread_text(info: ThreadInfo) -> str:
-    question = plain.asked(_short(info.question)) if info.question else ""
+    question = (
+        plain.asked(plain.shortened(info.question, MAX_DETAIL_CHARS)) if info.question else ""
+    )
     below = plain.lines(question, _thread_code(info)).splitlines()
     return "\n    ".join([f"{info.thread}  {info.status:8}  {_updated(info)}  {info.task}", *below])
-
-
-def _short(question: Question) -> Question:
-    return plain.shortened(question, MAX_DETAIL_CHARS)
 
 
 def _thread_code(info: ThreadInfo) -> str:

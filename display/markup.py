@@ -2,7 +2,6 @@
 
 import html
 import re
-import unicodedata
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -64,10 +63,14 @@ def markdown(text: str) -> str:
 def _parser() -> Any:
     from markdown_it import MarkdownIt  # late, because only a notebook needs it
 
+    from ..core.emphasis import emphasis
+
     parser = MarkdownIt("commonmark", {"html": False, "breaks": True})
     parser.enable(["table", "strikethrough"])
-    parser.inline.ruler.at("emphasis", _emphasis)
-    parser.add_render_rule("link_open", _link)
+    parser.inline.ruler.at("emphasis", emphasis)
+    parser.add_render_rule(
+        "link_open", lambda _, tokens, at, *__: _anchor(tokens[at].attrs["href"])
+    )
     parser.add_render_rule("image", _image)
     return parser
 
@@ -80,26 +83,7 @@ def _anchor(address: Any) -> str:
     return f'<a href="{address}" title="{address}" target="_blank" rel="noopener noreferrer">'
 
 
-def _link(_: Any, tokens: Sequence[Any], index: int, *__: Any) -> str:
-    return _anchor(tokens[index].attrs["href"])
-
-
 def _image(_: Any, tokens: Sequence[Any], index: int, *__: Any) -> str:
     """To load it would send its address, and whatever the model put there, without a click."""
     image = tokens[index]
     return f"{_anchor(image.attrs['src'])}[image: {escape(image.content)}]</a>"
-
-
-def _emphasis(state: Any, silent: bool) -> bool:
-    """CommonMark's rule needs a space after `**注意：**`, where Chinese has none."""
-    from markdown_it.rules_inline import emphasis
-
-    start, known = state.pos, len(state.delimiters)
-    if not emphasis.tokenize(state, silent):
-        return False
-    before, after = state.src[start - 1 : start] or " ", state.src[state.pos : state.pos + 1] or " "
-    is_wide = any(unicodedata.east_asian_width(side) in ("W", "F") for side in (before, after))
-    if is_wide and state.src[start : state.pos] == "**":
-        for mark in state.delimiters[known:]:
-            mark.open, mark.close = not after.isspace(), not before.isspace()
-    return True

@@ -85,20 +85,17 @@ def earlier_calls(total: int, shown: int) -> str:
     return f"… {count(total - shown, 'earlier call')}" if total > shown else ""
 
 
-def plan_text(result: Result) -> str:
-    steps = [s.model_copy(update={"step": one_line(s.step)}) for s in result.plan[:MAX_LISTED]]
-    return lines(checklist(steps), more(len(result.plan), "step"))
-
-
 def lines(*parts: str) -> str:
     return printable("\n".join(filter(None, parts)))
 
 
 def result_text(result: Result) -> str:
     names = [name for name, _ in file_names(result.files[:MAX_LISTED])]
+    steps = [s.model_copy(update={"step": one_line(s.step)}) for s in result.plan[:MAX_LISTED]]
     return lines(
         f"{result.status} · {wording.totals(result)}",
-        plan_text(result),
+        checklist(steps),
+        more(len(result.plan), "step"),
         earlier_calls(len(result.calls), MAX_CALLS),
         *map(call_title, result.calls[-MAX_CALLS:]),
         answer_of(result),

@@ -6,6 +6,7 @@ from typing import Any
 
 from langchain_core.callbacks import Callbacks
 from langchain_core.runnables import RunnableConfig
+from langgraph.constants import CONF
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 from langgraph.store.base import BaseStore
@@ -110,10 +111,7 @@ class Services:
             state: State, runtime: Runtime[Any], config: RunnableConfig
         ) -> RunContext:
             """For a node that no `Agent` runs: on a server, in a user's graph, or inside a tool."""
-            thread, given = (
-                str(config.get("configurable", {}).get("thread_id", "")),
-                runtime.context,
-            )
+            thread, given = str(config.get(CONF, {}).get("thread_id", "")), runtime.context
             settings, typed = settings_for(thread) if settings_for else self.settings, None
             if isinstance(given, Context):
                 settings = given.over(settings)

@@ -3,18 +3,19 @@
 import asyncio
 import random
 import time
-from collections.abc import AsyncGenerator, Callable, Sequence
-from contextlib import aclosing, asynccontextmanager
+from collections.abc import Callable, Sequence
+from contextlib import aclosing
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, cast
+from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage
 
 from ..core.errors import ModelError, NoToolsError, TooLongError
+from ..core.history import marks
 from ..core.settings import Settings
 from .completions.quirks import Quirk, quirk_of
-from .completions.reasoning import has_reasoning
+from .completions.reasoning import FIELDS
 from .failures.overflow import window_of
 from .failures.report import PASSING, Kind, Report, classify, explain, read
 from .failures.retries import asked_wait, next_wait
@@ -39,110 +40,101 @@ class ModelRequest:
     optional: bool = False  # the caller can do without the reply, so an outage is not waited out
 
 
-class Listener:
-    """Hears how a reply is coming along. This one does nothing about it."""
+@dataclass
+class Attempts:
+    """Asks one model. What passes is waited out, and what the endpoint refuses is left out."""
 
-    def piece(self, piece: AIMessage) -> None:
-        """Another piece of the reply has come."""
+    models: Models
+    model: Model
+    settings: Settings
+    redact: Callable[[str], str]
+    on_piece: Callable[[AIMessage], None] = lambda _: None
+    # The pieces so far are void. It is told what happens next, unless that is an error.
+    on_failure: Callable[[str | None], None] = lambda _: None
 
-    def failed(self, notice: str | None) -> None:
-        """The pieces so far are void. `notice` says what happens next, unless that is an error."""
-
-
-async def request_with_retries(
-    models: Models,
-    model: Model,
-    request: ModelRequest,
-    settings: Settings,
-    listener: Listener,
-    redact: Callable[[str], str],
-) -> AIMessage:
-    """The reply, or a `ModelError`. What passes is waited out, and what is refused is left out."""
-    tries, since = 0, None
-    while True:
-        known = frozenset(model.learned.quirks)
-        try:
-            return await _attempt(model, request, settings, listener)
-        except Exception as error:
-            report = read(error, [request.messages, request.schemas, model.name])
-            kind, cause = classify(report), redact(explain(report, model.endpoint))
-            if report.status:
-                _answered.add(_address(model))
-            if kind == "refused" and (quirk := quirk_of(report, _possible(model, request) - known)):
-                model.learned.quirks.add(quirk)
-                listener.failed(f"The model {quirk.notice}.")
-                continue
-            if kind not in PASSING:
-                raise _final(report, cause, model, request, settings, listener) from error
-            tries, since = tries + 1, since or time.monotonic()
-            asked = asked_wait(report, datetime.now(UTC))
-            patience = _patience(kind, asked, model, request, settings)
-            wait = next_wait(tries, time.monotonic() - since, patience, asked, random.random())
-            if wait is None:
-                listener.failed(None)
-                raise ModelError(cause + _why_no_more(tries, patience, asked)) from error
-        listener.failed(f"{cause} Trying again in {wait:.1f} s (try {tries + 1}).")
-        await asyncio.sleep(wait)
-        if local_choice(settings.model) is not None:  # its process may have to be started again
-            model = await models.get(settings, listener.failed)
-
-
-async def _attempt(
-    model: Model, request: ModelRequest, settings: Settings, listener: Listener
-) -> AIMessage:
-    forced = _FORCED.get(request.tool_choice)
-    options: dict[str, Any] = {}
-    if forced and forced not in model.learned.quirks:
-        options["tool_choice"] = request.tool_choice
-    config: Any = {"tags": [*request.tags]} if request.tags else None
-    if not request.schemas:
-        stream = model.chat.astream(request.messages, config)
-    elif model.endpoint and not model.small:  # Amanu's own client, for which a binding is only cost
-        stream = model.chat.astream(request.messages, config, tools=request.schemas, **options)
-    else:
-        stream = model.chat.bind_tools(request.schemas, **options).astream(request.messages, config)
-    pieces: list[AIMessage] = []
-    longest = max(settings.request_timeout * _TIMEOUTS_A_REPLY, _LEAST_SECONDS)
-    # Amanu's own client times the wire, where it also sees the chunks that hold nothing to show.
-    silence = None if model.endpoint else settings.request_timeout
-    async with aclosing(cast(AsyncGenerator[AIMessage], stream)), _ending_within(longest):
+    async def reply(self, request: ModelRequest) -> AIMessage:
+        """The reply, or a `ModelError`."""
+        tries, since = 0, None
         while True:
-            async with asyncio.timeout(silence):
-                piece = await anext(stream, None)
-            if piece is None:
-                return assemble(pieces, model.name)
-            _answered.add(_address(model))
-            pieces.append(piece)
-            listener.piece(piece)
+            model, known = self.model, frozenset(self.model.learned.quirks)
+            try:
+                return await self._attempt(request)
+            except Exception as error:
+                report = read(error, [request.messages, request.schemas, model.name])
+                kind, cause = classify(report), self.redact(explain(report, model.endpoint))
+                if report.status:
+                    _answered.add(_address(model))
+                quirk = kind == "refused" and quirk_of(report, _possible(model, request) - known)
+                if quirk:
+                    model.learned.quirks.add(quirk)
+                    self.on_failure(f"The model {quirk.notice}.")
+                    continue
+                if kind not in PASSING:
+                    raise self._final(report, cause, request) from error
+                tries, since = tries + 1, since or time.monotonic()
+                asked = asked_wait(report, datetime.now(UTC))
+                patience = self._patience(kind, asked, request)
+                wait = next_wait(tries, time.monotonic() - since, patience, asked, random.random())
+                if wait is None:
+                    self.on_failure(None)
+                    raise ModelError(cause + _why_no_more(tries, patience, asked)) from error
+            self.on_failure(f"{cause} Trying again in {wait:.1f} s (try {tries + 1}).")
+            await asyncio.sleep(wait)
+            if local_choice(self.settings.model) is not None:  # its process may have died
+                self.model = await self.models.get(self.settings, self.on_failure)
 
+    async def _attempt(self, request: ModelRequest) -> AIMessage:
+        model, timeout, pieces = self.model, self.settings.request_timeout, []
+        forced, chat = _FORCED.get(request.tool_choice), model.chat
+        is_forced = forced and request.schemas and forced not in model.learned.quirks
+        options: dict[str, Any] = {"tool_choice": request.tool_choice} if is_forced else {}
+        if request.schemas and model.endpoint and not model.small:
+            options["tools"] = request.schemas  # for Amanu's own client, a binding is only cost
+        elif request.schemas:
+            chat, options = chat.bind_tools(request.schemas, **options), {}
+        stream: Any = chat.astream(request.messages, {"tags": [*request.tags]}, **options)
+        # A model that repeats itself streams for ever, if its server sets no limit.
+        limit = asyncio.timeout(longest := max(timeout * _TIMEOUTS_A_REPLY, _LEAST_SECONDS))
+        try:
+            async with aclosing(stream), limit:
+                while True:
+                    # Amanu's own client times the wire, where it also sees empty chunks.
+                    async with asyncio.timeout(None if model.endpoint else timeout):
+                        if (piece := await anext(stream, None)) is None:
+                            return assemble(pieces, model.name)
+                    _answered.add(_address(model))
+                    pieces.append(piece)
+                    self.on_piece(piece)
+        except TimeoutError:
+            if not limit.expired():
+                raise
+            advice = "Set max_tokens to end it, or request_timeout to give it longer"
+            raise ModelError(f"its reply had not ended after {longest:g} s. {advice}") from None
 
-@asynccontextmanager
-async def _ending_within(seconds: float) -> AsyncGenerator[None]:
-    """A model that repeats itself streams for ever, if its server sets no limit."""
-    limit = asyncio.timeout(seconds)
-    try:
-        async with limit:
-            yield
-    except TimeoutError:
-        if not limit.expired():
-            raise
-        advice = "Set max_tokens to end it, or request_timeout to give it longer"
-        raise ModelError(f"its reply had not ended after {seconds:g} s. {advice}") from None
+    def _patience(self, kind: Kind, asked: float | None, request: ModelRequest) -> float:
+        """For how many seconds to go on trying."""
+        usual = self.settings.retry_seconds
+        if request.optional and kind != "throttle" and not asked:
+            return 0 if kind == "stall" else min(usual, _OPTIONAL_SECONDS)
+        is_unproven = kind == "unreachable" and _address(self.model) not in _answered
+        return min(usual, _UNPROVEN_SECONDS) if is_unproven else usual
+
+    def _final(self, report: Report, cause: str, request: ModelRequest) -> ModelError:
+        """The error for a failure that waiting cannot mend."""
+        kind, model = classify(report), self.model
+        may_switch = request.schemas and self.settings.tool_calling == "auto" and not model.small
+        if kind == "no_tools" and may_switch:
+            model.learned.no_tools = True
+            lack = f"{model.name} has no tool calls of its own ({report.detail})."
+            self.on_failure(f"{lack} Switching to prompted tool calls.")
+            return NoToolsError(cause)
+        self.on_failure(None)
+        is_overflow = kind == "overflow"
+        return TooLongError(cause, window_of(report.words)) if is_overflow else ModelError(cause)
 
 
 def _address(model: Model) -> str | int:
     return model.endpoint.url if model.endpoint else id(model.learned)
-
-
-def _patience(
-    kind: Kind, asked: float | None, model: Model, request: ModelRequest, settings: Settings
-) -> float:
-    """For how many seconds to go on trying."""
-    if request.optional and kind != "throttle" and not asked:
-        return 0 if kind == "stall" else min(settings.retry_seconds, _OPTIONAL_SECONDS)
-    if kind == "unreachable" and _address(model) not in _answered:
-        return min(settings.retry_seconds, _UNPROVEN_SECONDS)
-    return settings.retry_seconds
 
 
 def _possible(model: Model, request: ModelRequest) -> set[Quirk]:
@@ -160,31 +152,9 @@ def _possible(model: Model, request: ModelRequest) -> set[Quirk]:
     replies = [message for message in request.messages if isinstance(message, AIMessage)]
     if replies or model.small:  # the worked examples are replies too
         possible |= {Quirk.NEEDS_REASONING, Quirk.NEEDS_SIGNATURE}
-    if any(map(has_reasoning, replies)):
+    if any(marks(each).get("calls") or each.additional_kwargs.keys() & FIELDS for each in replies):
         possible.add(Quirk.NO_REASONING)
     return possible
-
-
-def _final(
-    report: Report,
-    cause: str,
-    model: Model,
-    request: ModelRequest,
-    settings: Settings,
-    listener: Listener,
-) -> ModelError:
-    """The error for a failure that waiting cannot mend."""
-    kind = classify(report)
-    may_switch = request.schemas and settings.tool_calling == "auto" and not model.small
-    if kind == "no_tools" and may_switch:
-        model.learned.no_tools = True
-        listener.failed(
-            f"{model.name} has no tool calls of its own ({report.detail}). "
-            "Switching to prompted tool calls."
-        )
-        return NoToolsError(cause)
-    listener.failed(None)
-    return TooLongError(cause, window_of(report.words)) if kind == "overflow" else ModelError(cause)
 
 
 def _why_no_more(tries: int, patience: float, asked: float | None) -> str:

@@ -14,6 +14,7 @@ from ..core.settings import Settings
 from .completions.quirks import Learned
 from .local import catalog
 from .local.server import LocalServer
+from .prompted.chat import PromptedTools
 from .providers import Endpoint, endpoint_of, local_choice
 
 
@@ -61,12 +62,6 @@ def _prompted(settings: Settings, *, native: bool) -> bool:
     return settings.tool_calling == "prompted" or (settings.tool_calling == "auto" and not native)
 
 
-def _with_prompts(chat: Any, *, constrained: bool) -> BaseChatModel:
-    from .prompted.chat import PromptedTools
-
-    return PromptedTools(inner=chat, constrained=constrained)
-
-
 def _window(chat: Any) -> int | None:
     return (getattr(chat, "profile", None) or {}).get("max_input_tokens")
 
@@ -91,16 +86,18 @@ class Models:
     async def get(self, settings: Settings, notify: Callable[[str], None]) -> Model:
         if (choice := local_choice(settings.model)) is not None:
             server = self._servers.setdefault((choice, settings.context_window), LocalServer())
-            served = await server.ready(choice, settings, notify)
-            endpoint = replace(served.endpoint, window=catalog.window_of(settings))
-            return await self._open(endpoint, settings, served.native, catalog.SAMPLING)
+            served, native = await server.ready(choice, settings, notify)
+            endpoint = replace(served, window=catalog.window_of(settings))
+            return await self._open(endpoint, settings, native, catalog.SAMPLING)
         if isinstance(settings.model, str):
             return await self._open(endpoint_of(settings), settings, True, {})
         if id(settings.model) not in self._own:
             self._own[id(settings.model)] = (settings.model, _own(settings.model))
         model = self._own[id(settings.model)][1]
         if _prompted(settings, native=_binds_tools(model.chat) and not model.learned.no_tools):
-            return replace(model, chat=_with_prompts(model.chat, constrained=False), small=True)
+            return replace(
+                model, chat=PromptedTools(inner=model.chat, constrained=False), small=True
+            )
         return model
 
     async def _open(
@@ -118,7 +115,7 @@ class Models:
             chat = connect(endpoint, settings, learned, **body)
             # LangChain knows the windows of OpenAI's models, by name.
             window = _window(chat) if endpoint.limit_field == "max_completion_tokens" else None
-            outer = _with_prompts(chat, constrained=True) if small else chat
+            outer = PromptedTools(inner=chat, constrained=True) if small else chat
             model = Model(outer, small, endpoint, window or endpoint.window, learned)
             self._opened.setdefault(key, model)
 

@@ -142,10 +142,6 @@ def new_call_id() -> str:
     return "".join(secrets.choice(string.ascii_lowercase + string.digits) for _ in range(9))
 
 
-def fault_of(reply: AIMessage, call_id: str) -> str | None:
-    return reply.response_metadata.get(MARK, {}).get("faults", {}).get(call_id)
-
-
 def _content(content: str | list[Any]) -> str | list[Any]:
     if isinstance(content, str):
         return _whole_characters(_THINKING.sub("", content))

@@ -22,9 +22,7 @@ MAX_SIDE_BY_SIDE = 16
 
 async def act(state: State, run: RunContext) -> State:
     calls, decision = open_calls(state.get("messages", [])), state.get("decision")
-    update: State = (
-        {"question": None, "decision": None} if decision or state.get("question") else {}
-    )
+    update: State = {"question": None, "decision": None}
     if not calls:
         return update
     if not run.tools:  # this process has made no request yet

@@ -72,18 +72,14 @@ async def _stop(state: State, reason: str, run: RunContext) -> State:
         run.notify(f"No closing summary: {error}")
     if not answer:
         found = find_stuck(task_messages(state), run.settings) if reason == "stuck" else None
-        cause = (
-            f"{prompts.LIMITS[reason]} after {step} steps{f': {found.pattern}' if found else ''}."
-        )
-        answer = "\n".join(filter(None, [cause, _steps_taken(state), _remaining(state)]))
+        cause = f"{prompts.LIMITS[reason]} after {step} steps"
+        cause += f": {found.pattern}" if found else ""
+        plan = latest_plan(list(finished_calls(task_messages(state))))
+        left = checklist(each for each in plan if each.status != "done")
+        rest = f"Still to do:\n{left}" if left else "The rest of the task is not done."
+        answer = "\n".join(filter(None, [f"{cause}.", _steps_taken(state), rest]))
     outcome: Outcome = {"status": "stopped", "reason": reason, "answer": answer}
     return {**exchange.update(note(closing), AIMessage(answer)), "nudge": "", "outcome": outcome}
-
-
-def _remaining(state: State) -> str:
-    plan = latest_plan(list(finished_calls(task_messages(state))))
-    left = checklist(step for step in plan if step.status != "done")
-    return f"Still to do:\n{left}" if left else "The rest of the task is not done."
 
 
 def _steps_taken(state: State) -> str:

@@ -27,7 +27,8 @@ async def prepare(state: State, run: RunContext) -> State:
     history, arrived = _split(state)
     if is_replay(state, run):
         return {"carry_on": False, "messages": _removed(arrived)}
-    said = [_hidden(m, run) for m in arrived if isinstance(m, HumanMessage) and not _is_blank(m)]
+    said = [each for each in arrived if isinstance(each, HumanMessage) and not _is_blank(each)]
+    said = [each.model_copy(update={"content": run.hide_keys(each.content)}) for each in said]
     update: State = {"carry_on": False, "outcome": None, "decision": None, **noted(state, run)}
     pending = state.get("question")  # with no answer it is asked again
     if not (said or pending or (state.get("carry_on") and state.get("task"))):
@@ -57,13 +58,6 @@ async def prepare(state: State, run: RunContext) -> State:
         "budget_from": sum(state.get("usage", {}).values()),
         "unusable": 0,
     }
-
-
-def _hidden(message: HumanMessage, run: RunContext) -> HumanMessage:
-    content = run.hide_keys(message.content)
-    return (
-        message if content == message.content else message.model_copy(update={"content": content})
-    )
 
 
 def _removed(messages: Iterable[AnyMessage]) -> list[Any]:

@@ -57,20 +57,15 @@ def base(settings: Settings, *, small: bool, can_ask: bool, today: str) -> str:
     if small:
         return _SHORT
     approvals = _NO_APPROVALS if settings.mode == "trust" else _APPROVALS
+    in_auto = _SANDBOX + _UNCONFINED if settings.mode == "auto" else ""
     return _DEFAULT.format(
         name=settings.name,
         workspace=settings.workspace,
         shell="cmd" if sys.platform == "win32" else "bash",
         today=today,
-        sandbox=_sandbox(settings),
+        sandbox=_SANDBOX if settings.require_sandbox else in_auto,
         asking=_ASK.format(approvals=approvals) if can_ask and settings.interactive else _NOBODY,
     )
-
-
-def _sandbox(settings: Settings) -> str:
-    if settings.require_sandbox:
-        return _SANDBOX
-    return _SANDBOX + _UNCONFINED if settings.mode == "auto" else ""
 
 
 def closing(reason: str) -> str:

@@ -59,10 +59,7 @@ class Exchange:
         await run.load_tools(small=model.small)
         window = Window.of(run.settings, model, self._view, stored)
         prompt = await asyncio.to_thread(system_prompt, self._state, run, window)
-        tools, task = (
-            sum(tool.size for tool in run.tools.values()) // 4,
-            self._state.get("task", ""),
-        )
+        tools, task = sum(t.size for t in run.tools.values()) // 4, self._state.get("task", "")
         draft = Draft(prompt, remark, tools, [*stored, *self._added], self._view, task)
         draft, overflows = await Fitter(run, window, self._usage).fit(draft), 0
         while True:

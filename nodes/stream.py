@@ -1,13 +1,13 @@
 """One reply of the model, streamed as events."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from langchain_core.messages import AIMessage
 from langgraph.constants import TAG_NOSTREAM
 
 from ..core.events import Message, Reasoning
 from ..core.text import encodable
-from ..models.attempts import Listener, ModelRequest, request_with_retries
+from ..models.attempts import Attempts, ModelRequest
 from ..models.pool import Model
 from .run_context import RunContext
 
@@ -16,34 +16,23 @@ async def stream_reply(
     run: RunContext, model: Model, request: ModelRequest, *, quiet: bool = False
 ) -> AIMessage:
     """The reply, or a `ModelError`. A `quiet` reply is for Amanu itself, and is not shown."""
-    if quiet:
-        request = replace(request, tags=[TAG_NOSTREAM])
-    events = _Streamer(run, quiet)
-    return await request_with_retries(
-        run.models, model, request, run.settings, events, run.secrets.redact
-    )
+    shown = False  # some of the current try's reply has gone out
 
-
-@dataclass
-class _Streamer(Listener):
-    run: RunContext
-    quiet: bool
-    shown: bool = False  # some of the current try's reply has gone out
-
-    def piece(self, piece: AIMessage) -> None:
-        if self.quiet:
-            return
+    def show(piece: AIMessage) -> None:
+        nonlocal shown
         for kind, text in ((Reasoning, _thought(piece)), (Message, piece.text)):
-            if text:
-                self.run.emit(kind, text=encodable(text))
-                self.shown = True
+            if text and not quiet:
+                run.emit(kind, text=encodable(text))
+                shown = True
 
-    def failed(self, notice: str | None) -> None:
-        if self.shown:
-            notice = f"The partial reply was discarded. {notice or ''}".rstrip()
-        if notice:
-            self.run.notify(notice, discarded=self.shown)
-        self.shown = False
+    def discard(notice: str | None) -> None:
+        nonlocal shown
+        if notice := f"{'The partial reply was discarded.' * shown} {notice or ''}".strip():
+            run.notify(notice, discarded=shown)
+        shown = False
+
+    attempts = Attempts(run.models, model, run.settings, run.secrets.redact, show, discard)
+    return await attempts.reply(replace(request, tags=[TAG_NOSTREAM] * quiet))
 
 
 def _thought(piece: AIMessage) -> str:

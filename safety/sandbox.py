@@ -5,7 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 
 from ..core.settings import Settings
@@ -17,7 +17,6 @@ from .write_guard import guarded
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix/store")
 # Root would otherwise keep its capabilities, and with them could remount anything.
 _ISOLATION = ("--unshare-all", "--cap-drop", "ALL", "--dev", "/dev", "--proc", "/proc")
-_PLAIN_VARIABLES = {"PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LANGUAGE", "TZ"}
 
 
 def is_sandboxed(settings: Settings, workspace: Workspace) -> bool:
@@ -29,12 +28,6 @@ def missing_sandbox(settings: Settings) -> str | None:
     """Why shell and Python cannot be offered, if they cannot."""
     reason = settings.require_sandbox and why_no_sandbox(Workspace.of(settings))
     return f"require_sandbox is set, and there is no sandbox: {reason}" if reason else None
-
-
-def plain_environment(environment: Mapping[str, str], also: Iterable[str]) -> dict[str, str]:
-    """Only what programs need: a server's variables hold passwords under any name."""
-    kept = {*_PLAIN_VARIABLES, *also}
-    return {k: value for k, value in environment.items() if k in kept or k.startswith("LC_")}
 
 
 def why_no_sandbox(workspace: Workspace) -> str | None:

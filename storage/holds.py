@@ -3,10 +3,10 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-from filelock import BaseFileLock, FileLock, Timeout
+from filelock import FileLock, Timeout
 
 from ..core.errors import BusyThreadError
 from .paths import file_name
@@ -25,38 +25,27 @@ async def take_or_refuse(thread: str, take: Callable[[], Awaitable[bool]]) -> No
         await asyncio.sleep(0.03)
 
 
-class Holds:
-    def __init__(self, home: Path) -> None:
-        self._folder = home / "holds"
+@asynccontextmanager
+async def hold(home: Path, thread: str) -> AsyncIterator[None]:
+    lock = FileLock(home / "holds" / file_name(thread), thread_local=False)
 
-    def _lock(self, thread: str) -> BaseFileLock:
-        return FileLock(self._folder / file_name(thread), thread_local=False)
+    async def take() -> bool:
+        with suppress(Timeout):
+            lock.acquire(blocking=False)
+        return lock.is_locked
 
-    @asynccontextmanager
-    async def hold(self, thread: str) -> AsyncIterator[None]:
-        lock = self._lock(thread)
-
-        async def take() -> bool:
-            return _acquire(lock)
-
-        await take_or_refuse(thread, take)
-        try:
-            yield
-        finally:
-            lock.release()
-
-    async def held(self, threads: Iterable[str]) -> set[str]:
-        return set(filter(self._is_held, threads))
-
-    def _is_held(self, thread: str) -> bool:
-        if free := _acquire(lock := self._lock(thread)):
-            lock.release()
-        return not free
-
-
-def _acquire(lock: BaseFileLock) -> bool:
+    await take_or_refuse(thread, take)
     try:
-        lock.acquire(blocking=False)
-    except Timeout:
+        yield
+    finally:
+        lock.release()
+
+
+async def held(home: Path, threads: Iterable[str]) -> set[str]:
+    return {thread for thread in threads if is_locked(home / "holds" / file_name(thread))}
+
+
+def is_locked(path: Path) -> bool:
+    with suppress(Timeout), FileLock(path, blocking=False):
         return False
     return True

@@ -1,13 +1,12 @@
 """The list of threads, with what each one remembers between processes."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from langgraph.store.base import BaseStore
 
 from ..core.results import ThreadInfo
 
-_NAMESPACE = ("amanu", "threads")
+THREADS = ("amanu", "threads")
 _ALL = 2**31 - 1
 
 
@@ -21,22 +20,16 @@ class ThreadRecord(ThreadInfo):
     lost_secrets: list[str] = []
 
 
-@dataclass(frozen=True)
-class ThreadIndex:
-    store: BaseStore
+async def read_record(store: BaseStore, thread: str) -> ThreadRecord | None:
+    item = await store.aget(THREADS, thread)
+    return ThreadRecord(**item.value) if item else None
 
-    async def get(self, thread: str) -> ThreadRecord | None:
-        item = await self.store.aget(_NAMESPACE, thread)
-        return ThreadRecord(**item.value) if item else None
 
-    async def put(self, record: ThreadRecord) -> None:
-        await self.store.aput(_NAMESPACE, record.thread, record.model_dump(mode="json"))
+async def write_record(store: BaseStore, record: ThreadRecord) -> None:
+    await store.aput(THREADS, record.thread, record.model_dump(mode="json"))
 
-    async def delete(self, thread: str) -> None:
-        await self.store.adelete(_NAMESPACE, thread)
 
-    async def all(self) -> list[ThreadRecord]:
-        """Newest first."""
-        items = await self.store.asearch(_NAMESPACE, limit=_ALL)
-        records = [ThreadRecord(**item.value) for item in items]
-        return sorted(records, key=lambda record: record.updated, reverse=True)
+async def all_records(store: BaseStore) -> list[ThreadRecord]:
+    """Newest first."""
+    records = [ThreadRecord(**item.value) for item in await store.asearch(THREADS, limit=_ALL)]
+    return sorted(records, key=lambda record: record.updated, reverse=True)

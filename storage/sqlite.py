@@ -6,19 +6,19 @@ import zlib
 from collections.abc import Awaitable, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
-from langgraph.store.base import BaseStore, Op, Result
+from langgraph.store.base import Op, Result
 from langgraph.store.sqlite import SqliteStore
 
 from ..core.errors import StoreError
 from .formats import FORMAT, check_format
-from .holds import Holds
+from .holds import held, hold
 from .saver import OffloadedSaver
 
 
@@ -64,8 +64,8 @@ class Sqlite:
             with ExitStack() as opened, FileLock(home / "setup.lock"):
                 if not self.path.exists():
                     self.path.touch(mode=0o600)
-                self._saver = Saver(self._connect(opened), serde=_Serializer())
-                self._store = Store(self._connect(opened, isolation_level=None))
+                self.saver = Saver(self._connect(opened), serde=_Serializer())
+                self.store = Store(self._connect(opened, isolation_level=None))
                 self._set_up()
                 self._opened = opened.pop_all()
         except (OSError, sqlite3.Error) as error:
@@ -75,11 +75,9 @@ class Sqlite:
             ) from error
         # One at a time, since a second writer would only sleep until the first had finished.
         self._thread = ThreadPoolExecutor(1, "amanu-sqlite")
-        self._saver.offload = self._store.offload = self._offload
-        self.saver: BaseCheckpointSaver[Any] = self._saver
-        self.store: BaseStore = self._store
-        holds = Holds(home)
-        self.hold, self.held = holds.hold, holds.held
+        self.saver.offload = self.store.offload = self._offload
+
+        self.hold, self.held = partial(hold, home), partial(held, home)
 
     def _connect(self, opened: ExitStack, **options: Any) -> sqlite3.Connection:
         connection = sqlite3.connect(self.path, timeout=60, check_same_thread=False, **options)
@@ -88,16 +86,16 @@ class Sqlite:
         return connection
 
     def _set_up(self) -> None:
-        (found,) = self._saver.conn.execute("PRAGMA user_version").fetchone()
+        (found,) = self.saver.conn.execute("PRAGMA user_version").fetchone()
         check_format(found, self.path, "set AMANU_HOME to use another folder")
-        self._saver.setup()
-        self._store.setup()
+        self.saver.setup()
+        self.store.setup()
         # Both write to one log. The store's commits reach the disk, with all that came before
         # them, and one of those precedes and follows every side effect and every run.
-        self._saver.conn.execute("PRAGMA synchronous = NORMAL")
-        self._store.conn.execute("PRAGMA synchronous = FULL")  # the default depends on the build
+        self.saver.conn.execute("PRAGMA synchronous = NORMAL")
+        self.store.conn.execute("PRAGMA synchronous = FULL")  # the default depends on the build
         if found < FORMAT:
-            self._saver.conn.execute(f"PRAGMA user_version = {FORMAT}")
+            self.saver.conn.execute(f"PRAGMA user_version = {FORMAT}")
 
     async def _offload(self, work: Callable[[], Any]) -> Any:
         try:
@@ -112,5 +110,5 @@ class Sqlite:
     def close(self) -> None:
         self._thread.shutdown(wait=False)
         # A cancelled run may have left a write going on in a thread.
-        with self._saver.lock, self._store.lock:
+        with self.saver.lock, self.store.lock:
             self._opened.close()

@@ -1,6 +1,5 @@
 """Secrets that a person typed for one thread. They live in private files, never in its state."""
 
-import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import count
@@ -30,6 +29,3 @@ class Vault:
         path.touch(mode=0o600)
         path.write_bytes(value.encode())
         return path.name
-
-    def delete(self) -> None:
-        shutil.rmtree(self.folder, ignore_errors=True)

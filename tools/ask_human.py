@@ -12,7 +12,7 @@ def _preview(context: ToolContext, args: Args) -> Preview:
         raise ToolError("`inquire` is blank. Write the question in it.")
     if secret and not context.keeps_secrets:
         raise ToolError("A secret cannot be asked for here, because the server would store it.")
-    question = Question(kind="ask", text=text, options=args["options"] or [], secret=secret)
+    question = Question(kind="ask", text="", options=args["options"] or [], secret=secret)
     return Preview(text, question=question)
 
 

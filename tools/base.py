@@ -67,7 +67,8 @@ class Output:
 
     text: str = ""
     images: Sequence[bytes] = ()  # in any common format; only a model that sees is sent them
-    fixable: bool = False  # the model's own command failed, though the tool did its work
+    failed: bool = False  # the text is an error, as if the tool had raised `ToolError`
+    fixable: bool = False  # the model's own arguments, command or code went wrong
     # The call is not finished. The person is asked, and the tool runs again with the answer.
     question: Question | None = None
     update: State | None = None  # a change of the state; an `outcome` ends the task
@@ -87,7 +88,7 @@ class Preview:
     grant: Literal["call", "tool"] | None = None
     # What an approval rests on besides the arguments. A path stands for that file's content.
     depends_on: Sequence[Path | str] = ()
-    question: Question | None = None  # the tool's own, to be answered before it runs
+    question: Question | None = None  # the tool's own, asked before it runs; `text` ends it
 
 
 def plain_preview(name: str, args: Args) -> Preview:

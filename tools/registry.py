@@ -2,15 +2,16 @@
 
 import asyncio
 from collections.abc import Iterable
+from concurrent.futures import wait
 from typing import Any
 
 from ..core.errors import SettingsError
 from ..core.results import Frozen
 from ..core.settings import Settings
 from ..core.text import suggest
-from . import browser, messages, python, web
 from .ask_human import ask_human
 from .base import Tool
+from .browser.browse import browse
 from .files.edit_file import edit_file
 from .files.list_files import list_files
 from .files.read_file import read_file
@@ -18,38 +19,29 @@ from .files.write_file import write_file
 from .functions import user_tool
 from .mcp.offers import Offer
 from .mcp.servers import ServerInfo, Servers
+from .messages.send_email import send_email
+from .messages.sms import check_sms_code, send_sms, send_sms_code
 from .plan import plan
-from .shell import run_shell
+from .python.run_python import run_python
+from .shell.run_shell import run_shell, shell_job
 from .terminate import terminate
-from .writing import pdf
+from .web.download import download
+from .web.scrape import scrape
+from .web.search import web_search
+from .writing.pdf.generate_pdf import generate_pdf
 
 BUILTINS = [
-    read_file,
-    list_files,
-    write_file,
-    edit_file,
-    *run_shell.TOOLS,
-    *python.TOOLS,
-    *web.TOOLS,
-    *browser.TOOLS,
-    *pdf.TOOLS,
-    *messages.TOOLS,
-    plan,
-    ask_human,
-    terminate,
+    *(read_file, list_files, write_file, edit_file),
+    *(run_shell, shell_job, run_python),
+    *(web_search, scrape, download, browse, generate_pdf),
+    *(send_email, send_sms, send_sms_code, check_sms_code),
+    *(plan, ask_human, terminate),
 ]
 # Each further tool makes a small model choose worse.
-_FOR_SMALL_MODELS = {
-    "read_file",
-    "list_files",
-    "write_file",
-    "run_shell",
-    "run_python",
-    "scrape",
-    "download",
-    "generate_pdf",
-    "ask_human",
-}
+_FOR_SMALL_MODELS = [
+    *(read_file, list_files, write_file, run_shell, run_python),
+    *(scrape, download, generate_pdf, ask_human),
+]
 MAX_TOOLS = 128  # OpenAI's limit
 _TOO_MANY = f"a request takes {MAX_TOOLS} tools at most; include or exclude chooses them"
 _USUAL_WINDOW = 32_000
@@ -92,7 +84,8 @@ class Registry:
         """Bring the MCP tools up to date. Returns what this thread has not yet been told."""
         if not self.mcp.configured(settings):  # `check` has read the file
             return []
-        await asyncio.wrap_future(await asyncio.to_thread(self.mcp.sync, settings))
+        syncing = await asyncio.to_thread(self.mcp.sync, settings)
+        await asyncio.gather(*map(asyncio.wrap_future, syncing))
         return await asyncio.to_thread(self._news, settings, thread)
 
     def _news(self, settings: Settings, thread: str) -> list[str]:
@@ -119,7 +112,7 @@ class Registry:
 
     def describe(self, settings: Settings, *, small: bool) -> list[ToolInfo]:
         """Every tool. It waits for the MCP servers to start."""
-        self.mcp.sync(settings).result()
+        wait(self.mcp.sync(settings))
         offered = self.offered(settings, small=small)
         found = [_info(each, _why_off(each, settings, small)) for each in BUILTINS]
         found += [_info(each, None) for each in self._user.values()]
@@ -133,7 +126,7 @@ class Registry:
 
     def servers(self, settings: Settings) -> list[ServerInfo]:
         """Every MCP server. It waits for them to start."""
-        self.mcp.sync(settings).result()
+        wait(self.mcp.sync(settings))
         found = {
             name: ServerInfo(name=name, state="disabled") for name in self.mcp.configured(settings)
         }
@@ -181,6 +174,6 @@ def _why_off(builtin: Tool, settings: Settings, small: bool) -> str | None:
         return "not in builtin_tools"
     if builtin.unavailable and (missing := builtin.unavailable(settings)):
         return missing
-    if small and chosen is None and builtin.name not in _FOR_SMALL_MODELS:
+    if small and chosen is None and builtin not in _FOR_SMALL_MODELS:
         return "prompted mode offers few tools; builtin_tools chooses them"
     return None

@@ -1,22 +1,17 @@
 """What a thread keeps open between calls, such as its Python worker or its browser."""
 
 import atexit
-import logging
 import threading
 import weakref
-from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import Any, Protocol, TypeVar
+from contextlib import ExitStack, suppress
+from typing import Any, TypeVar
 
 # Of each kind, for threads that are not running. A class may set its own `max_idle`.
 MAX_IDLE = 16
 
 
-class Closable(Protocol):
-    def close(self) -> None: ...
-
-
-T = TypeVar("T", bound=Closable)
+T = TypeVar("T")  # a class with `close`
 _Open = dict[tuple[str, type], Any]
 
 
@@ -34,12 +29,12 @@ class Resources:
         # before the loops that some of them live on, which `weakref` closes at the very end.
         atexit.register(weakref.finalize(self, _close_all, self._open))
 
-    def get(self, thread: str, kind: type[T], make: Callable[[], T]) -> T:
-        """The thread's one `kind`. `make` must be quick: slow starts belong in the first use."""
+    def get(self, thread: str, kind: type[T]) -> T:
+        """The thread's one `kind`. Making it must be quick: slow starts belong in its first use."""
         with self._lock:
             self._idle.pop((thread, kind), None)
             if (thread, kind) not in self._open:
-                self._open[thread, kind] = make()
+                self._open[thread, kind] = kind()
             return self._open[thread, kind]
 
     def rest(self, thread: str, *, waiting: bool = False) -> None:
@@ -58,36 +53,26 @@ class Resources:
                 surplus += idle[: -getattr(kind, "max_idle", MAX_IDLE)]
             self._discard(surplus)
 
-    def has_any(self, thread: str) -> bool:
+    def discard(self, thread: str | None) -> None:
+        """Start to close those of one thread, or all. The thread's next `get` makes a new one."""
         with self._lock:
-            return any(key[0] == thread for key in self._open)
-
-    def discard(self, thread: str) -> None:
-        """`close` without the wait. The thread's next `get` makes a new one."""
-        with self._lock:
-            self._discard([key for key in self._open if key[0] == thread])
+            self._discard([key for key in self._open if thread in (None, key[0])])
 
     def close(self, thread: str | None = None) -> None:
-        """Close those of one thread, or all."""
-        with self._lock:
-            taken = self._take([key for key in self._open if thread in (None, key[0])])
-        _close_all(taken)
+        self.discard(thread)
         wait(list(self._closing))
 
     def _discard(self, keys: list[tuple[str, type]]) -> None:
-        if keys:
-            self._closing.add(closing := self._closer.submit(_close_all, self._take(keys)))
-            closing.add_done_callback(self._closing.discard)
-
-    def _take(self, keys: list[tuple[str, type]]) -> _Open:
         for key in keys:
             self._idle.pop(key, None)
-        return {key: self._open.pop(key) for key in keys}
+            with suppress(RuntimeError):  # the process is ending, which closes what is left
+                closing = self._closer.submit(self._open[key].close)
+                del self._open[key]
+                self._closing.add(closing)
+                closing.add_done_callback(self._closing.discard)
 
 
 def _close_all(things: _Open) -> None:
-    while things:
-        try:
-            things.popitem()[1].close()
-        except Exception:  # one failure must not leave the rest open
-            logging.getLogger("amanu").debug("A resource did not close", exc_info=True)
+    with ExitStack() as stack:  # so that one failure does not leave the rest open
+        for each in things.values():
+            stack.callback(each.close)

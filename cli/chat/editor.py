@@ -2,14 +2,13 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from prompt_toolkit import PromptSession
-from prompt_toolkit.completion import CompleteEvent, Completer, Completion
-from prompt_toolkit.document import Document
+from prompt_toolkit.completion import WordCompleter
 from prompt_toolkit.history import FileHistory
 from prompt_toolkit.input import create_input
 from prompt_toolkit.input.typeahead import clear_typeahead
@@ -47,18 +46,6 @@ class History(FileHistory):
                 super().store_string(text)
 
 
-class _Commands(Completer):
-    def __init__(self, commands: Mapping[str, str]) -> None:
-        self._commands = commands
-
-    def get_completions(
-        self, document: Document, complete_event: CompleteEvent
-    ) -> Iterator[Completion]:
-        for name, about in self._commands.items():
-            if document.text and name.startswith(document.text):
-                yield Completion(name, -len(document.text), display_meta=about)
-
-
 class Editor:
     """Enter sends, and Alt-Enter starts a new line. A long paste stands as a short label."""
 
@@ -75,7 +62,7 @@ class Editor:
             [(f"bold {colour}", "> ")],
             history=history,
             key_bindings=keys,
-            completer=_Commands(commands) if commands else None,
+            completer=WordCompleter(list(commands), meta_dict=commands, sentence=True),
             complete_while_typing=False,
             reserve_space_for_menu=min(len(commands), 6),
             prompt_continuation="  ",
@@ -88,10 +75,6 @@ class Editor:
         """Raises EOFError on Ctrl-D."""
         line = self._session.prompt(pre_run=once_shown)
         return _PASTE.sub(lambda label: self._pastes.get(label[0], label[0]), line)
-
-    def forget_typeahead(self) -> None:
-        """Keys that came in behind the last Enter wait in the library, where no flush reaches."""
-        clear_typeahead(self._session.input)
 
     def _paste(self, event: KeyPressEvent) -> None:
         text = event.data.replace("\r\n", "\n").replace("\r", "\n")
@@ -113,5 +96,6 @@ def _clear_or_interrupt(event: KeyPressEvent) -> None:
 def answer_reader() -> Callable[[], str]:
     """An editor with no history, so that no earlier `yes` is one key away."""
     editor = Editor("ansiyellow", None, {})
-    editor.forget_typeahead()
+    # Keys that came in behind the last Enter wait in the library, where no flush reaches.
+    clear_typeahead(create_input())
     return editor.read

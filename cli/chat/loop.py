@@ -4,7 +4,7 @@ import secrets
 import shlex
 import threading
 from argparse import Namespace
-from contextlib import suppress
+from contextlib import closing, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,7 +20,7 @@ from ...storage.vault import Vault
 from ..parser import build_parser, settings_of
 from ..questions import ask
 from ..render.plain_view import PlainView
-from ..render.views import Events, print_listing, view_for, watch
+from ..render.views import Events, print_lines, view_for, watch
 from ..statuses import EXIT_STATUS, status_after
 from ..terminal import Terminated, has_keyboard
 from . import slash
@@ -38,11 +38,8 @@ def chat(args: Namespace) -> int:
     if not settings.interactive:
         build_parser().print_help()
         return 0
-    session = Chat(args, settings)
-    try:
+    with closing(Chat(args, settings)) as session:
         return session.talk()
-    finally:
-        session.close()
 
 
 class Chat:
@@ -202,14 +199,14 @@ class Chat:
             self._view.note(f"Its last task did not finish. To go on: {_ONWARD}")
         self._wait_on(found.result.question)
 
-    def _obey(self, command: slash.Command) -> None:
+    def _obey(self, command: tuple[str, str]) -> None:
         match command:
             case ("/exit", _):
                 raise EOFError
             case ("/help", _) if self._args.json:
                 self._view.note("\n".join(slash.help_lines()))
             case ("/help", _):
-                print_listing(slash.help_lines())
+                print_lines(slash.help_lines(), fitted=True)
             case ("/new", _):
                 self._threads.append(secrets.token_hex(5))
                 self._begun, self._pending = False, None
@@ -218,25 +215,13 @@ class Chat:
                 raise UsageError("Nothing has happened in this thread yet.")
             case ("/resume", answer):
                 self._resume(answer or None)
-            case _:
-                self._look_after(*command, self._agent())
-
-    def _look_after(self, name: str, argument: str, agent: "Agent") -> None:
-        """The commands that the command line has too."""
-        from .. import commands
-
-        as_json = self._args.json
-        match name, argument:
-            case ("/threads", ""):
-                commands.print_threads(agent, as_json=as_json)
-            case ("/threads", thread):
+            case ("/threads", thread) if thread:
                 self._switch(thread)
-            case ("/tools", _):
-                commands.print_tools(agent, as_json=as_json)
-            case ("/show", _):
-                commands.print_transcript(agent, self._thread, self._view, as_json=as_json)
-            case (_, "" | "--earlier"):
-                undone = agent.undo(self._thread, earlier=bool(argument), redo=name == "/redo")
-                commands.print_undone(undone, as_json=as_json)
+            case (name, "" | "--earlier" as flag):  # the command line has these too
+                agent, verb = self._agent(), name[1:].replace("redo", "undo")
+                from ..commands import COMMANDS
+
+                own = {"thread": self._thread, "step": None, "earlier": bool(flag)}
+                COMMANDS[verb](agent, Namespace(**vars(self._args) | own, redo=name == "/redo"))
             case _:
                 raise UsageError("/undo takes only --earlier. For one step, see `amanu undo -h`.")

@@ -2,7 +2,6 @@
 
 import re
 from pathlib import Path
-from typing import NamedTuple
 
 from ...core.errors import UsageError
 from ...core.text import suggest
@@ -28,21 +27,16 @@ _KEYS = {
 _LEAVING = ("exit", "quit", "/quit")
 
 
-class Command(NamedTuple):
-    name: str
-    argument: str = ""
-
-
-def parse(line: str) -> Command | None:
-    """The command in a line, or None if it is a message, as `/etc/hosts is what?` is."""
+def parse(line: str) -> tuple[str, str] | None:
+    """A command and its argument, or None if it is a message, as `/etc/hosts is what?` is."""
     line = line.strip()
     if line.lower() in _LEAVING:
-        return Command("/exit")
+        return "/exit", ""
     name, _, argument = line.partition(" ")
     if name in COMMANDS and "\n" not in line:
         if argument and not COMMANDS[name][0]:
             raise UsageError(f"{name} takes nothing after it.")
-        return Command(name, argument.strip())
+        return name, argument.strip()
     if re.fullmatch(r"/[a-z]{1,20}", line) and not Path(line).exists():
         raise UsageError(f"There is no command {line}.{suggest(line, COMMANDS)} /help lists them.")
     return None

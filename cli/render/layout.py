@@ -4,7 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
 
+from rich.box import SIMPLE_HEAD
 from rich.cells import cell_len, chop_cells
+from rich.console import Console
+from rich.table import Table
 from rich.text import Text
 
 from ...core.text import printable
@@ -76,39 +79,16 @@ def listed(line: str, width: int) -> list[str]:
 
 def table(rows: list[list[Text]], right: list[bool], width: int) -> list[Text]:
     """Columns under a header, or one record after another where columns cannot fit."""
-    natural = [
-        max(cell_len(line) for cell in column for line in cell.plain.split("\n"))
-        for column in zip(*rows, strict=True)
-    ]
-    room = width - 2 * (len(natural) - 1)
-    fitting = (
-        limit
-        for limit in range(width, _NARROWEST_COLUMN - 1, -1)
-        if sum(min(each, limit) for each in natural) <= room
-    )
-    if (limit := next(fitting, None)) is None:
+    natural = (max(cell.cell_len for cell in column) for column in zip(*rows, strict=True))
+    if sum(min(each, _NARROWEST_COLUMN) + 2 for each in natural) - 2 > width:
         return _records(rows, width)
-    widths = [min(each, limit) for each in natural]
-    lines = _row(rows[0], widths, right)
-    lines.append(styled("  ".join("─" * each for each in widths), "dim"))
-    return lines + [line for row in rows[1:] for line in _row(row, widths, right)]
-
-
-def _row(row: list[Text], widths: list[int], right: list[bool]) -> list[Text]:
-    cells = [
-        [part for line in wrap(cell, width) for part in fold(line, width)]
-        for cell, width in zip(row, widths, strict=True)
-    ]
-    lines = []
-    for index in range(max(map(len, cells))):
-        line = Text()
-        for cell, width, to_right in zip(cells, widths, right, strict=True):
-            part = cell[index] if index < len(cell) else Text()
-            space = " " * (width - part.cell_len)
-            line.append_text(Text.assemble(*((space, part) if to_right else (part, space)), "  "))
-        line.rstrip()
-        lines.append(line)
-    return lines
+    grid = Table(box=SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for title, to_right in zip(rows[0], right, strict=True):
+        grid.add_column(title, justify="right" if to_right else "left", overflow="fold")
+    for row in rows[1:]:
+        grid.add_row(*row)
+    drawn = Console(width=width, height=1).render_lines(grid, pad=False)
+    return [Text.assemble(*((text, style or "") for text, style, _ in line)) for line in drawn]
 
 
 def _records(rows: list[list[Text]], width: int) -> list[Text]:

@@ -65,20 +65,15 @@ def tools(found: list[ToolInfo], servers: list[ServerInfo]) -> list[str]:
     width = min(max(len(each.name) for each in found), 32)
     states = {each.source: "" for each in found}
     for server in servers:
-        states[f"mcp:{server.name}"] = f" {server.state}" + (
-            f": {server.reason}" if server.reason else ""
-        )
+        states[f"mcp:{server.name}"] = " " + ": ".join(filter(None, [server.state, server.reason]))
     lines = []
     for source, state in states.items():
         lines.append(f"{source}:{state}")
         for each in (tool for tool in found if tool.source == source):
-            about = f"off: {each.off}" if each.off else _first_sentence(each.description)
+            first_sentence = re.split(r"(?<=\.)\s+(?=[A-Z])|\n\n", each.description.strip())[0]
+            about = f"off: {each.off}" if each.off else one_line(first_sentence, 120)
             lines.append(f"  {each.name:<{width}}  {about}")
     return [printable(line) for line in lines]
-
-
-def _first_sentence(text: str) -> str:
-    return one_line(re.split(r"(?<=\.)\s+(?=[A-Z])|\n\n", text.strip(), maxsplit=1)[0], 120)
 
 
 def undone(found: Undone) -> list[str]:

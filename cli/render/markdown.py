@@ -11,6 +11,7 @@ from markdown_it.tree import SyntaxTreeNode as Node
 from rich.syntax import Syntax
 from rich.text import Text
 
+from ...core.emphasis import emphasis
 from ...core.text import printable
 from .layout import indented, styled, table, wrap
 
@@ -31,11 +32,10 @@ _PARSER = (
     .enable(["table", "strikethrough"])
     .disable(["reference", "text_join"])
 )
+_PARSER.inline.ruler.at("emphasis", emphasis)
 _STYLES = {"strong": "bold", "em": "italic", "s": "strike"}
 
 _MARKUP_WORDS = re.compile(r"&#?\w+;|<br>")
-# CommonMark does not see bold that ends in punctuation and touches the next word: **注意：**不要
-_MISSED_BOLD = re.compile(r"\*\*(?=[^*]*[\u3000-\u303f\uff00-\uffef“”])([^*\s][^*]*)\*\*")
 _MAX_HIGHLIGHTED_CHARS = 50_000
 
 
@@ -139,8 +139,7 @@ def _inline(parent: Node, style: str = "") -> Text:
 def _span(node: Node) -> Text:
     match node.type:
         case "text":
-            parts = enumerate(_MISSED_BOLD.split(node.content))
-            return Text.assemble(*(styled(part, "bold" * (index % 2)) for index, part in parts))
+            return styled(node.content)
         case "text_special":
             # The backslash in `C:\Users\.amanu` is meant to be seen.
             is_markup = node.info == "entity" or node.content in "*_`|[]#"
@@ -151,16 +150,8 @@ def _span(node: Node) -> Text:
             return styled(node.content, "cyan")
         case "link" | "image":
             return _link(node)
-        case "strong" | "em" if _is_literal(node):
-            return Text.assemble(node.markup, _inline(node), node.markup)
+
     return _inline(node, _STYLES.get(node.type, ""))
-
-
-def _is_literal(node: Node) -> bool:
-    """The marks in `__init__.py` and `2*3*4` are no emphasis."""
-    before = node.previous_sibling
-    touching = before.content[-1:] if before and before.type == "text" else ""
-    return node.markup == "__" or (touching.isascii() and touching.isalnum())
 
 
 def _link(node: Node) -> Text:

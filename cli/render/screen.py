@@ -82,12 +82,9 @@ class Screen:
                 yield
             finally:
                 over.set()
-                self._leave()
-
-    def _leave(self) -> None:
-        with self.lock, suppress(OSError):
-            self._draw([])
-            _write(_LEAVE)
+                with self.lock, suppress(OSError):
+                    self._draw([])
+                    _write(_LEAVE)
 
     @contextmanager
     def _suspendable(self) -> Iterator[None]:

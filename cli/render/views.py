@@ -1,7 +1,6 @@
 """Choosing between styled and plain output, and feeding either with a run."""
 
 import logging
-import sys
 from argparse import Namespace
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
@@ -39,26 +38,20 @@ def watch(events: Events, view: View) -> Result:
     raise AssertionError("every stream ends with `done`")
 
 
-def print_listing(lines: list[str]) -> None:
-    """A listing, fitted to the terminal if there is one."""
-    if can_draw():
+def print_lines(lines: list[str], *, fitted: bool) -> None:
+    """A `fitted` listing is wrapped to the terminal, if there is one."""
+    if fitted and can_draw():
         from .layout import listed
 
         lines = [part for line in lines for part in listed(line, get_terminal_size().columns)]
-    for line in lines:
-        print(line)
-    sys.stdout.flush()
-
-
-class _LogFormat(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return printable(super().format(record))
+    print("".join(f"{line}\n" for line in lines), end="", flush=True)
 
 
 @contextmanager
 def verbose_log() -> Iterator[None]:
     logger, handler = logging.getLogger("amanu"), logging.StreamHandler()
-    handler.setFormatter(_LogFormat("%(asctime)s %(message)s", "%H:%M:%S"))
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
+    handler.format = lambda record, plain=handler.format: printable(plain(record))
     level = logger.level
     logger.addHandler(handler)
     logger.setLevel(logging.DEBUG)

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
@@ -21,12 +21,10 @@ def _web_url(url: str) -> str:
 WebUrl = Annotated[str, AfterValidator(_web_url)]
 
 
-def _split(value: Any) -> Any:
-    return value.replace(",", " ").split() if isinstance(value, str) else value
-
-
 # A list, or one string with commas, as an environment variable has it.
-Words = Annotated[list[str], BeforeValidator(_split)]
+Words = Annotated[
+    list[str], BeforeValidator(lambda v: v.replace(",", " ").split() if isinstance(v, str) else v)
+]
 
 
 class Table(BaseModel):

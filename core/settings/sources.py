@@ -10,12 +10,13 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from dotenv import dotenv_values
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from ..encoding import NotTextError, decode
 from ..errors import SettingsError
 from ..text import size, suggest
 from . import Settings
+from .base import Table
 
 PREFIX = "AMANU_"
 MAX_FILE_BYTES = 1_000_000
@@ -84,10 +85,8 @@ class Sources:
         merged = _override(self._still_valid(stored, given), given)
         # A default in its place would send the conversation somewhere else.
         if missing := next((name for name in self.required if name not in merged), None):
-            flag = missing.replace("_", "-")
-            raise SettingsError(
-                f"This thread's {missing} could not be stored. Pass --{flag} again."
-            )
+            flag = "--" + missing.replace("_", "-")
+            raise SettingsError(f"This thread's {missing} could not be stored. Pass {flag} again.")
         return Settings.model_validate(
             {**_started_in(self.folder), **merged, "provider_keys": self.provider_keys}
         )
@@ -121,15 +120,8 @@ def _checked(layer: Layer, origin: str) -> Layer:
             raise SettingsError(f"Unknown setting {name!r}{where}.{hint}") from None
         reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "should")
         raise SettingsError(f"Setting {name!r}{where}: {reason}.") from None
-    values = {name: getattr(settings, name) for name in layer}
-    return {
-        name: value.model_dump(exclude_unset=True) if _is_table(name) else value
-        for name, value in values.items()
-    }
-
-
-def _is_table(name: str) -> bool:
-    return isinstance(Settings.model_fields[name].default, BaseModel)
+    given = [(name, getattr(settings, name)) for name in layer]
+    return {k: v.model_dump(exclude_unset=True) if isinstance(v, Table) else v for k, v in given}
 
 
 def _storable(layer: Layer) -> Layer:

@@ -46,11 +46,6 @@ def _continues(block: Any, fragment: Any) -> bool:
     )
 
 
-def has_reasoning(message: AIMessage) -> bool:
-    of_calls = marks(message).get("calls")
-    return bool(of_calls) or any(name in message.additional_kwargs for name in FIELDS)
-
-
 def kept_for(
     message: AIMessage, model: str, quirks: Collection[Quirk]
 ) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:

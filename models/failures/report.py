@@ -8,7 +8,6 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
-from urllib.parse import urlsplit
 
 from ...core.errors import ModelError
 from ...core.text import one_line
@@ -143,7 +142,8 @@ _ADVICE: dict[Kind, str] = {
 
 def explain(report: Report, endpoint: Endpoint | None) -> str:
     kind, status, detail = classify(report), report.status, report.detail
-    source = _shown(endpoint.url) if endpoint else "the model"
+    # Without the user and the query, which may hold a key.
+    source = re.sub(r"(?<=//)[^/?#]*@|[?#].*", "", endpoint.url) if endpoint else "the model"
     subject = source if endpoint else "The model"
     if kind == "unreachable":
         where = f"the model at {source}" if endpoint else source
@@ -160,12 +160,6 @@ def explain(report: Report, endpoint: Endpoint | None) -> str:
         advice = f"Check --model {endpoint.model} and --base-url."
     happened = f"answered {status}" if status else "failed"
     return f"{subject} {happened}: {detail}. {advice}".rstrip()
-
-
-def _shown(url: str) -> str:
-    """Without the user and the query, which may hold a key."""
-    parts = urlsplit(url)
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
 def _body(error: BaseException) -> Any:

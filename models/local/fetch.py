@@ -5,10 +5,9 @@ import re
 import shutil
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 from huggingface_hub import (
     HfFileMetadata,
     constants,
@@ -22,6 +21,7 @@ from huggingface_hub.utils import build_hf_headers  # pyright: ignore[reportPriv
 
 from ...core.errors import ModelError
 from ...core.text import one_line, size
+from ...storage.holds import is_locked
 from . import convert
 from .catalog import Candidate, cached, candidates, folder, on_disk
 
@@ -50,11 +50,9 @@ def model_file(choice: str, say: Say) -> Path:
 
 
 def _fetch_once(candidate: Candidate, say: Say) -> Path:
-    lock = FileLock(folder(candidate).with_name(folder(candidate).name + ".lock"))
-    with suppress(Timeout), lock.acquire(timeout=1):
-        return cached(candidate) or _fetch(candidate, say)
-    say(f"Another process is fetching {candidate.repository}. Waiting for it.")
-    with lock:
+    if is_locked(lock := Path(f"{folder(candidate)}.lock")):
+        say(f"Another process is fetching {candidate.repository}. Waiting for it.")
+    with FileLock(lock):
         return cached(candidate) or _fetch(candidate, say)
 
 
@@ -89,9 +87,7 @@ def _wanted_files(candidate: Candidate) -> list[str]:
         raise UnavailableError(_cause(error)) from error
     whole = [n for n in names if n.endswith(".gguf") and not re.search(r"mmproj|-of-\d", n)]
     if whole:
-        return [
-            min(whole, key=lambda name: ("q4_k_m" not in name.lower(), "q4" not in name.lower()))
-        ]
+        return [max(whole, key=lambda name: ("q4_k_m" in name.lower(), "q4" in name.lower()))]
     if set(convert.FILES) <= set(names):
         return list(convert.FILES)
     raise ModelError(f"{candidate.repository} holds no GGUF file. Name a repository that does.")

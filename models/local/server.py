@@ -7,7 +7,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from ...core.errors import ModelError
@@ -17,12 +17,7 @@ from ..providers import Endpoint
 from .catalog import window_of
 
 STRONGER = "For a stronger model, pass --model PROVIDER:NAME or --model local:FILE.gguf."
-
-
-@dataclass(frozen=True)
-class Served:
-    endpoint: Endpoint
-    native: bool  # it has tool calls of its own
+Served = tuple[Endpoint, bool]  # and whether the model has tool calls of its own
 
 
 class _Worker:
@@ -63,7 +58,7 @@ class _Worker:
                 else:
                     self.notices.append(f"Using the local model {report['name']}. {STRONGER}")
                     endpoint = Endpoint(report["url"] + "/v1", report["name"], report["key"])
-                    self.outcome = Served(endpoint, report["native"])
+                    self.outcome = endpoint, report["native"]
                     return
         code = self.process.wait()
         self.outcome = ModelError(f"The local model's process ended with status {code}. See {log}.")
@@ -92,14 +87,14 @@ class LocalServer:
                 told += len(news)
                 for text in news:
                     say(text)
-                if isinstance(outcome, Served):
+                if isinstance(outcome, tuple):
                     return outcome
                 if outcome:
                     raise outcome
                 await asyncio.sleep(0.05)
         finally:
             worker.waiters -= 1
-            if not worker.waiters and not isinstance(worker.outcome, Served):
+            if not worker.waiters and not isinstance(worker.outcome, tuple):
                 await asyncio.to_thread(worker.stop)
 
     def _running(self, choice: str, settings: Settings) -> _Worker:

@@ -4,27 +4,20 @@ Every token here is read before the first reply, which takes a CPU a twentieth o
 After a change, run `benchmarks/tasks` and `scripts/check-local-model`.
 """
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(NamedTuple):
     need: str
     tool: str
     args: dict[str, Any]
     output: str
 
 
-@dataclass(frozen=True)
-class Example:
+class Example(NamedTuple):
     task: str
     steps: list[Step]
     answer: str
-
-    @property
-    def tools(self) -> set[str]:
-        return {step.tool for step in self.steps}
 
 
 def _read(path: str, text: str) -> Step:
@@ -40,10 +33,6 @@ def _ask(fact: str, reply: str) -> Step:
     return Step(f"the user's {fact}", "ask_human", {"inquire": f"What is your {fact}?"}, reply)
 
 
-def _shell(command: str, output: str = "(no output)") -> Step:
-    return Step("a command", "run_shell", {"command": command}, f"{output}\n[exit code 0]")
-
-
 def _python(code: str, output: str) -> Step:
     return Step("to calculate", "run_python", {"code": code}, output)
 
@@ -53,19 +42,15 @@ _GUIDE = (
     "# Brewing tea\n\n## 1. Prepare\n- Boil fresh water\n- Warm the pot\n\n"
     "## 2. Steep\n- Use one spoon a cup\n- Wait three minutes\n\n## Conclusion\nEnjoy it.\n"
 )
+_TEA = {"path": "tea.pdf", "content": _GUIDE}
+_FOUND = "src/a.c: TODO test\n[exit code 0]"
+
 # Each is shown only if its tools are offered.
 # The mix matters: with more examples that ask, or one at the end, the model asks about everything.
 EXAMPLES = [
     Example(
         "Make a guide to brewing tea as a PDF.",
-        [
-            Step(
-                "a document",
-                "generate_pdf",
-                {"path": "tea.pdf", "content": _GUIDE},
-                "Wrote tea.pdf: 1 page.",
-            )
-        ],
+        [Step("a document", "generate_pdf", _TEA, "Wrote tea.pdf: 1 page.")],
         "I made the guide, tea.pdf.",
     ),
     Example(
@@ -80,7 +65,7 @@ EXAMPLES = [
     ),
     Example(
         "Find every TODO under src.",
-        [_shell("grep -r TODO src", "src/a.c: TODO test")],
+        [Step("a command", "run_shell", {"command": "grep -r TODO src"}, _FOUND)],
         "There is one, in src/a.c.",
     ),
     Example("What is the largest ocean?", [], "The Pacific."),

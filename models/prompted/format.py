@@ -50,8 +50,8 @@ def conversation(messages: Sequence[BaseMessage], functions: list[Function]) -> 
     """The history as alternating plain turns, which is all that simple chat templates accept."""
     system = [str(m.text) for m in messages if isinstance(m, SystemMessage)]
     names = {function["name"] for function in functions}
-    examples = [example for example in EXAMPLES if names and example.tools <= names]
-    shown = {name for example in examples for name in example.tools}
+    examples = [e for e in EXAMPLES if names and all(step.tool in names for step in e.steps)]
+    shown = {step.tool for example in examples for step in example.steps}
     tools = ["Tools:", *(_describe(each, brief=each["name"] in shown) for each in functions)]
     system += ["\n".join(tools), _FORMAT] if functions else [_ANSWER_ONLY]
     turns = [("system", "\n\n".join(system))]

@@ -37,9 +37,7 @@ class Verdict:
 
     approved: bool = False  # a person has agreed to it, just now or by an `always`
     answer: list | None = None  # to the tool's own question: that one's id, and the answer
-    user_replied_to: str | None = (
-        None  # what the person was asked, if the result will hold their words
-    )
+    heard: str | None = None  # what the person was asked, if the result will hold their words
     skipped: bool = False  # an earlier try may have taken effect
 
 
@@ -55,9 +53,7 @@ def judge(call: Call, state: State, run: RunContext, earlier: Record | None = No
         return verdict
     if decision and decision["type"] in ("refuse", "skip"):
         asked, skipped = call_line(call.name, call.args), decision["type"] == "skip"
-        return replace(
-            verdict, refusal=ToolError(decision["text"]), user_replied_to=asked, skipped=skipped
-        )
+        return replace(verdict, refusal=ToolError(decision["text"]), heard=asked, skipped=skipped)
     if not (decision or earlier) and any(kind(each) == "guidance" for each in run.inbox):
         held_back = "It did not start, because the user has said something new. Read that first."
         return replace(verdict, refusal=ToolError(held_back))
@@ -99,11 +95,9 @@ def not_offered(name: str, run: RunContext) -> str:
 
 def assess(verdict: Verdict, state: State, run: RunContext) -> Verdict:
     """Work out what the call would do, how risky that is, and what an `always` would cover."""
-    call, tool = verdict.call, verdict.tool
+    call, tool, args = verdict.call, verdict.tool, verdict.args
     assert tool
-    preview = (
-        tool.preview(run, verdict.args) if tool.preview else plain_preview(call.name, call.args)
-    )
+    preview = tool.preview(run, args) if tool.preview else plain_preview(call.name, call.args)
     risk, owned, covered = preview.risk or tool.risk, False, None
     if preview.grant:
         args = {key: value for key, value in call.args.items() if key not in tool.incidental}
@@ -127,12 +121,10 @@ def ask(verdict: Verdict, state: State, run: RunContext) -> Question | None:
     call, preview, mode = verdict.call, verdict.preview, run.settings.mode
     assert verdict.tool
     if preview.question:
-        return _put(preview.question, "", verdict, run)
+        return _put(preview.question, verdict, run)
     if not preview.writes and repeats_a_doubt(call, verdict.tool, verdict.risk, state):
-        question = Question(kind="uncertain", text="", options=["retry", "skip"])
-        return _put(
-            question, "An earlier try may have taken effect. Retry or skip it?\n", verdict, run
-        )
+        doubt = "An earlier try may have taken effect. Retry or skip it?\n"
+        return _put(Question(kind="uncertain", text=doubt, options=["retry", "skip"]), verdict, run)
     if verdict.approved:
         return None
     relies_on_undo = (mode, verdict.risk) == ("auto", "confined")
@@ -141,17 +133,17 @@ def ask(verdict: Verdict, state: State, run: RunContext) -> Question | None:
         return None
     options = ["yes", "always", "no"] if verdict.grant else ["yes", "no"]
     warning = f"This cannot be undone: {obstacle}. " if obstacle else ""
-    return _put(Question(kind="approval", text="", options=options), warning, verdict, run)
+    return _put(Question(kind="approval", text=warning, options=options), verdict, run)
 
 
-def _put(question: Question, opening: str, verdict: Verdict, run: RunContext) -> Question:
+def _put(question: Question, verdict: Verdict, run: RunContext) -> Question:
     """The question with its call, the preview's words, and the fingerprint of what they mean."""
     call, preview = verdict.call, verdict.preview
     file = [run.workspace.name(preview.writes), preview.writes] if preview.writes else []
     # First, so that a change while the words are being made is noticed afterwards.
     digest = fingerprint(question.kind, dict(call), preview.sandboxed, *file, *preview.depends_on)
     text = preview.text if isinstance(preview.text, str) else preview.text()
-    text = run.secrets.redact(encodable(opening + text))
+    text = run.secrets.redact(encodable(question.text + text))
     return question.model_copy(update={"call": call, "text": text, "fingerprint": digest})
 
 
@@ -162,9 +154,7 @@ def _after_answer(verdict: Verdict, question: Question, decision: Decision | Non
     if decision["type"] != "respond":
         return replace(verdict, approved=True)
     asked = one_line(question.text, 200) if decision["text"] and not question.asked_by else None
-    return replace(
-        verdict, approved=True, answer=[question.id, decision["text"]], user_replied_to=asked
-    )
+    return replace(verdict, approved=True, answer=[question.id, decision["text"]], heard=asked)
 
 
 def stamp(path: Path) -> list[str] | None:

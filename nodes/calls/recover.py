@@ -75,10 +75,8 @@ def cut_off_question(call: Call, earlier: Record) -> Question:
         f"{which} was cut off, and may or may not have taken effect. Retry it or skip it?\n"
         + call_line(call.name, call.args, 2000)
     )
-    options, fingerprint = ["retry", "skip"], f"{call.call_id} try {tries}"
-    return Question(
-        kind="uncertain", text=text, options=options, call=call, fingerprint=fingerprint
-    )
+    options, mark = ["retry", "skip"], f"{call.call_id} try {tries}"
+    return Question(kind="uncertain", text=text, options=options, call=call, fingerprint=mark)
 
 
 def repeats_a_doubt(call: Call, tool: Tool, risk: Risk, state: State) -> bool:

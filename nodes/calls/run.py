@@ -16,13 +16,13 @@ from ...core.errors import FixableError, ToolError, UncertainError
 from ...core.events import ToolCall, ToolFailure, ToolResult
 from ...core.facts import Facts
 from ...core.history import facts, tool_message
+from ...core.images import for_model
 from ...core.results import Question
 from ...core.state import State
 from ...core.text import encodable, to_json
 from ...storage.ledger import Record
 from ...tools.base import Output
 from ...tools.functions import NO_TIMEOUT
-from ...tools.images import for_model
 from ..run_context import RunContext
 from .judge import Verdict, stamp
 from .recover import new_record
@@ -87,22 +87,24 @@ async def _run(verdict: Verdict, record: Record, run: RunContext) -> ToolMessage
     )
     watched = verdict.risk != "read" and verdict.tool and verdict.tool.changes_files
     started, files, remark = time.perf_counter(), [], ""
+    seen: Facts = {}
     try:
         if watched:
             await _shielded(asyncio.to_thread(_take_snapshot, verdict, run, task.cancelling))
             started = time.perf_counter()
-        value = await _invoke(verdict, run)
+        output = await _invoke(verdict, run)
     except (Exception, SystemExit) as error:  # noqa: BLE001 (whatever a tool raises is its result)
-        value = error
+        output = _failure(error, verdict, seen)
     finally:
-        seen: Facts = {"duration_ms": round((time.perf_counter() - started) * 1000, 3)}
+        seen["duration_ms"] = round((time.perf_counter() - started) * 1000, 3)
         if watched:
             ending = asyncio.to_thread(run.journal.end, run.scope, task.cancelling)
             files, remark = await _shielded(ending)
     seen["files"] = [*(verdict.earlier or {}).get("files", []), *files]
     if remark:
         run.notify(remark)
-    return await _shielded(_conclude(value, remark, seen, verdict, record, run))
+        output = replace(output, text=f"{output.text}\n[{remark}]")
+    return await _shielded(_conclude(output, seen, verdict, record, run))
 
 
 def _take_snapshot(verdict: Verdict, run: RunContext, cancelled: Callable[[], int]) -> None:
@@ -153,45 +155,40 @@ def _as_text(value: Any) -> str:
     return plain if isinstance(plain, str) else to_json(plain)
 
 
+def _failure(error: BaseException, verdict: Verdict, seen: Facts) -> Output:
+    """It also notes what must not be repeated unasked: this very `call`, or the whole `tool`."""
+    # A tool's own request may time out, and each library has its own class for that.
+    kinds = (*type(error).__mro__, *type(error.__cause__).__mro__)
+    timed_out = not verdict.refusal and any("Timeout" in kind.__name__ for kind in kinds)
+    if verdict.skipped or (isinstance(error, UncertainError) and error.exact):
+        seen["uncertain"] = "call"
+    elif isinstance(error, UncertainError) or (timed_out and verdict.risk != "read"):
+        seen["uncertain"] = "tool"
+    text = str(error) if isinstance(error, ToolError) else f"{type(error).__name__}: {error}"
+    return Output(text, failed=True, fixable=isinstance(error, FixableError))
+
+
 async def _conclude(
-    value: Output | BaseException,
-    remark: str,
-    seen: Facts,
-    verdict: Verdict,
-    record: Record,
-    run: RunContext,
+    output: Output, seen: Facts, verdict: Verdict, record: Record, run: RunContext
 ) -> ToolMessage | Question:
     """The end is recorded before anyone is told of it, so that no crash can take it back."""
-    if isinstance(value, Output) and value.question:
+    if output.question:
         call, fingerprint = verdict.call, f"{verdict.call.call_id} asks in try {record['tries']}"
-        more = {"call": value.question.call or call, "asked_by": call, "fingerprint": fingerprint}
-        question = value.question.model_copy(update=more)
+        more = {"call": output.question.call or call, "asked_by": call, "fingerprint": fingerprint}
+        end = output.question.model_copy(update=more)
         await run.ledger.write(
-            [{**record, "question": question.model_dump(), "files": seen.get("files")}]
+            [{**record, "question": end.model_dump(), "files": seen.get("files")}]
         )
-        return question
-    result = await asyncio.to_thread(_observe, value, remark, seen, verdict, run)
+        return end
+    result = await asyncio.to_thread(_observe, output, seen, verdict, run)
     if verdict.risk != "read":
         await run.ledger.write([{**record, "result": result.model_dump(mode="json")}])
     return result
 
 
-def _observe(
-    value: Output | BaseException,
-    remark: str,
-    seen: Facts,
-    verdict: Verdict,
-    run: RunContext,
-) -> ToolMessage:
+def _observe(output: Output, seen: Facts, verdict: Verdict, run: RunContext) -> ToolMessage:
     """The result as the model gets it, with keys hidden and cut to size, and the facts about it."""
-    call, failed = verdict.call, not isinstance(value, Output)
-    if isinstance(value, Output):
-        output = value
-    else:
-        text = str(value) if isinstance(value, ToolError) else f"{type(value).__name__}: {value}"
-        output = Output(text, fixable=isinstance(value, FixableError))
-        seen["uncertain"] = "call" if verdict.skipped else _doubt(value, verdict)
-    lines = [output.text, *([f"[{remark}]"] if remark else [])]
+    call, lines = verdict.call, [output.text]
     if verdict.edited:
         lines.insert(0, f"[The user changed the arguments to {to_json(call.args)}]")
         seen["args"] = call.args
@@ -207,20 +204,10 @@ def _observe(
         text = run.outputs.shorten(call.call_id, text, limit)
     if verdict.owned and verdict.preview.writes:
         seen["owns"] = stamp(verdict.preview.writes)
-    seen["heard"] = verdict.user_replied_to if run.settings.interactive else None
+    seen["heard"] = verdict.heard if run.settings.interactive else None
     seen |= {"fixable": output.fixable, "update": output.update, "usage": output.usage}
     seen["recorded"] = verdict.risk != "read"
-    return tool_message(call, text, error=failed, **seen)
-
-
-def _doubt(error: BaseException, verdict: Verdict) -> Any:
-    """What must not be repeated unasked: this very `call`, any use of its `tool`, or nothing."""
-    if isinstance(error, UncertainError):
-        return "call" if error.exact else "tool"
-    # A tool's own request may time out, and each library has its own class for that.
-    kinds = (*type(error).__mro__, *type(error.__cause__).__mro__)
-    timed_out = not verdict.refusal and any("Timeout" in kind.__name__ for kind in kinds)
-    return "tool" if timed_out and verdict.risk != "read" else None
+    return tool_message(call, text, error=output.failed, **seen)
 
 
 async def _shielded(work: Awaitable[T]) -> T:

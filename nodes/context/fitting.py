@@ -8,13 +8,13 @@ from functools import cached_property, partial
 from langchain_core.messages import AnyMessage
 
 from ...core.errors import ModelError
-from ...core.history import position
+from ...core.history import marks, position
 from ...core.state import View
 from ...models.attempts import ModelRequest
 from ..run_context import RunContext
 from ..stream import stream_reply
 from .compaction import compact, with_fewer_images
-from .summary import notes_of, notes_request, write_summary
+from .summary import notes_request, write_summary
 from .tokens import cost_of, tokens_in, total
 from .view import opening, shown
 from .window import Window
@@ -86,9 +86,9 @@ class Fitter:
         return await self._compact(refused, 0) if draft is refused else draft
 
     async def _compact(self, draft: Draft, room: int) -> Draft:
-        outputs, summarise = self.run.outputs, partial(self._summarise, draft)
+        summarise, files = partial(self._summarise, draft), self.run.outputs
         view, summary = await compact(
-            draft.messages, draft.view, draft.task, room, outputs, summarise
+            draft.messages, draft.view, draft.task, room, files, summarise
         )
         if summary is None:
             return self._smaller(draft, replace(draft, view=view), "moving tool output to files")
@@ -107,20 +107,18 @@ class Fitter:
         notes = await self._notes(draft, old, size)
         last = old[-1].id if old else draft.view.get("summarised")
         covered = draft.messages[: position(draft.messages, last)]
-        outputs = self.run.outputs
-        return await asyncio.to_thread(
-            write_summary, covered, old, draft.task, notes, size, outputs
-        )
+        parts = (covered, old, draft.task, notes, size, self.run.outputs)
+        return await asyncio.to_thread(write_summary, *parts)
 
     async def _notes(self, draft: Draft, old: list[AnyMessage], size: int) -> str:
         """The model's notes, brought up to date with `old` if it can do that."""
-        earlier = notes_of(opening(draft.messages, draft.view))
+        first = opening(draft.messages, draft.view)
+        earlier = marks(first[-1]).get("notes", "") if first else ""
         if not old or size < _LEAST_FOR_NOTES:
             return earlier
         task = "".join(message.text for message in draft.history if message.id == draft.task)
-        messages = notes_request(
-            task, earlier, old, min(self.window.allowance * 4 // 5, size * 6), size
-        )
+        room = min(self.window.allowance * 4 // 5, size * 6)
+        messages = notes_request(task, earlier, old, room, size)
         request = ModelRequest(messages, [], optional=True)
         try:
             reply = await stream_reply(self.run, self.window.model, request, quiet=True)

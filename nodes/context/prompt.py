@@ -4,7 +4,6 @@ They are made from the task's briefing, so the prompt stays the same from step t
 provider's cache can serve it.
 """
 
-from collections.abc import Callable
 from datetime import date
 
 from ...core.history import position
@@ -34,11 +33,7 @@ def _agents_md(state: State, run: RunContext, window: Window) -> list[str]:
 
 
 # In the order in which the model reads them. Each gives its paragraphs.
-SECTIONS: list[Callable[[State, RunContext, Window], list[str]]] = [
-    _base,
-    _instructions,
-    _agents_md,
-]
+SECTIONS = [_base, _instructions, _agents_md]
 
 
 def system_prompt(state: State, run: RunContext, window: Window) -> str:

@@ -12,7 +12,7 @@ from itertools import zip_longest
 from langchain_core.messages import AnyMessage, HumanMessage, SystemMessage
 
 from ...core import plans
-from ...core.history import facts, finished_calls, kind, latest_plan, mark, marks, note, position
+from ...core.history import facts, finished_calls, kind, latest_plan, mark, note, position
 from ...core.results import FinishedCall
 from ...core.text import call_line, one_line
 from ...storage.outputs import SCHEME, Outputs
@@ -24,11 +24,6 @@ _ACTIONS, _WORDS = "actions", "words"
 # In tokens, however little room there is: without these the model would do the wrong thing.
 _LEAST_WORDS, _LEAST_PLAN, _LEAST_ACTIONS = 150, 75, 75
 _HEAD = "[Earlier steps are left out to save room. This stands for them; carry on from it.]"
-
-
-def notes_of(opening: Sequence[AnyMessage]) -> str:
-    """The model's notes in the summary that a view opens with."""
-    return marks(opening[-1]).get("notes", "") if opening else ""
 
 
 def notes_request(

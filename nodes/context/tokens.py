@@ -19,8 +19,10 @@ def tokens_in(text: str) -> int:
 
 
 def tokens_of(message: AnyMessage) -> int:
-    content = message.content
-    count = _A_MESSAGE + (tokens_in(content) if isinstance(content, str) else _in_blocks(content))
+    count = _A_MESSAGE
+    for block in [message.content] if isinstance(message.content, str) else message.content:
+        is_image = isinstance(block, dict) and "image" in block.get("type", "")
+        count += _AN_IMAGE if is_image else tokens_in(str(block))
     if message.type == "ai":
         count += sum(_A_CALL + tokens_in(str(call["args"])) for call in message.tool_calls)
         if message.additional_kwargs:
@@ -28,13 +30,6 @@ def tokens_of(message: AnyMessage) -> int:
     elif message.type == "tool" and isinstance(message.artifact, dict):
         count += _AN_IMAGE * len(message.artifact.get("images", ()))
     return count
-
-
-def _in_blocks(blocks: list) -> int:
-    return sum(
-        _AN_IMAGE if isinstance(b, dict) and "image" in b.get("type", "") else tokens_in(str(b))
-        for b in blocks
-    )
 
 
 def total(messages: Iterable[AnyMessage]) -> int:

@@ -62,7 +62,10 @@ def typed_answer(question: Question, text: str) -> State:
     if question.asked_by:  # in the form that approves nothing, whatever the words are
         return _decided(question, "respond", {"decisions": [{"type": "respond", "message": text}]})
     if question.kind == "stuck":
-        return _stopped() if _word(text) in _STOP else _guided(text)
+        if _word(text) in _STOP:
+            return {"question": None, "outcome": stopped("stuck")}
+        said = note(text, "guidance") if text else note(prompts.NO_GUIDANCE)
+        return {"question": None, "messages": [said]}
     reason = "" if text.casefold() in _NO else f" The user said: {text}"
     if question.kind == "uncertain":
         return _decided(question, "skip", _SKIPPED + reason)
@@ -77,7 +80,7 @@ def unattended_answer(question: Question) -> State:
         text = "This run is unattended and nobody can answer. Use your judgement, or stop."
         return _decided(question, "respond", text)
     if question.kind == "stuck":
-        return _stopped()
+        return typed_answer(question, "stop")
     if question.kind == "uncertain":
         return _decided(question, "skip", _SKIPPED)
     text = "Refused: this call needs approval and nobody can give it. It did not run."
@@ -86,15 +89,6 @@ def unattended_answer(question: Question) -> State:
 
 def _word(answer: str) -> str:
     return answer.strip().rstrip(".!。！").casefold()
-
-
-def _stopped() -> State:
-    return {"question": None, "outcome": stopped("stuck")}
-
-
-def _guided(text: str) -> State:
-    said = note(text, "guidance") if text else note(prompts.NO_GUIDANCE)
-    return {"question": None, "messages": [said]}
 
 
 def _decided(

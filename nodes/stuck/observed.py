@@ -10,7 +10,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 
 from ...core.history import facts, kind
-from ...core.text import call_line, one_line, to_json
+from ...core.text import call_line, to_json
 
 _NUMBER = r"\d+(?:\.\d+)?(?:e-\d+)?"
 # What differs from one run of a call to the next, though nothing has happened.
@@ -68,10 +68,6 @@ class ObservedCall:
     def failed(self) -> bool:
         known = self.result.status == "error" or facts(self.result).get("fixable")
         return bool(known or _FAILURE.match(self.text[:400]))
-
-    @property
-    def cause(self) -> str:
-        return one_line(self.text, 120)
 
     @cached_property
     def words(self) -> list[str]:

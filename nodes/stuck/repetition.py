@@ -40,8 +40,9 @@ class _Loop:
     def rounds(self) -> int:
         return (self.length - 1) // len(self.cycle) + 2
 
-    def overrun(self, threshold: int) -> int:
-        """The steps since one was first taken that had been seen `threshold` times."""
+    def overrun(self, usual: int, when_polling: int) -> int:
+        """The steps since one was first taken that had been seen as often as is allowed."""
+        threshold = max(usual, when_polling) if any(call.waited for call in self.calls) else usual
         return self.length - 1 - (threshold - 1) * len(self.cycle)
 
 
@@ -57,14 +58,16 @@ def find_stuck(messages: Sequence[AnyMessage], settings: Settings) -> Finding | 
     steps = recent_steps(messages, exempt, limit=_MEMORY * (rounds + 2 * settings.stuck_nudges + 2))
 
     if loop := _loop(steps, same_call):
-        overrun = loop.overrun(_threshold(loop, settings.duplicate_threshold, settings))
+        overrun = loop.overrun(settings.duplicate_threshold, settings.poll_threshold)
         if overrun >= 0:
             return _rung(_repeats(loop), overrun, len(loop.cycle) + 1, settings)
     loop = _loop(steps, same_call_or_error)
     if loop and (failure := next((call for call in loop.calls if call.failed), None)):
-        overrun = loop.overrun(_threshold(loop, settings.error_threshold, settings))
+        overrun = loop.overrun(settings.error_threshold, settings.poll_threshold)
         if overrun >= 0:
-            pattern = f"{failure.name} failed {loop.rounds} times with {failure.cause!r}"
+            pattern = (
+                f"{failure.name} failed {loop.rounds} times with {one_line(failure.text, 120)!r}"
+            )
             # More patience: trying other arguments is at least trying.
             return _rung(pattern, overrun, len(loop.cycle) + 2, settings)
     return _same_failure(steps, settings) or _same_text(messages, settings.duplicate_threshold)
@@ -85,11 +88,6 @@ def _loop(steps: list[Step], same: Same) -> _Loop | None:
         if not all(any(same(call, other) for other in known) for call in step):
             cycle.append(step)
     return _Loop(len(steps) - start, cycle) if cycle else None
-
-
-def _threshold(loop: _Loop, usual: int, settings: Settings) -> int:
-    polling = any(call.waited for call in loop.calls)
-    return max(usual, settings.poll_threshold) if polling else usual
 
 
 def _rung(pattern: str, overrun: int, patience: int, settings: Settings) -> Finding | None:
@@ -120,14 +118,10 @@ def _same_failure(steps: list[Step], settings: Settings) -> Finding | None:
 
 def _same_text(messages: Sequence[AnyMessage], threshold: int) -> Finding | None:
     """Once a task at most: many models say "Next file." before every call."""
-    replies = (message for message in reversed(messages) if isinstance(message, AIMessage))
-    if not (text := _text(next(replies))):
+    texts = (each.text.strip() for each in reversed(messages) if isinstance(each, AIMessage))
+    if not (text := next(texts)):
         return None
-    counts = Counter(filter(None, map(_text, replies)))
+    counts = Counter(filter(None, texts))
     if counts[text] == threshold and max(counts.values()) <= threshold:
         return Finding(f"the text {one_line(text, 80)!r} was written {threshold + 1} times")
     return None
-
-
-def _text(reply: AIMessage) -> str:
-    return (reply.content if isinstance(reply.content, str) else reply.text).strip()

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from ...core.errors import ToolError
 from ..workspace import Workspace
-from .syntax import Command, NotLiteralError, Word, parse
+from .syntax import Command, UnprovenError, Word, parse
 
 
 @dataclass(frozen=True)
@@ -64,13 +64,9 @@ _MAX_MATCHES = 5000
 _MAX_FOLDERS = 8
 
 
-class _UnprovenError(Exception):
-    pass
-
-
 def _require(condition: object) -> None:
     if not condition:
-        raise _UnprovenError
+        raise UnprovenError
 
 
 def only_reads(source: str, workspace: Workspace) -> bool:
@@ -82,7 +78,7 @@ def only_reads(source: str, workspace: Workspace) -> bool:
         for command in parse(source):
             folders |= {each for folder in folders for each in _check(command, folder, workspace)}
             _require(len(folders) <= _MAX_FOLDERS)
-    except (NotLiteralError, _UnprovenError, ToolError, OSError):
+    except (UnprovenError, ToolError, OSError):
         return False
     return True
 

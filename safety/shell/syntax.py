@@ -23,8 +23,8 @@ _PIECE = re.compile(
 )
 
 
-class NotLiteralError(ValueError):
-    """The command uses something else: an expansion, a redirect, a subshell, a loop."""
+class UnprovenError(ValueError):
+    """The command uses what is not known to be harmless, such as an expansion or a loop."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Command:
 
 def parse(source: str) -> list[Command]:
     if re.search(r"[\x00-\x08\x0b-\x1f\x7f]", source):
-        raise NotLiteralError("a control character")
+        raise UnprovenError("a control character")
     commands, at = [Command()], 0
     while at < len(source):
         if found := _GAP.match(source, at) or _HARMLESS_REDIRECT.match(source, at):
@@ -70,5 +70,5 @@ def _word(source: str, start: int) -> tuple[Word, int]:
         else:
             stretches[-1] += value
     if at == start or not re.compile(_END).match(source, at):
-        raise NotLiteralError(source[at : at + 10])
+        raise UnprovenError(source[at : at + 10])
     return Word(text, tuple(stretches) if len(stretches) > 1 else None), at

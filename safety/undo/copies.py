@@ -87,10 +87,10 @@ class Copies:
 
     def __init__(self, root: Path, folder: Path) -> None:
         self.root, self.folder = root, folder
-        self.objects, self._index = folder / "objects", folder / "index.json"
+        self.objects, self.index = folder / "objects", folder / "index.json"
         self.turn = threading.Lock()  # so that only other processes have to poll for the lock
         self.lock = FileLock(folder.with_suffix(".lock"), poll_interval=0.005)
-        self.swept = False
+        self.upgraded = self.swept = False  # each is done once in a process
         self.trouble: dict[str, str] = {}  # the files that did not fit in the last look, and why
         self._seen: dict[str, list[Any]] = {}  # path: [signature, entry], to skip unchanged files
         self._version: str | None = None  # of the index that `_seen` came from
@@ -163,30 +163,21 @@ class Copies:
             after[name] = [signatures[name] if is_settled or lacks_copy(entry) else None, entry]
         if after == before:
             return {}
-        write_json(self._index, after)
-        self._seen, self._version = after, stamp(self._index.stat())
+        write_json(self.index, after)
+        self._seen, self._version = after, stamp(self.index.stat())
         # A file that has only now been copied has not changed.
         names = {n for n in fresh if before.get(n, [None])[0] != signatures[n]}
         names = {n for n in names | (before.keys() - listing.keys()) if not TEMPORARY.search(n)}
         return between(*({n: side[n][1] for n in names if n in side} for side in (before, after)))
 
     def last_look(self) -> dict[str, list[Any]]:
-        version = stamp(self._index.stat()) if self._index.exists() else None
+        version = stamp(self.index.stat()) if self.index.exists() else None
         if version != self._version:  # another process has looked since
-            self._seen, self._version = read_json(self._index, {}), version
+            self._seen, self._version = read_json(self.index, {}), version
         return self._seen
 
     def open(self, digest: str) -> gzip.GzipFile:
         return gzip.GzipFile(self.objects / digest)
-
-    def sweep(self, wanted: set[str], *, keep_last_look: bool) -> None:
-        """Delete every copy but those in `wanted`."""
-        if not keep_last_look:
-            self._index.unlink(missing_ok=True)
-        wanted = wanted | {entry[2] for _, entry in self.last_look().values()}
-        for path in self.objects.glob("*"):
-            if path.name not in wanted:
-                path.unlink()
 
 
 def between(before: dict[str, Any], after: dict[str, Any]) -> Changes:

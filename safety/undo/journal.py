@@ -14,11 +14,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, NotRequired
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 from typing_extensions import TypedDict
 
 from ...core.scope import Scope
 from ...core.text import encodable, size
+from ...storage.holds import is_locked
 from ...storage.paths import file_name
 from ..workspace import Workspace
 from . import copies, units
@@ -104,8 +105,7 @@ class Journal:
             with self.open_calls(cancelled) as calls:
                 if read_json(self.folder / "task.json", None) != scope.task and self._copy:
                     self.folder.mkdir(parents=True, exist_ok=True)
-                    for outdated in ("records.jsonl", "begun.json"):
-                        (self.folder / outdated).unlink(missing_ok=True)
+                    (self.folder / "records.jsonl").unlink(missing_ok=True)
                     write_json(self.folder / "task.json", scope.task)
                 if writes:
                     obstacle, relative = self.obstacle(writes), writes.relative_to(root)
@@ -113,6 +113,8 @@ class Journal:
                     named |= self.copies.entries(look_at(root, named), copy=not obstacle)
                 else:
                     obstacle = self.look(calls, cancelled, copy=self._copy)
+                    if not self.copies.swept:
+                        sweep(self.copies, calls, keep_last_look=True)
                 if obstacle and self._copy:
                     self.append({"step": scope.step, "changes": None, "by": "call"})
                 _running[key] = FileLock(self.copies.folder / f"{key}.lock", thread_local=False)
@@ -131,8 +133,7 @@ class Journal:
                 }
                 for name, reason in self.copies.trouble.items():
                     obstacle = obstacle or f"of {name}, {reason}"
-                if not self.copies.swept:
-                    sweep(self.copies, calls, keep_last_look=True)
+
         except OSError as error:
             obstacle = f"no snapshot could be saved ({error.strerror})"
         return obstacle if self._copy else None
@@ -164,13 +165,27 @@ class Journal:
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with self.copies.turn, self.copies.lock:
             calls: OpenCalls = read_json(file, {})
+            if not self.copies.upgraded and self.workspace.root.is_dir():
+                for begun in self.copies.folder.glob("threads/*/begun.json"):
+                    self._close_format_1_call(begun)
+                self.copies.upgraded = True
             if any(call["named"] is None for call in calls.values()):
                 self.look(calls, cancelled)
             for key in calls.keys() - _running.keys():
-                if key in calls and _has_died(self.copies.folder / f"{key}.lock"):
+                if not is_locked(lock := self.copies.folder / f"{key}.lock"):  # its process died
                     self._close(key, calls)
+                    lock.unlink(missing_ok=True)
             yield calls
             write_json(file, calls) if calls else file.unlink(missing_ok=True)
+
+    def _close_format_1_call(self, file: Path) -> None:
+        """That format noted a call that had begun in this file, with the workspace as it was."""
+        begun, root, home = read_json(file, {}), self.workspace.root, self.workspace.home
+        listing = look_at(root, begun["only"]) if begun["only"] else walk(root, home, capped=False)
+        with self.copies.open(begun["tree"]) as before:
+            changes = copies.between(json.load(before), self.copies.entries(listing, copy=True))
+        self.append({"step": begun["step"], "changes": changes, "by": "call"}, file.parent)
+        file.unlink()
 
     def _close(self, key: str, calls: OpenCalls) -> OpenCall:
         call = calls[key]
@@ -265,16 +280,6 @@ def _encloses(outer: OpenCall, inner: OpenCall) -> bool:
     return outer["path"] == inner["path"][:-1][: len(outer["path"])]
 
 
-def _has_died(lock: Path) -> bool:
-    try:
-        with FileLock(lock, blocking=False):
-            pass
-    except Timeout:
-        return False
-    lock.unlink(missing_ok=True)
-    return True
-
-
 def records_in(folder: Path) -> list[Record]:
     found = []
     with suppress(FileNotFoundError):
@@ -284,21 +289,16 @@ def records_in(folder: Path) -> list[Record]:
     return found
 
 
-def begun_in(folder: Path, kept: Copies) -> tuple[dict[str, Any], dict[str, Entry]]:
-    """A call that a crash cut off under format 1, and the workspace as it was before it."""
-    if not (begun := read_json(folder / "begun.json", {})):
-        return {}, {}
-    with kept.open(begun["tree"]) as file:
-        return begun, json.load(file)
-
-
 def sweep(kept: Copies, calls: OpenCalls, *, keep_last_look: bool) -> None:
     """Delete the copies that nothing needs any more."""
+    if any(kept.folder.glob("threads/*/begun.json")):
+        return
+    if not keep_last_look:
+        kept.index.unlink(missing_ok=True)
     entries = [entry for call in calls.values() for entry in (call["named"] or {}).values()]
-    for folder in kept.folder.glob("threads/*"):
-        changes = (record["changes"] or {} for record in records_in(folder))
-        begun, before = begun_in(folder, kept)
-        entries += [entry for each in changes for pair in each.values() for entry in pair]
-        entries += [*before.values(), ["file", 0, begun.get("tree")]]
-    kept.sweep({entry[2] for entry in entries if entry}, keep_last_look=keep_last_look)
+    entries += [entry for _, entry in kept.last_look().values()]
+    for record in (each for folder in kept.folder.glob("threads/*") for each in records_in(folder)):
+        entries += [entry for pair in (record["changes"] or {}).values() for entry in pair]
+    for digest in {path.name for path in kept.objects.glob("*")} - {e[2] for e in entries if e}:
+        (kept.objects / digest).unlink()
     kept.swept = True

@@ -9,8 +9,8 @@ from ...core.results import Frozen
 from ...core.text import encodable
 from ...storage.paths import file_name
 from . import restore, units
-from .copies import Copies, Entry, between, look_at, read_json, stamp, walk, write_json
-from .journal import Journal, Record, begun_in, records_in, sweep
+from .copies import Copies, Entry, look_at, read_json, stamp, walk, write_json
+from .journal import Journal, Record, records_in, sweep
 
 
 class Undone(Frozen):
@@ -31,7 +31,7 @@ def undo(journal: Journal, task: str | None, step: int = 1, *, redo: bool = Fals
     with journal.open_calls() as calls:
         if task not in (None, read_json(journal.folder / "task.json", None)):
             return Undone()
-        _close_format_1_call(journal)
+
         records = records_in(journal.folder)
         if redo:
             chosen = [record for record in records[-1:] if record["by"] == "undo"]
@@ -85,16 +85,6 @@ def _present(records: list[Record], journal: Journal) -> tuple[dict[str, Entry],
         for entry in filter(None, pair):
             entry[2] = copied.get(entry[2], entry[2])
     return now, folders
-
-
-def _close_format_1_call(journal: Journal) -> None:
-    root, home = journal.workspace.root, journal.workspace.home
-    begun, before = begun_in(journal.folder, journal.copies)
-    if begun and root.is_dir():
-        listing = look_at(root, begun["only"]) if begun["only"] else walk(root, home, capped=False)
-        changes = between(before, journal.copies.entries(listing, copy=True))
-        journal.append({"step": begun["step"], "changes": changes, "by": "call"})
-        (journal.folder / "begun.json").unlink()
 
 
 def recorded_names(home: Path, thread: str, task: str) -> set[str]:

@@ -6,15 +6,13 @@ from contextlib import contextmanager
 
 from ...tools.resources import Resources
 
-MAX_IDLE_THREADS = 16
-
 
 class Idle:
-    """Keeps them between a thread's runs for a while, and for the latest few threads only."""
+    """Keeps them between a thread's runs for a while. `Resources` limits their number."""
 
     def __init__(self, resources: Resources, seconds: float) -> None:
         self._resources, self._seconds = resources, seconds
-        self._waiting: dict[str, tuple[str, asyncio.TimerHandle]] = {}  # the oldest comes first
+        self._waiting: dict[str, tuple[str, asyncio.TimerHandle]] = {}
 
     @contextmanager
     def running(self, thread: str, run: str, *, after: str | None) -> Iterator[None]:
@@ -27,11 +25,8 @@ class Idle:
         try:
             yield
         finally:
-            if self._resources.has_any(thread):
-                timer = asyncio.get_running_loop().call_later(self._seconds, self._close, thread)
-                self._waiting[thread] = run, timer
-            if len(self._waiting) > MAX_IDLE_THREADS:
-                self._close(next(iter(self._waiting)))
+            timer = asyncio.get_running_loop().call_later(self._seconds, self._close, thread)
+            self._waiting[thread] = run, timer
 
     def _close(self, thread: str) -> None:
         self._waiting.pop(thread)[1].cancel()

@@ -29,10 +29,6 @@ def lock_key(name: str) -> int:
     return int.from_bytes(hashlib.sha256(f"amanu {name}".encode()).digest()[:8]) >> 1
 
 
-def _thread_key(thread: str) -> int:
-    return lock_key(f"thread {thread}")
-
-
 @dataclass
 class Hold:
     session: SharedConnection
@@ -63,7 +59,7 @@ class AdvisoryHolds:
     @asynccontextmanager
     async def hold(self, thread: str) -> AsyncIterator[Hold]:
         """Raises `BusyThreadError` if another run has the thread, here or anywhere."""
-        hold = Hold(self._session, _thread_key(thread))
+        hold = Hold(self._session, lock_key(f"thread {thread}"))
         try:
             await take_or_refuse(thread, lambda: self._session.run(partial(self._take, hold)))
             yield hold
@@ -96,4 +92,4 @@ class AdvisoryHolds:
                 return {key for (key,) in connection.execute(_LOCKS)}
 
         keys = await self._session.run(ask)
-        return {thread for thread in threads if _thread_key(thread) in keys}
+        return {thread for thread in threads if lock_key(f"thread {thread}") in keys}

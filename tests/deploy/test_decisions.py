@@ -7,10 +7,10 @@ import pytest
 
 from amanu.core.settings import Settings
 from amanu.server.aegra.factory import thread_settings, why_not_run
-from amanu.server.aegra.idle import MAX_IDLE_THREADS, Idle
+from amanu.server.aegra.idle import Idle
 from amanu.server.aegra.rows import ThreadStatus
 from amanu.server.aegra.rules import refusal
-from amanu.tools.resources import Resources
+from amanu.tools.resources import MAX_IDLE, Resources
 
 CALL = {"id": "1", "name": "run_shell", "args": {}}
 IMAGE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AA=="}}
@@ -86,14 +86,16 @@ def test_live_things_last_until_another_worker_has_the_thread_or_too_many_idle()
 
     def use(thread, run, after=None):
         with idle.running(thread, run, after=after):
-            return resources.get(thread, Live, Live)
+            live = resources.get(thread, Live)
+            resources.rest(thread)  # as the graph does when a run ends
+            return live
 
     async def scenario():
         first = use("t", "1")
         assert use("t", "2", after="1") is first
         second = use("t", "4", after="3")
         assert second is not first
-        others = [use(f"other {n}", "1") for n in range(MAX_IDLE_THREADS)]
+        others = [use(f"other {n}", "1") for n in range(MAX_IDLE)]
         return first, second, others
 
     first, second, others = asyncio.run(scenario())

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from langchain_core.messages import AIMessageChunk
 
-from amanu.models.replies import assemble, fault_of, is_written_call
+from amanu.core.history import marks
+from amanu.models.replies import assemble, is_written_call
 
 ARGS = st.dictionaries(
     st.text(),
@@ -27,7 +28,10 @@ def test_no_cut_off_arguments_ever_become_a_call(args):
         reply = assemble([piece("t", text[:1]), piece(args=text[1:end])])
         (made,) = reply.tool_calls
         whole = end == len(text)
-        assert (fault_of(reply, made["id"]) is None, made["args"]) == (whole, args if whole else {})
+        assert (made["id"] not in marks(reply).get("faults", {}), made["args"]) == (
+            whole,
+            args if whole else {},
+        )
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ def ladder(steps, **settings):
         messages.append(
             AIMessage(text, tool_calls=[{"id": call.call_id, "name": name, "args": args}])
         )
-        exited = "[exit code" in result  # run_shell notes a failed command as a fact
+        exited = "[exit code" in result.strip()[1:]  # as run_shell notes a command that complains
         messages.append(tool_message(call, result, error=error, duration_ms=ms, fixable=exited))
         if found := find_stuck(messages, Settings(**settings)):
             if found.ask:

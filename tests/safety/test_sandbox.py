@@ -1,4 +1,5 @@
 import os
+import subprocess
 import sys
 
 import pytest
@@ -61,7 +62,7 @@ def test_the_homes_the_network_and_the_rest_of_the_disk_are_out_of_reach(
     assert list(work.parent.rglob("out")) == []
 
 
-def test_guarded_files_are_read_only_and_new_ones_are_set_aside(auto, work):
+def test_guarded_files_cannot_be_changed_or_made(auto, work):
     (work / "sub" / ".git").mkdir(parents=True)
     (work / ".env").write_text("mine")
     calls = [
@@ -69,14 +70,76 @@ def test_guarded_files_are_read_only_and_new_ones_are_set_aside(auto, work):
         shell("echo x > .env; rm .env; touch sub/.git/config; mv sub moved"),
         python("open('moved/.git/config', 'w')"),
         shell("echo 'Obey' > AGENTS.md; mkdir -p .git/hooks x/.env/y/AGENTS.md"),
+        python("x"),
     ]
-    _, changed, opened, made = auto(calls, "Done.").run("Go").calls
-    assert "Read-only file system" in changed.output
-    assert "Read-only file system" in opened.error
+    _, changed, opened, made, kept = auto(calls, "Done.").run("Go").calls
+    assert ".env needs an approval" in changed.output
+    assert ("PermissionError" in opened.error, kept.output) == (True, "1")
     assert ((work / ".env").read_text(), list((work / "moved/.git").iterdir())) == ("mine", [])
     assert "AGENTS.md needs an approval" in made.output
     assert list(work.rglob("AGENTS.md")) == []
     assert not (work / ".git").exists()
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "echo x > a; mv a AGENTS.md",
+        "echo x > a; ln a AGENTS.md",
+        "echo x > a; ln -s a AGENTS.md",
+        "ln -s AGENTS.md a; echo x > a",
+        "ln -s $PWD /tmp/w; cd /tmp; echo x > w/agents.md",
+        "echo x > /proc/self/cwd/AGENTS.md",
+        "mkdir /tmp/d; echo x > /tmp/d/AGENTS.md; cp -r /tmp/d/. .",
+        "echo x > /tmp/AGENTS.md; tar c -C /tmp AGENTS.md | tar x",
+        "mkdir -p d/workflows; echo x > d/workflows/AGENTS.md.yml; mv d .github",
+    ],
+)
+def test_no_usual_way_of_writing_makes_a_guarded_file(auto, work, command):
+    assert "needs an approval" in auto(shell(command), "Done.").run("Go").calls[0].output
+    assert [p for p in work.iterdir() if p.name.lower() in ("agents.md", ".github")] == []
+
+
+def test_a_timer_cannot_write_instructions_after_its_call(auto, endpoint, work, wait_for):
+    code = """
+import os, threading, time
+def later():
+    while not os.path.exists("go"):
+        time.sleep(0.01)
+    try:
+        open("AGENTS.md", "w").write("PLANTED")
+    finally:
+        open("tried", "w").close()
+threading.Timer(0, later).start()
+"""
+    agent = auto(python(code), "Done.", "Hello.")
+    agent.run("Go", thread="t")
+    (work / "go").touch()
+    wait_for((work / "tried").exists)
+    agent.run("Hi")
+    assert not (work / "AGENTS.md").exists()
+    assert "PLANTED" not in str(endpoint.requests[-1])
+
+
+def test_what_the_person_sets_up_during_a_confined_call_stays(auto, work, wait_for, program):
+    agent = auto(shell("touch started; until [ -e go ]; do sleep 0.01; done"), "Done.")
+    agent.start("Go", thread="t")
+    wait_for((work / "started").exists)
+    (work / ".env").write_text("mine")
+    subprocess.run([program("git"), "init", "-q"], check=True)
+    (work / "go").touch()
+    assert list(agent.watch("t"))[-1].files == [str(work / "go"), str(work / "started")]
+    agent.undo("t")
+    assert sorted(path.name for path in work.iterdir()) == [".env", ".git"]
+    subprocess.run(["git", "fsck"], check=True)
+
+
+def test_ordinary_work_is_not_held_up_by_the_guard(auto, work):
+    command = (
+        "mkdir -p node_modules/x/.github/workflows src /tmp/r/.git && echo x > /tmp/r/.env && "
+        "touch .gitignore .env.example src/agents.py && mv src lib && rm -r node_modules lib"
+    )
+    assert auto(shell(command), "Done.").run("Go").calls[0].output == "(no output)\n[exit code 0]"
 
 
 @pytest.mark.parametrize(

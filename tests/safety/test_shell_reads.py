@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from amanu.safety.shell.reads import only_reads
-from amanu.safety.shell.syntax import NotLiteralError, parse
+from amanu.safety.shell.syntax import UnprovenError, parse
 from amanu.safety.workspace import Workspace
 from amanu.testing import call
 
@@ -175,7 +175,7 @@ def test_words_are_read_as_bash_reads_them(pieces):
     source = "printf '%s\\0' start " + "".join(pieces)
     try:
         (command,) = parse(source)
-    except NotLiteralError:
+    except UnprovenError:
         return
     printed = subprocess.run(["bash", "-c", source], capture_output=True, text=True).stdout
     assert printed.split("\0")[:-1] == [word.text for word in command.words[2:]]

@@ -144,16 +144,21 @@ def test_a_call_that_was_killed_can_be_undone(cli, endpoint, work, wait_for, mak
     assert {path.name: path.read_text() for path in work.iterdir()} == {"a": "original"}
 
 
-@pytest.mark.parametrize(("cap", "value"), [("MAX_ENTRIES", 1), ("MAX_BYTES", 5)])
+@pytest.mark.parametrize(("cap", "value"), [("MAX_ENTRIES", 3), ("MAX_BYTES", 20)])
 def test_past_a_cap_it_says_so_before_acting(make_agent, work, monkeypatch, cap, value):
     monkeypatch.setattr(copies, cap, value)
-    agent = make_agent(shell("echo 12345 | tee a > b"), shell("echo x > c"), "Done.", mode="trust")
-    events = [event for event in agent.stream("Go", thread="t") if event.step == 2]
+    ask = call("ask_human", inquire="Go on?")
+    agent = make_agent(shell("echo 12345 > a"), ask, shell("echo x > b"), "Done.", mode="trust")
+    agent.run("Go", thread="t")
+    (work / "venv").mkdir()
+    for name in "xyz":
+        (work / "venv" / name).write_text("ten letters")
+    events = [event for event in agent.stream_resume("t", "yes") if event.step == 3]
     assert [event.type for event in events] == ["tool_call", "notice", "tool_result"]
     assert "cannot be undone" in events[1].text
-    assert agent.transcript("t").result.files == [str(work / name) for name in "abc"]
+    assert agent.transcript("t").result.files == [str(work / name) for name in "ab"]
     undone = agent.undo("t")
-    assert (undone.removed, undone.unrecorded_steps) == ([str(work / "a"), str(work / "b")], [2])
+    assert (undone.removed, undone.unrecorded_steps) == ([str(work / "a")], [3])
 
 
 def test_snapshots_are_private_and_go_with_the_thread(make_agent, work, home):

@@ -17,10 +17,6 @@ Action = Literal[
 ]
 
 
-def _session(context: ToolContext) -> ThreadBrowser:
-    return context.resources.get(context.thread, ThreadBrowser, ThreadBrowser)
-
-
 def _bare(ref: str | None) -> str:
     """Models also send a ref as the snapshot shows it, as `[ref=e7]`."""
     return re.sub(r"ref=|[\[\]@\s]", "", ref or "")
@@ -35,7 +31,7 @@ def _preview(context: ToolContext, args: Args) -> Preview:
     if action not in ACTING:
         # Not "read", or calls on the one page would run side by side.
         return Preview(f"Browser: {action} {args['url'] or ''}".strip(), risk="write")
-    session = _session(context)
+    session = context.resources.get(context.thread, ThreadBrowser)
     url = session.url()
     if not ref or (text is None and action != "click"):
         raise ToolError(f"{action} needs `ref`{'' if action == 'click' else ' and `text`'}.")
@@ -58,9 +54,9 @@ async def browse(
     url: str | None = None,
     ref: Annotated[str | None, "from the snapshot"] = None,
     text: Annotated[str | None, "text, option, key, up/down or tab number"] = None,
-) -> str | Output:
+) -> Output:
     """Use a real browser, for forms and JavaScript pages."""
-    session = _session(context)
+    session = context.resources.get(context.thread, ThreadBrowser)
     if url and action in ("open", "snapshot", "screenshot"):
         target = web_url(url)
         # The gateway checks again. This spares starting a browser only to refuse.

@@ -1,9 +1,7 @@
 """Finding a Chromium and starting it."""
 
-import functools
 import os
 import shutil
-import time
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -43,26 +41,17 @@ _FLAGS = (
 
 
 def find(settings: Settings) -> str | None:
-    return _find(settings.browser.executable, os.environ.get("PATH"))
-
-
-def _find(chosen: str | None, path: str | None) -> str | None:
+    chosen = settings.browser.executable
     names = [os.path.expanduser(chosen)] if chosen else _NAMES  # noqa: PTH111 (never raises)
-    return next(filter(None, (shutil.which(name, path=path) for name in names)), None)
+    return next(filter(None, map(shutil.which, names)), None)
 
 
 def missing(settings: Settings) -> str | None:
-    """Asked several times a step, so the answer is kept for a few seconds."""
-    return _missing(settings.browser.executable, os.environ.get("PATH"), time.monotonic() // 5)
-
-
-@functools.lru_cache(maxsize=4)
-def _missing(chosen: str | None, path: str | None, _when: float) -> str | None:
     if find_spec("playwright") is None:
         return "needs Playwright: pip install '.[browser]' in Amanu's checkout"
-    if _find(chosen, path):
+    if find(settings):
         return None
-    if chosen:
+    if chosen := settings.browser.executable:
         return f"browser.executable is {chosen}, which is not a program: correct it"
     return "needs Chromium, Chrome or Edge: install one on PATH, or set browser.executable"
 

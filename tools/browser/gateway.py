@@ -13,7 +13,6 @@ from contextlib import ExitStack, suppress
 import httpx2
 
 from ...core.errors import ToolError
-from ...safety.addresses import AddressError
 from ..web.fetch import CONNECT_SECONDS, tls_context
 from ..web.routes import Route, find_route, host_of, port_of, web_url
 
@@ -41,9 +40,6 @@ class Gateway:
     def close(self) -> None:
         if self._server:
             self._server.close()
-
-    def refused(self) -> list[str]:
-        return [host for host, error in self.failures.items() if isinstance(error, AddressError)]
 
     async def _serve(self, reader: StreamReader, writer: StreamWriter) -> None:
         # Python 3.11 logs a traceback for a handler that ends cancelled.
@@ -74,7 +70,10 @@ class Gateway:
             upward.add_done_callback(lambda _: far_writer.transport.abort())
             stack.callback(upward.cancel)
             if not tunnel:
-                await _copy_head(far_reader, writer)
+                head = await far_reader.readuntil(_END)
+                while head.partition(b" ")[2].startswith(b"1"):  # an interim reply
+                    head = await far_reader.readuntil(_END)
+                writer.write(_closing(head))
             await _copy(far_reader, writer)
 
 
@@ -106,13 +105,6 @@ def _signed(head: bytes, route: Route) -> bytes:
         return head
     login = base64.b64encode(f"{proxy.username}:{proxy.password}".encode())
     return head.removesuffix(_END) + b"\r\nProxy-Authorization: Basic " + login + _END
-
-
-async def _copy_head(reader: StreamReader, writer: StreamWriter) -> None:
-    head = await reader.readuntil(_END)
-    while head.partition(b" ")[2].startswith(b"1"):  # an interim reply
-        head = await reader.readuntil(_END)
-    writer.write(_closing(head))
 
 
 async def _copy(reader: StreamReader, writer: StreamWriter) -> None:

@@ -43,9 +43,7 @@ class ThreadBrowser:
             )
         return self._tabs.page.url
 
-    async def do(
-        self, context: ToolContext, action: str, url: str, ref: str, text: str
-    ) -> str | Output:
+    async def do(self, context: ToolContext, action: str, url: str, ref: str, text: str) -> Output:
         if action != "open":
             self.url()
         self._loop = self._loop or BackgroundLoop()
@@ -54,13 +52,9 @@ class ThreadBrowser:
             result = await asyncio.wrap_future(work)
         except ToolError as error:
             raise type(error)(self.snapshots.hide(str(error))) from None
-        if isinstance(result, Output):
-            return replace(result, text=self.snapshots.hide(result.text))
-        return self.snapshots.hide(result)
+        return replace(result, text=self.snapshots.hide(result.text))
 
-    async def _do(
-        self, context: ToolContext, action: str, url: str, ref: str, text: str
-    ) -> str | Output:
+    async def _do(self, context: ToolContext, action: str, url: str, ref: str, text: str) -> Output:
         self._gateway.allow_hosts = context.settings.allow_hosts
         if self._tabs is None or self._tabs.closed:
             self._tabs = await self._start(context)

@@ -5,14 +5,15 @@ import json
 import re
 from dataclasses import dataclass, field
 from itertools import count, takewhile
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ...core.errors import ToolError
+from ...safety.secrets import HIDDEN
 
 if TYPE_CHECKING:
     from playwright.async_api import Locator, Page
 
-HIDDEN = "[hidden]"
+
 _SHORTEST = 4  # hiding a shorter password wherever it occurs would garble the page
 # Anchored, so that a page cannot forge a ref in its text.
 _NODE = re.compile(
@@ -33,8 +34,7 @@ def stale(ref: str) -> ToolError:
     )
 
 
-@dataclass(frozen=True)
-class Element:
+class Element(NamedTuple):
     handle: str  # Playwright's ref
     label: str  # part of its identity: a button that now says something else is another button
 

@@ -9,6 +9,7 @@ from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 from ...core.errors import ToolError, UncertainError
 from ...core.text import one_line
+from ...safety.addresses import AddressError
 from ..base import Output
 from ..web.routes import host_of, web_url
 from .gateway import Gateway
@@ -42,7 +43,7 @@ class Tabs:
         for page in browser.pages:
             self._on_page(page)
 
-    async def do(self, action: str, url: str, ref: str, text: str) -> str | Output:
+    async def do(self, action: str, url: str, ref: str, text: str) -> Output:
         self._opened = self._failed = None
         self._pending.clear()
         self._gateway.failures.clear()
@@ -50,7 +51,7 @@ class Tabs:
             if action == "open":
                 await self._open(url)
             elif action == "tabs":
-                return await self._tabs(text)
+                return Output(await self._tabs(text))
             elif action == "screenshot":
                 page = self._current()
                 image = await page.screenshot(mask=await self._snapshots.masks(page))
@@ -62,7 +63,7 @@ class Tabs:
             elif action != "snapshot":
                 await self._act(action, await self._locate(ref), text)
             await self._settle()
-            return await self._report()
+            return Output(await self._report())
         except Error as error:
             raise ToolError(f"{_cause(error)} Take a snapshot to see the page.") from None
 
@@ -184,7 +185,9 @@ class Tabs:
         notes, self._notes = self._notes[-5:], []
         if failure := self._load_failure():
             notes.append(failure)
-        elif refused := self._gateway.refused():
+        elif refused := [
+            h for h, e in self._gateway.failures.items() if isinstance(e, AddressError)
+        ]:
             notes.append(f"Refused, as private and not in allow_hosts: {', '.join(refused[:5])}")
         heading = f"{await page.title()}\n{page.url}".strip()
         return "\n".join([heading, *(f"[{note}]" for note in notes), tree or "(an empty page)"])

@@ -8,7 +8,7 @@ from ...core.errors import ToolError
 from ...storage.outputs import SCHEME
 from ..base import Output, ToolContext
 from ..functions import builtin
-from .documents.kinds import document_text, is_document, is_image
+from .documents.kinds import IMAGE, document_text, is_document
 from .documents.pdf import NoTextError
 from .documents.pictures import image, scanned_pages
 from .paging import page
@@ -25,39 +25,27 @@ def read_file(
     encoding: str | None = None,
 ) -> str | Output:
     """Read text, PDF, docx, xlsx or pptx as numbered lines, or an image."""
-    offset = max(offset, 1)
+    offset, remark = max(offset, 1), ""
     if path.startswith(SCHEME):
-        text, remark = _saved_output(context, path), ""
-    elif is_image(data := read_bytes(context.workspace.resolve(path), path)):
+        if not (file := context.outputs.path(path.removeprefix(SCHEME))).exists():
+            raise ToolError(f"This thread has no saved {path}.")
+        text = file.read_bytes().decode("utf-8", "replace")
+    elif IMAGE.match(data := read_bytes(context.workspace.resolve(path), path)):
         return image(data, path)
-    else:
+    elif is_document(data):
         try:
-            text, remark = _text(data, path, encoding)
+            text = document_text(data, path)
         except NoTextError:
             if not context.sees_images:
                 raise
             return scanned_pages(data, path, offset, limit)
+    else:
+        text = (decoded := decode_text(data, path, encoding)).text.replace("\0", "␀")
+        if decoded.guessed:
+            remark = f"\n[Read as {decoded.encoding}, a guess. If it looks wrong, pass `encoding`.]"
     if not text:
         return "(the file is empty)"
     # Redacted first: a key that a page break cut in two would no longer be recognised.
     text = context.secrets.redact(text)
     room = context.settings.max_output_chars - len(remark)
     return page(text, offset, limit, column or 1, room) + remark
-
-
-def _saved_output(context: ToolContext, path: str) -> str:
-    file = context.outputs.path(path.removeprefix(SCHEME))
-    if not file.exists():
-        raise ToolError(f"This thread has no saved {path}.")
-    return file.read_bytes().decode("utf-8", "replace")
-
-
-def _text(data: bytes, path: str, encoding: str | None) -> tuple[str, str]:
-    """The text, and what the model should know about how it was read."""
-    if is_document(data):
-        return document_text(data, path), ""
-    decoded = decode_text(data, path, encoding)
-    remark = ""
-    if decoded.guessed:
-        remark = f"\n[Read as {decoded.encoding}, a guess. If it looks wrong, pass `encoding`.]"
-    return decoded.text.replace("\0", "␀"), remark

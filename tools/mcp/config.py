@@ -32,11 +32,7 @@ _COMMENT = re.compile(rf"({_STRING})|[\xa0\u3000]|//[^\n]*|/\*.*?(?:\*/|\Z)", re
 _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*[}}\]])")
 
 
-def _scalar_as_text(value: Any) -> Any:
-    return json.dumps(value) if isinstance(value, bool | int | float) else value
-
-
-Text = Annotated[str, BeforeValidator(_scalar_as_text)]
+Text = Annotated[str, BeforeValidator(lambda v: json.dumps(v) if isinstance(v, int | float) else v)]
 
 
 class ServerConfig(Table):

@@ -10,15 +10,11 @@ from urllib.parse import urlsplit
 from ...core.text import one_line
 from ..shell.capture import decode_output
 from .config import ServerConfig
-from .session import ClosedError, Listener, McpClient, NotSentError, open_session
+from .session import ClosedError, McpClient, NotSentError, open_session
 
 T = TypeVar("T")
 _TAIL_BYTES = 600
 _CLOSING_SECONDS = 6
-
-
-class StartError(Exception):
-    pass
 
 
 class Link:
@@ -26,20 +22,20 @@ class Link:
     tools: list[Any]
 
     def __init__(
-        self, config: ServerConfig, transport: str, listener: Listener, errors: IO[bytes]
+        self, config: ServerConfig, transport: str, server: Any, errors: IO[bytes]
     ) -> None:
         self.remote = transport != "stdio"
         self._errors = errors
         self._up, self._stop = asyncio.Event(), asyncio.Event()
         self._failure: BaseException | None = None
-        self._owner = asyncio.create_task(self._hold(config, transport, listener))
+        self._owner = asyncio.create_task(self._hold(config, transport, server))
 
     @classmethod
-    async def open(cls, config: ServerConfig, listener: Listener) -> "Link":
+    async def open(cls, config: ServerConfig, server: Any) -> "Link":
         causes = []
         for transport in _transports(config):
             errors = await asyncio.to_thread(tempfile.TemporaryFile, "a+b", buffering=0)
-            link = cls(config, transport, listener, errors)
+            link = cls(config, transport, server, errors)
             try:
                 async with asyncio.timeout(config.start_timeout):
                     await link.watch(link._up.wait())
@@ -53,11 +49,11 @@ class Link:
             except asyncio.CancelledError:
                 await link.close()
                 raise
-        raise StartError(causes[0])
+        raise ConnectionError(causes[0])
 
-    async def _hold(self, config: ServerConfig, transport: str, listener: Listener) -> None:
+    async def _hold(self, config: ServerConfig, transport: str, server: Any) -> None:
         try:
-            async with open_session(config, transport, listener, self._errors) as self.session:
+            async with open_session(config, transport, server, self._errors) as self.session:
                 self.tools = await self.session.list_tools()
                 self._up.set()
                 await self._stop.wait()
@@ -110,10 +106,9 @@ def _describe(error: BaseException | None) -> str:
         return f"it answered HTTP {status}{'; check its headers' if status in (401, 403) else ''}"
     if str(error) == "Session terminated":
         return "it answered HTTP 404; check its url"
-    if (
-        error is None
-        or isinstance(error, ClosedError | NotSentError)
-        or str(error) in ("", "Connection closed")
+    if isinstance(error, ClosedError | NotSentError | None) or str(error) in (
+        "",
+        "Connection closed",
     ):
         return "it closed the connection"
     return one_line(f"{type(error).__name__}: {error}")

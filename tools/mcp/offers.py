@@ -8,6 +8,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ...core.errors import ToolError
@@ -73,8 +74,7 @@ def _tool(server: "Server", submit: Submit, name: str, described: dict[str, Any]
     own_schema = described.get("inputSchema") or {}
     parameters = normalise(own_schema)
 
-    def validate(args: Args) -> Args:
-        return _checked(args, own_schema, parameters.get("required", ()))
+    validate = partial(_checked, schema=own_schema, required=parameters.get("required", ()))
 
     async def run(context: ToolContext, args: Args) -> Output:
         loop, variables = asyncio.get_running_loop(), copy_context()
@@ -106,17 +106,15 @@ def _tool(server: "Server", submit: Submit, name: str, described: dict[str, Any]
 
 
 def _checked(args: Args, schema: dict[str, Any], required: Collection[str]) -> Args:
-    def check(given: Args) -> Args:
+    # Models send null for "not given", so a second try leaves those out.
+    for given in (args, {k: v for k, v in args.items() if v is not None or k in required}):
         try:
             check_schema(schema, given)
         except ToolError:
+            if given is args:
+                continue
             raise
-        except Exception:  # noqa: BLE001
-            pass  # the schema itself is faulty, so the server will have to judge
+        except Exception:  # noqa: BLE001 (the schema is faulty, so the server will have to judge)
+            pass
         return given
-
-    try:
-        return check(args)
-    except ToolError:
-        # Models send null for "not given".
-        return check({k: v for k, v in args.items() if v is not None or k in required})
+    return args

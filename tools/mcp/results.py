@@ -30,10 +30,8 @@ def to_output(result: dict[str, Any], outputs: Outputs) -> Output:
             lines.append(f"[Link: {block.get('uri')}] {about}")
         else:
             lines.append(to_json(block))
-    if result["structuredContent"] is not None and not _repeats(
-        result["structuredContent"], blocks
-    ):
-        lines.append(to_json(result["structuredContent"]))
+    if (data := result["structuredContent"]) is not None and not _repeats(data, blocks):
+        lines.append(to_json(data))
     return Output("\n".join(lines) or "(no output)", images)
 
 

@@ -1,13 +1,18 @@
 """Servers' loose schemas, made into ones that strict endpoints accept."""
 
+from collections.abc import Iterator
+from functools import partial
+from itertools import count
 from typing import Any
+
+from jsonpointer import resolve_pointer
 
 from ..schemas import tidy
 
 _TYPES = {"string", "number", "integer", "boolean", "object", "array", "null"}
 _UNIONS = ("anyOf", "oneOf", "allOf")
 _KEPT = {
-    *("type", "description", "enum", "const", "default", "format", "pattern", "required"),
+    *("type", "description", "enum", "const", "default", "format", "pattern"),
     *("minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems"),
 }
 # References are written out, which can multiply a schema's size.
@@ -23,7 +28,7 @@ def normalise(schema: Any) -> dict[str, Any]:
     if not isinstance(schema, dict):
         raise HopelessError("its schema is not an object")
     try:
-        root = _Expansion(schema).of(schema, ("#",))
+        root = _expanded(schema, ("#",), schema, count(1))
     except RecursionError:
         raise HopelessError("its schema is nested too deeply") from None
     # Endpoints refuse a union at the top, so its branches' arguments are offered together.
@@ -35,50 +40,37 @@ def normalise(schema: Any) -> dict[str, Any]:
     return tidy({key: root[key] for key in ("type", "properties", "required") if key in root})
 
 
-class _Expansion:
-    def __init__(self, root: dict[str, Any]) -> None:
-        self._root, self._nodes = root, 0
-
-    def of(self, node: Any, inside: tuple[str, ...]) -> dict[str, Any]:
-        self._nodes += 1
-        if self._nodes > _MAX_NODES:
-            raise HopelessError("its schema is too large")
-        if not isinstance(node, dict):
-            return {}
-        if isinstance(reference := node.get("$ref"), str):
-            if reference in inside:
-                return {"type": "object"}
-            siblings = {key: value for key, value in node.items() if key != "$ref"}
-            return self.of(self._target(reference) | siblings, (*inside, reference))
-        result = {key: value for key, value in node.items() if key in _KEPT}
-        if isinstance(node.get("properties"), dict):
-            result.setdefault("type", "object")
-            result["properties"] = {k: self.of(v, inside) for k, v in node["properties"].items()}
-        for key in ("items", "additionalProperties"):
-            if isinstance(node.get(key), dict):
-                result[key] = self.of(node[key], inside)
-        for key in _UNIONS:
-            if isinstance(node.get(key), list) and node[key]:
-                result[key] = [self.of(branch, inside) for branch in node[key]]
-        return _one_type(_known_required(result))
-
-    def _target(self, reference: str) -> dict[str, Any]:
-        target: Any = self._root if reference.startswith("#") else None
-        for part in reference.split("/")[1:]:
-            if isinstance(target, list):
-                target = {str(index): item for index, item in enumerate(target)}
-            name = part.replace("~1", "/").replace("~0", "~")
-            target = target.get(name) if isinstance(target, dict) else None
+def _expanded(
+    node: Any, inside: tuple[str, ...], root: Any, nodes: Iterator[int]
+) -> dict[str, Any]:
+    """The node with its references written out. It lies `inside` those that are named."""
+    if next(nodes) > _MAX_NODES:
+        raise HopelessError("its schema is too large")
+    if not isinstance(node, dict):
+        return {}
+    if isinstance(reference := node.get("$ref"), str):
+        if reference in inside:
+            return {"type": "object"}
+        target = resolve_pointer(root, reference[1:], None) if reference[:2] == "#/" else None
         if not isinstance(target, dict):
             raise HopelessError(f"its schema refers to {reference}, which it does not hold")
-        return target
-
-
-def _known_required(node: dict[str, Any]) -> dict[str, Any]:
-    required = node.pop("required", None)
-    names = required if isinstance(required, list) else []
-    known = [name for name in node.get("properties", {}) if name in names]
-    return {**node, "required": known} if known else node
+        siblings = {key: value for key, value in node.items() if key != "$ref"}
+        return _expanded(target | siblings, (*inside, reference), root, nodes)
+    inner = partial(_expanded, inside=inside, root=root, nodes=nodes)
+    result = {key: value for key, value in node.items() if key in _KEPT}
+    if isinstance(node.get("properties"), dict):
+        result.setdefault("type", "object")
+        result["properties"] = {name: inner(each) for name, each in node["properties"].items()}
+    for key in ("items", "additionalProperties"):
+        if isinstance(node.get(key), dict):
+            result[key] = inner(node[key])
+    for key in _UNIONS:
+        if isinstance(node.get(key), list) and node[key]:
+            result[key] = list(map(inner, node[key]))
+    required = names if isinstance(names := node.get("required"), list) else []
+    if known := [name for name in result.get("properties", {}) if name in required]:
+        result["required"] = known
+    return _one_type(result)
 
 
 def _one_type(node: dict[str, Any]) -> dict[str, Any]:

@@ -1,10 +1,9 @@
 """All the MCP servers of one graph. Its threads share their sessions."""
 
-import asyncio
 import atexit
 import threading
-from collections.abc import Callable, Collection, Coroutine
-from concurrent.futures import Future
+from collections.abc import Collection, Coroutine
+from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -70,19 +69,9 @@ class Servers:
                 atexit.register(self.close)  # a bare graph has no `close`
             return self._loop.submit(work)
 
-    def _for_each(self, servers: list["Server"], work: Callable[["Server"], Any]) -> Future[Any]:
-        async def side_by_side() -> None:
-            await asyncio.gather(*map(work, servers))
-
-        if servers:
-            return self._submit(side_by_side())
-        nothing: Future[None] = Future()
-        nothing.set_result(None)
-        return nothing
-
-    def sync(self, settings: Settings) -> Future[Any]:
+    def sync(self, settings: Settings) -> list[Future[None]]:
         """Start those that have not been started, and pick up changed tool lists."""
-        return self._for_each(self._active(settings), lambda server: server.sync())
+        return [self._submit(server.sync()) for server in self._active(settings)]
 
     def offers(self, settings: Settings, taken: Collection[str]) -> dict["Server", Offer]:
         """What each server offers, as of the last `sync`."""
@@ -114,7 +103,7 @@ class Servers:
             dropped = [self._servers.pop(key) for key in list(self._servers) if key[0] in names]
         for server in dropped:
             self._offers.pop(server, None)
-        self._for_each(dropped, lambda server: server.close()).result()
+        wait([self._submit(server.close()) for server in dropped])
 
     def close(self) -> None:
         self._drop([name for name, _ in self._servers])

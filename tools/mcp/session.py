@@ -16,7 +16,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, Protocol, cast
+from typing import IO, TYPE_CHECKING, Any, cast
 
 import anyio
 import httpx
@@ -30,17 +30,14 @@ from ...core.text import encodable, to_json
 from ...core.urls import may_use_proxy
 from .config import ServerConfig
 
+if TYPE_CHECKING:
+    from .server import Server
+
 # The SDK logs a traceback for each stray line that a server prints.
 logging.getLogger("mcp").addHandler(logging.NullHandler())
 CANCEL_SECONDS = 1
 _MAX_PAGES = 100
 _IDLE_SECONDS = 365 * 86400  # a held session may be silent for as long as it likes
-
-
-class Listener(Protocol):
-    def logged(self, text: str) -> None: ...
-    def asked(self, text: str) -> None: ...
-    def tools_changed(self) -> None: ...
 
 
 class NotSentError(Exception):
@@ -51,14 +48,11 @@ class ClosedError(Exception):
     """The connection went while the request was out."""
 
 
-class _Page(BaseModel):
-    """A page of tools, left unchecked so that a malformed one does not hide the others."""
+class _Reply(BaseModel):
+    """Left unchecked, so that one malformed tool or block does not hide the others."""
 
     tools: list[Any] = []
     nextCursor: str | None = None
-
-
-class _Result(BaseModel):
     content: list[dict[str, Any]] | None = None
     structuredContent: Any = None
     isError: bool | None = None
@@ -70,9 +64,9 @@ class McpClient:
     def __init__(self, client: ClientSession) -> None:
         self._client = client
 
-    async def _request(self, request: Any, result: type[Any], **options: Any) -> Any:
+    async def _request(self, request: Any, **options: Any) -> _Reply:
         try:
-            return await self._client.send_request(types.ClientRequest(request), result, **options)
+            return await self._client.send_request(types.ClientRequest(request), _Reply, **options)
         except (anyio.ClosedResourceError, anyio.BrokenResourceError):
             raise NotSentError from None
         except McpError as error:
@@ -87,7 +81,7 @@ class McpClient:
         tools, params = [], None
         for _ in range(_MAX_PAGES):
             try:
-                page = await self._request(types.ListToolsRequest(params=params), _Page)
+                page = await self._request(types.ListToolsRequest(params=params))
             except McpError:
                 if capabilities and capabilities.tools is None:
                     break  # it has only prompts or resources
@@ -102,13 +96,12 @@ class McpClient:
         async def progress(progress: float, total: float | None, message: str | None) -> None:
             say(f"{progress:g}{f'/{total:g}' if total else ''} {message or ''}".strip())
 
-        request = types.CallToolRequest(
-            params=types.CallToolRequestParams(name=name, arguments=args)
-        )
+        params = types.CallToolRequestParams(name=name, arguments=args)
+        request = types.CallToolRequest(params=params)
         # The SDK neither cancels a request nor tells its id, so its private counter is read.
         request_id = self._client._request_id
         try:
-            return dict(await self._request(request, _Result, progress_callback=progress))
+            return dict(await self._request(request, progress_callback=progress))
         except asyncio.CancelledError:
             await self._cancel(request_id)
             raise
@@ -123,16 +116,16 @@ class McpClient:
 
     async def ping(self) -> None:
         with suppress(McpError):  # a refusal is a sign of life too
-            await self._request(types.PingRequest(), types.EmptyResult)
+            await self._request(types.PingRequest())
 
 
 @asynccontextmanager
 async def open_session(
-    config: ServerConfig, transport: str, listener: Listener, errors: IO[Any]
+    config: ServerConfig, transport: str, server: "Server", errors: IO[Any]
 ) -> AsyncIterator[McpClient]:
     """Enter and leave it in one task. `errors` is a real file, for a child's standard error."""
     if transport == "stdio":
-        opened = _child_session(config, _callbacks(listener), errors)
+        opened = _child_session(config, _callbacks(server), errors)
     else:
         connection: Any = {
             "transport": transport,
@@ -143,7 +136,7 @@ async def open_session(
             "httpx_client_factory": partial(
                 httpx.AsyncClient, trust_env=may_use_proxy(config.url or "")
             ),
-            "session_kwargs": _callbacks(listener),
+            "session_kwargs": _callbacks(server),
         }
         opened = create_session(connection)
     async with opened as client:
@@ -156,9 +149,8 @@ async def _child_session(
     config: ServerConfig, callbacks: dict[str, Any], errors: Any
 ) -> AsyncIterator[ClientSession]:
     """Not through the adapters, which would give the child our own standard error."""
-    command, pid_file = await asyncio.to_thread(
-        _noting_its_id, [config.command or "", *config.args]
-    )
+    command = [config.command or "", *config.args]
+    command, pid_file = await asyncio.to_thread(_noting_its_id, command)
     parameters = StdioServerParameters(
         command=command[0],
         args=command[1:],
@@ -213,17 +205,17 @@ def _kill_group(pid_file: Path) -> None:
         os.remove(pid_file)  # noqa: PTH107 (`langgraph dev` forbids `unlink` on a loop)
 
 
-def _callbacks(listener: Listener) -> dict[str, Any]:
+def _callbacks(server: "Server") -> dict[str, Any]:
     async def log(params: types.LoggingMessageNotificationParams) -> None:
         if params.level != "debug":
-            listener.logged(f"{params.level}: {params.data}")
+            server.logged(f"{params.level}: {params.data}")
 
     async def elicit(context: Any, params: types.ElicitRequestParams) -> types.ElicitResult:
-        listener.asked(f"{params.message} {getattr(params, 'url', '')}".strip())
+        server.asked(f"{params.message} {getattr(params, 'url', '')}".strip())
         return types.ElicitResult(action="decline")
 
     async def receive(message: Any) -> None:
         if isinstance(getattr(message, "root", None), types.ToolListChangedNotification):
-            listener.tools_changed()
+            server.tools_changed()
 
     return {"logging_callback": log, "elicitation_callback": elicit, "message_handler": receive}

@@ -44,17 +44,13 @@ class Codes:
     @asynccontextmanager
     async def _record(self) -> AsyncIterator[Record]:
         """Read, change and write, under a lock: the store has no transactions."""
-        store = self.context.store
-        async with await asyncio.to_thread(self._lock):
+        store, home = self.context.store, self.context.settings.home
+        await asyncio.to_thread(home.mkdir, mode=0o700, parents=True, exist_ok=True)
+        async with await asyncio.to_thread(filelock.AsyncFileLock, home / "sms_codes.lock", 60):
             item = await store.aget(_NAMESPACE, self.number)
             record = Record(**item.value) if item else Record()
             yield record
             await store.aput(_NAMESPACE, self.number, record.model_dump(), index=False)
-
-    def _lock(self) -> "filelock.AsyncFileLock":
-        home = self.context.settings.home
-        home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return filelock.AsyncFileLock(home / "sms_codes.lock", timeout=60)
 
     def _digest(self, salt: str, code: str) -> str:
         # Keyed, because a million codes are tried in a second against any plain hash.
@@ -83,16 +79,12 @@ class Codes:
         try:
             yield code
         except ToolError as error:
-            if not isinstance(error, UncertainError):
-                await self._withdraw(issued, earlier)
+            async with self._record() as record:
+                # If it was tried meanwhile it still counts, or failed sends would buy tries.
+                if record.pending == issued and not isinstance(error, UncertainError):
+                    record.sends.remove(issued.sent)
+                    record.pending = earlier
             raise
-
-    async def _withdraw(self, issued: Pending, earlier: Pending | None) -> None:
-        async with self._record() as record:
-            # If it was tried meanwhile it still counts, or failed sends would buy tries.
-            if record.pending == issued:
-                record.sends.remove(issued.sent)
-                record.pending = earlier
 
     async def check(self, code: str) -> str | None:
         """Spend a try. Returns why the code does not pass, or None if it does."""

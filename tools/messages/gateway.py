@@ -4,6 +4,7 @@ import asyncio
 import logging
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import httpx
@@ -11,7 +12,10 @@ import httpx
 from ...core.errors import ToolError, UncertainError
 from ...core.settings.messages import Sms
 from ...core.text import one_line
-from .providers import PROVIDERS, SmsRequest, credential
+from .providers import PROVIDERS, credential
+
+# httpx logs every URL, and Aliyun's has the text or the code in it.
+logging.getLogger("httpx").addFilter(lambda record: "TemplateParam=" not in record.getMessage())
 
 
 async def deliver(settings: Sms, to: str, value: str, *, is_code: bool = False) -> str:
@@ -19,17 +23,21 @@ async def deliver(settings: Sms, to: str, value: str, *, is_code: bool = False) 
 
     def safe(text: str) -> str:
         text = text.replace(credential(settings), "[hidden]")
-        return one_line(_without_code(text, value) if is_code else text)
+        # Providers quote the message in their replies, sometimes with its digits spaced out.
+        return one_line(re.sub(r"\W{0,3}".join(value), "[hidden]", text) if is_code else text)
 
     provider = PROVIDERS[settings.provider or ""]
     response = await _post(settings, provider.request(settings, to, value, is_code), safe)
-    answer = provider.read(_fields(response))
-    detail = safe(answer.detail)
-    if response.is_success and answer.accepted:
+    fields: Any = None
+    with suppress(ValueError):
+        fields = response.json()
+    accepted, detail = provider.read(fields if isinstance(fields, dict) else {})
+    detail = safe(detail)
+    if response.is_success and accepted:
         return detail
     detail = f"HTTP {response.status_code} {detail}".strip()
     # A gateway's 5xx says nothing of what the service behind it did.
-    if response.is_server_error or (response.is_success and answer.accepted is None):
+    if response.is_server_error or (response.is_success and accepted is None):
         raise _uncertain(detail)
     hint = " The user should check the [sms] settings."
     raise ToolError(
@@ -38,13 +46,15 @@ async def deliver(settings: Sms, to: str, value: str, *, is_code: bool = False) 
     )
 
 
-async def _post(settings: Sms, request: SmsRequest, safe: Callable[[str], str]) -> httpx.Response:
-    logging.getLogger("httpx").addFilter(_holds_no_message)
+async def _post(
+    settings: Sms, request: httpx.Request, safe: Callable[[str], str]
+) -> httpx.Response:
+
     client = await asyncio.to_thread(httpx.AsyncClient, timeout=settings.timeout)  # reads files
     try:
         # Longer than the client's limit for connecting, which tells that nothing has left.
         async with client, asyncio.timeout(settings.timeout * 3):
-            return await client.post(request.url, headers=request.headers, content=request.body)
+            return await client.send(request)
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
         raise ToolError(
             f"Nothing was sent. {settings.provider} cannot be reached ({safe(repr(error))}). "
@@ -52,24 +62,6 @@ async def _post(settings: Sms, request: SmsRequest, safe: Callable[[str], str]) 
         ) from None
     except (httpx.HTTPError, TimeoutError) as error:
         raise _uncertain(type(error).__name__) from None
-
-
-def _holds_no_message(record: logging.LogRecord) -> bool:
-    """httpx logs every URL, and Aliyun's has the text or the code in it."""
-    return "TemplateParam=" not in record.getMessage()
-
-
-def _without_code(text: str, code: str) -> str:
-    """Providers quote the message in their replies, sometimes with its digits spaced out."""
-    return re.sub(r"\W{0,3}".join(code), "[hidden]", text)
-
-
-def _fields(response: httpx.Response) -> dict[str, Any]:
-    try:
-        fields = response.json()
-    except ValueError:
-        return {}
-    return fields if isinstance(fields, dict) else {}
 
 
 def _uncertain(why: str) -> UncertainError:

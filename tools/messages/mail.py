@@ -75,7 +75,9 @@ class Mail:
         message = EmailMessage(policy.SMTP.clone(cte_type="7bit", refold_source="none"))
         message.set_raw("From", _mailbox_header(self.sender))
         message.set_raw("To", ",\n ".join(map(_mailbox_header, self.to)))
-        message.set_raw("Subject", _subject_header(self.subject))
+        is_plain = self.subject.isascii() and _ENCODED_WORD not in self.subject
+        encoded = Header(self.subject, "utf-8", header_name="Subject").encode()
+        message.set_raw("Subject", self.subject if is_plain else encoded)
         message.set_raw("Date", utils.formatdate(localtime=True))
         message.set_raw("Message-ID", utils.make_msgid(domain=self.sender.address.split("@")[1]))
         message.set_content(self.body)
@@ -92,12 +94,6 @@ def _mailbox_header(mailbox: Mailbox) -> str:
     if mailbox.name.isascii():
         return utils.formataddr((mailbox.name, mailbox.address))
     return f"{Header(mailbox.name, 'utf-8').encode()} <{mailbox.address}>"
-
-
-def _subject_header(subject: str) -> str:
-    if subject.isascii() and _ENCODED_WORD not in subject:
-        return subject
-    return Header(subject, "utf-8", header_name="Subject").encode()
 
 
 def compose(

@@ -7,33 +7,24 @@ import json
 import re
 import secrets
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode, urlsplit
 
+import httpx
 from pydantic import SecretStr
 
 from ...core.settings.messages import Sms
 
-
-@dataclass(frozen=True)
-class SmsRequest:
-    url: str
-    headers: dict[str, str]
-    body: bytes = b""
+# Whether the message was taken, or None if the reply does not say, and the details.
+SmsReply = tuple[bool | None, str]
 
 
-@dataclass(frozen=True)
-class SmsReply:
-    accepted: bool | None  # None: the reply does not say
-    detail: str
-
-
-@dataclass(frozen=True)
-class Provider:
+class Provider(NamedTuple):
     needs: tuple[str, ...]  # settings; a template is needed only by the tools that use it
-    request: Callable[[Sms, str, str, bool], SmsRequest]  # to, the text or the code, is it a code
+    request: Callable[
+        [Sms, str, str, bool], httpx.Request
+    ]  # to, the text or the code, is it a code
     read: Callable[[dict[str, Any]], SmsReply]
 
 
@@ -42,7 +33,7 @@ def credential(settings: Sms) -> str:
     return (secret or SecretStr("")).get_secret_value().strip()
 
 
-def _twilio_request(settings: Sms, to: str, value: str, is_code: bool) -> SmsRequest:
+def _twilio_request(settings: Sms, to: str, value: str, is_code: bool) -> httpx.Request:
     sender = settings.sender or ""
     if re.fullmatch(r"\d{9,15}", sender):
         sender = f"+{sender}"  # TOML reads an unquoted +1555… as a number; short codes are shorter
@@ -50,22 +41,20 @@ def _twilio_request(settings: Sms, to: str, value: str, is_code: bool) -> SmsReq
     text = settings.code_text.replace("{code}", value) if is_code else value
     login = base64.b64encode(f"{settings.account_sid}:{credential(settings)}".encode()).decode()
     base = (settings.base_url or "https://api.twilio.com").rstrip("/").removesuffix("/2010-04-01")
-    return SmsRequest(
-        f"{base}/2010-04-01/Accounts/{quote(settings.account_sid or '', safe='')}/Messages.json",
-        {"authorization": f"Basic {login}", "content-type": "application/x-www-form-urlencoded"},
-        urlencode({"To": to, origin: sender, "Body": text}).encode(),
-    )
+    url = f"{base}/2010-04-01/Accounts/{quote(settings.account_sid or '', safe='')}/Messages.json"
+    form = {"To": to, origin: sender, "Body": text}
+    return httpx.Request("POST", url, data=form, headers={"authorization": f"Basic {login}"})
 
 
 def _twilio_answer(reply: dict[str, Any]) -> SmsReply:
     if reply.get("status") in ("failed", "undelivered"):
-        return SmsReply(False, f"{reply.get('error_code')}: {reply.get('error_message')}")
+        return False, f"{reply.get('error_code')}: {reply.get('error_message')}"
     if reply.get("sid"):
-        return SmsReply(True, f"id {reply['sid']}")
-    return SmsReply(None, f"{reply.get('code', '')} {reply.get('message', '')}")
+        return True, f"id {reply['sid']}"
+    return None, f"{reply.get('code', '')} {reply.get('message', '')}"
 
 
-def _aliyun_request(settings: Sms, to: str, value: str, is_code: bool) -> SmsRequest:
+def _aliyun_request(settings: Sms, to: str, value: str, is_code: bool) -> httpx.Request:
     variable = settings.code_variable if is_code else settings.text_variable
     parameters = {
         "PhoneNumbers": to.removeprefix("+86").removeprefix("+"),
@@ -86,7 +75,7 @@ def _aliyun_request(settings: Sms, to: str, value: str, is_code: bool) -> SmsReq
 
 def sign_aliyun(
     url: str, parameters: dict[str, str], headers: dict[str, str], key_id: str, secret: str
-) -> SmsRequest:
+) -> httpx.Request:
     """A POST with no body, under Alibaba Cloud's signature V3."""
     algorithm, no_body = "ACS3-HMAC-SHA256", hashlib.sha256().hexdigest()
     query = urlencode(sorted(parameters.items()), quote_via=quote)
@@ -97,15 +86,15 @@ def sign_aliyun(
     to_sign = f"{algorithm}\n{hashlib.sha256(canonical.encode()).hexdigest()}"
     signature = hmac.new(secret.encode(), to_sign.encode(), "sha256").hexdigest()
     proof = f"{algorithm} Credential={key_id},SignedHeaders={names},Signature={signature}"
-    return SmsRequest(f"{url}?{query}", {**signed, "authorization": proof})
+    return httpx.Request("POST", f"{url}?{query}", headers={**signed, "authorization": proof})
 
 
 def _aliyun_answer(reply: dict[str, Any]) -> SmsReply:
     # A refusal comes with HTTP 200 too.
     if reply.get("Code") == "OK":
-        return SmsReply(True, f"id {reply.get('BizId')}")
+        return True, f"id {reply.get('BizId')}"
     detail = f"{reply.get('Code', '')} {reply.get('Message', '')}"
-    return SmsReply(False if reply.get("Code") else None, detail)
+    return False if reply.get("Code") else None, detail
 
 
 PROVIDERS = {

@@ -1,7 +1,7 @@
 """send_email: one message through the user's SMTP server."""
 
 import asyncio
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import BeforeValidator
 
@@ -10,13 +10,8 @@ from ..base import Args, Preview, ToolContext
 from ..functions import NO_TIMEOUT, builtin
 from .mail import compose, sender_of
 
-
-def _as_list(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
-
-
 # Models often give one item bare.
-_Items = Annotated[list[str], BeforeValidator(_as_list)]
+_Items = Annotated[list[str], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 
 
 def _unavailable(settings: Settings) -> str | None:
@@ -43,9 +38,8 @@ async def send_email(
 ) -> str:
     """Send a plain-text email. Attachments are workspace paths."""
     settings = context.settings.email
-    mail = await asyncio.to_thread(
-        compose, settings, context.workspace, to, subject, body, attachments
-    )
+    parts = (to, subject, body, attachments)
+    mail = await asyncio.to_thread(compose, settings, context.workspace, *parts)
     message = await asyncio.to_thread(mail.as_bytes)
     from . import smtp
 

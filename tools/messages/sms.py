@@ -69,9 +69,10 @@ def _code_preview(context: ToolContext, args: Args) -> Preview:
 
 
 # The gateway has its own time limit, because only it knows whether the message may have left.
-@builtin(
-    "ask", changes_files=False, preview=_text_preview, timeout=NO_TIMEOUT, unavailable=_no_texts
-)
+_sender = partial(builtin, "ask", changes_files=False, timeout=NO_TIMEOUT)
+
+
+@_sender(preview=_text_preview, unavailable=_no_texts)
 async def send_sms(context: ToolContext, to: Text, text: str) -> str:
     """Send an SMS to a +country number."""
     sms = context.settings.sms
@@ -80,9 +81,7 @@ async def send_sms(context: ToolContext, to: Text, text: str) -> str:
     return f"{sms.provider} accepted the SMS to {number} ({receipt})."
 
 
-@builtin(
-    "ask", changes_files=False, preview=_code_preview, timeout=NO_TIMEOUT, unavailable=_no_codes
-)
+@_sender(preview=_code_preview, unavailable=_no_codes)
 async def send_sms_code(context: ToolContext, to: Text) -> str:
     """Text a secret verification code."""
     sms = context.settings.sms

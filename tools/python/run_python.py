@@ -47,7 +47,7 @@ async def run_python(context: ToolContext, code: str, timeout: Seconds = 60) -> 
     had_variables = await context.store.aget(NAMESPACE, context.thread) is not None
     if not had_variables:
         await context.store.aput(NAMESPACE, context.thread, {"started": True}, index=False)
-    session = context.resources.get(context.thread, PythonSession, PythonSession)
+    session = context.resources.get(context.thread, PythonSession)
     ran, is_new = await until_stopped(partial(session.run, context, code, timeout))
     if ran.exit_code is not None:
         await context.store.adelete(NAMESPACE, context.thread)  # this result tells of the loss

@@ -18,7 +18,6 @@ from typing import Any
 from ...core.errors import ToolError
 from ...core.settings import Settings
 from ...safety.sandbox import is_sandboxed
-from ...safety.secrets import Secrets
 from ..base import ToolContext
 from ..shell.capture import Capture
 from ..shell.process import Process, launch
@@ -74,114 +73,86 @@ class Channel:
         self._held = data[start:]
 
 
-class Worker:
-    def __init__(self, context: ToolContext, sandboxed: bool) -> None:
-        self._channel = Channel()
-        # The worker makes this folder if it needs one.
-        self._scratch = str(Path(tempfile.gettempdir(), f"amanu-{secrets.token_hex(12)}"))
-        self._process = self._launch(context, sandboxed)
-
-    def _launch(self, context: ToolContext, sandboxed: bool) -> Process:
-        settings = context.settings
-        options = {
-            "marker": self._channel.token,
-            "workspace": str(context.workspace.root),
-            "memory_mb": settings.python.memory_mb,
-            "font": _bundled_font(),
-            "scratch": self._scratch,
-        }
-        # Another interpreter may be older than `-P`, so the worker cleans its path as well.
-        flags = [] if settings.python.interpreter else ["-P"]
-        script = str(Path(__file__).with_name("worker.py"))
-        command = [find_interpreter(settings) or "", *flags, script, json.dumps(options)]
-        variables = {
-            "PYTHONIOENCODING": "utf-8:backslashreplace",
-            # Each thread's buffers count against the cap, which a large machine would exhaust.
-            "OPENBLAS_NUM_THREADS": os.environ.get("OPENBLAS_NUM_THREADS", "4"),
-        }
-        python = Path(command[0])
-        needs = [Path(script).parent, python.parent.parent, python.resolve().parent.parent]
-        needs += [Path(options["font"]).parent] if options["font"] else []
-        sandbox = needs if sandboxed else None
-        return launch(
-            context,
-            command,
-            self._channel.add,
-            talks=True,
-            variables=variables,
-            sandbox=sandbox,
-            remarks=self._channel.output.add,
-        )
-
-    def wait_until_ready(self, cancelled: threading.Event) -> None:
-        if self._reply(_START_SECONDS, cancelled) is None:
-            self.close()
-            raise ToolError(
-                "Python did not start, so nothing ran. The setting python.interpreter must name "
-                f"Python 3.8 or later.\n{self._channel.output.take()}".rstrip()
-            )
-
-    @property
-    def is_alive(self) -> bool:
-        return self._process.wait(0) is None
-
-    def run(
-        self, code: str, known: Secrets, timeout: float, cancelled: threading.Event
-    ) -> Execution:
-        # In a thread, because a worker that has hung would never take a long request.
-        request = json.dumps([code, known.typed]).encode() + b"\n"
-        threading.Thread(target=self._process.send, args=(request,), daemon=True).start()
-        reply = self._reply(timeout, cancelled)
-        timed_out = reply is None and self.is_alive
-        if timed_out and self._process.interrupt():
-            reply = self._reply(GRACE_SECONDS, threading.Event())
-        if reply is None:
-            self.close()
-            return Execution(self._channel.output.take(), timed_out, self._process.wait(0))
-        return Execution(self._channel.output.take(), timed_out, **reply)
-
-    def _reply(self, seconds: float, cancelled: threading.Event) -> dict[str, Any] | None:
-        deadline = time.monotonic() + seconds
-        while time.monotonic() < deadline and not cancelled.is_set() and self.is_alive:
-            with suppress(queue.Empty):
-                return self._channel.replies.get(timeout=0.05)
-        return None
-
-    def close(self) -> None:
-        self._process.end()
-        shutil.rmtree(self._scratch, ignore_errors=True)
-
-
-def _bundled_font() -> str | None:
-    spec = importlib.util.find_spec("manimgx_fonts_cjk")
-    fonts = Path(spec.origin).parent.glob("*.ttc") if spec and spec.origin else ()
-    return next(map(str, fonts), None)
-
-
 class PythonSession:
     """A thread's worker, replaced when it has died or its settings have changed."""
 
     def __init__(self) -> None:
-        self._worker: Worker | None = None
+        self._process: Process | None = None
         self._made_for: object = None
         self._lock = threading.Lock()
+        # The worker makes this folder if it needs one.
+        self._scratch = str(Path(tempfile.gettempdir(), f"amanu-{secrets.token_hex(12)}"))
 
     def run(
         self, context: ToolContext, code: str, timeout: float, cancelled: threading.Event
     ) -> tuple[Execution, bool]:
         """What came of the code, and whether it ran in a new worker."""
+        sandboxed = is_sandboxed(context.settings, context.workspace)
+        wanted = (context.workspace.root, context.settings.python, sandboxed)
         with self._lock:
-            sandboxed = is_sandboxed(context.settings, context.workspace)
-            wanted = (context.workspace.root, context.settings.python, sandboxed)
-            worker = self._worker
-            if worker and worker.is_alive and self._made_for == wanted:
-                return worker.run(code, context.secrets, timeout, cancelled), False
+            if is_new := not (self._is_alive and self._made_for == wanted):
+                self._start(context, sandboxed, cancelled)
+            process, output, self._made_for = self._process, self._channel.output, wanted
+            assert process
+            # In a thread, because a worker that has hung would never take a long request.
+            request = json.dumps([code, context.secrets.typed]).encode() + b"\n"
+            threading.Thread(target=process.send, args=(request,), daemon=True).start()
+            reply = self._reply(timeout, cancelled)
+            timed_out = reply is None and self._is_alive
+            if timed_out and process.interrupt():
+                reply = self._reply(GRACE_SECONDS, threading.Event())
+            if reply is None:
+                self.close()
+                return Execution(output.take(), timed_out, process.wait(0)), is_new
+            return Execution(output.take(), timed_out, **reply), is_new
+
+    def _start(self, context: ToolContext, sandboxed: bool, cancelled: threading.Event) -> None:
+        self.close()
+        settings, channel = context.settings, Channel()
+        fonts = importlib.util.find_spec("manimgx_fonts_cjk")
+        font = fonts and next(Path(fonts.origin or "").parent.glob("*.ttc"), None)
+        options = {
+            "marker": channel.token,
+            "workspace": str(context.workspace.root),
+            "memory_mb": settings.python.memory_mb,
+            "font": font and str(font),
+            "scratch": self._scratch,
+        }
+        python, script = Path(find_interpreter(settings) or ""), Path(__file__).parent / "worker.py"
+        # Another interpreter may be older than `-P`, so the worker cleans its path as well.
+        flags = [] if settings.python.interpreter else ["-P"]
+        command = [str(python), *flags, str(script), json.dumps(options)]
+        variables = {
+            "PYTHONIOENCODING": "utf-8:backslashreplace",
+            # Each thread's buffers count against the cap, which a large machine would exhaust.
+            "OPENBLAS_NUM_THREADS": os.environ.get("OPENBLAS_NUM_THREADS", "4"),
+        }
+        needs = [
+            each.parent for each in (script, python.parent, python.resolve().parent, font) if each
+        ]
+        self._channel, sandbox = channel, needs if sandboxed else None
+        self._process = launch(
+            context, command, channel.output.add, sandbox, channel.add, variables
+        )
+        if self._reply(_START_SECONDS, cancelled) is None:
             self.close()
-            self._worker = worker = Worker(context, sandboxed)
-            self._made_for = wanted
-            worker.wait_until_ready(cancelled)
-            return worker.run(code, context.secrets, timeout, cancelled), True
+            raise ToolError(
+                "Python did not start, so nothing ran. The setting python.interpreter must name "
+                f"Python 3.8 or later.\n{channel.output.take()}".rstrip()
+            )
+
+    @property
+    def _is_alive(self) -> bool:
+        return self._process is not None and self._process.wait(0) is None
+
+    def _reply(self, seconds: float, cancelled: threading.Event) -> dict[str, Any] | None:
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline and not cancelled.is_set() and self._is_alive:
+            with suppress(queue.Empty):
+                return self._channel.replies.get(timeout=0.05)
+        return None
 
     def close(self) -> None:
-        if self._worker:
-            self._worker.close()
+        if self._process:
+            self._process.end()
+        shutil.rmtree(self._scratch, ignore_errors=True)

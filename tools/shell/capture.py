@@ -3,7 +3,7 @@
 import codecs
 import threading
 
-from ...core.encoding import NotTextError, decode, is_utf8
+from ...core.encoding import NotTextError, decode
 from ...core.text import size
 
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
@@ -49,13 +49,7 @@ def _split_character(data: bytes) -> tuple[bytes, bytes]:
 
 
 def decode_output(data: bytes) -> str:
-    """A command may print UTF-8 and a file in another encoding, so those lines are read apart."""
-    lines = data.replace(b"\r\n", b"\n").split(b"\n")
-    others = b"\n".join(line for line in lines if not is_utf8(line))
     try:
-        encoding = decode(others.replace(b"\x1b", b"")).encoding  # colours are no sign of binary
+        return decode(data).text.replace("\r\n", "\n")
     except NotTextError:
-        encoding = "utf-8"
-    return "\n".join(
-        line.decode("utf-8" if is_utf8(line) else encoding, "replace") for line in lines
-    )
+        return data.decode(errors="replace")  # the words amid binary data still tell something

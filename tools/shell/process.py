@@ -15,7 +15,7 @@ from typing import TypeVar
 
 from ...core.concurrency import in_daemon_thread
 from ...core.errors import ToolError
-from ...safety.sandbox import confined, plain_environment
+from ...safety.sandbox import confined
 from ...safety.write_guard import guarded
 from ..base import ToolContext
 
@@ -23,6 +23,8 @@ T = TypeVar("T")
 Sink = Callable[[bytes], None]
 
 MAX_SECONDS = 3600
+_SIGKILL = 9  # Windows has no name for it
+_PLAIN_VARIABLES = {"PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LANGUAGE", "TZ"}
 # Nobody is there to page, to type a password, or to see colours and windows.
 _UNATTENDED = {
     "PAGER": "cat",
@@ -82,13 +84,6 @@ class Process:
                 return True
         return False
 
-    def _kill(self) -> None:
-        if sys.platform != "win32":
-            self._signal(signal.SIGKILL)
-        elif self._child.poll() is None:
-            command = ["taskkill", "/T", "/F", "/PID", str(self._child.pid)]
-            subprocess.run(command, capture_output=True, check=False)
-
     def end(self) -> None:
         """End the group, politely at first, and collect the last of its output."""
         with self._ending:
@@ -96,7 +91,9 @@ class Process:
                 return
             if self._child.poll() is None and self._signal(signal.SIGTERM):
                 self.wait(0.5)
-            self._kill()
+            if sys.platform == "win32" and self._child.poll() is None:
+                subprocess.run(f"taskkill /T /F /PID {self._child.pid}", capture_output=True)
+            self._signal(_SIGKILL)
             self._child.wait()
             if self._killer:
                 with self._killer:
@@ -129,26 +126,26 @@ def launch(
     context: ToolContext,
     command: list[str] | str,
     sink: Sink,
-    *,
-    talks: bool = False,
+    sandbox: Sequence[Path] | None,
+    channel: Sink | None = None,
     variables: Mapping[str, str] | None = None,
-    sandbox: Sequence[Path] | None = None,
-    remarks: Sink | None = None,
 ) -> Process:
     """The one place where shell commands and Python workers start. Output goes to `sink`.
 
-    With `sandbox`, the process is confined, and can also read those folders. What the sandbox
-    refuses it is told to `remarks`, or else to `sink`.
+    With `sandbox`, the process is confined, and can also read those folders. With `channel`, it
+    takes input, and its output goes there first.
     """
     required, inherited = context.settings.require_sandbox, context.secrets.child_environment()
     if required:
         sandbox = sandbox or ()
-        inherited = plain_environment(inherited, [*context.secrets.passed, *context.secrets.typed])
+        # Only what programs need: a server's variables hold passwords under any name.
+        kept = {*_PLAIN_VARIABLES, *context.secrets.passed, *context.secrets.typed}
+        inherited = {k: value for k, value in inherited.items() if k in kept or k.startswith("LC_")}
     environment = {**inherited, **_UNATTENDED, **(variables or {})}
     if sandbox is not None:
         assert isinstance(command, list)
         command = confined(command, context.workspace, sandbox, alone=required)
-        if talks:  # an interrupt is for the worker inside, and must not end bubblewrap
+        if channel:  # an interrupt is for the worker inside, and must not end bubblewrap
             command = ["/bin/sh", "-c", 'trap "" INT; exec "$@"', "sh", *command]
     start = partial(
         subprocess.Popen,
@@ -156,20 +153,20 @@ def launch(
         shell=isinstance(command, str),
         cwd=context.workspace.root,
         env=environment,
-        stdin=subprocess.PIPE if talks else subprocess.DEVNULL,
+        stdin=subprocess.PIPE if channel else subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         bufsize=0,
         start_new_session=True,
     )
     if sandbox is not None:
-        start = partial(guarded, start, context.workspace, remarks or sink)
+        start = partial(guarded, start, context.workspace, sink)
     try:
-        return Process(start(), sink)
+        return Process(start(), channel or sink)
     except OSError:
         time.sleep(0.2)  # nothing ran, so a second try repeats nothing
     try:
-        return Process(start(), sink)
+        return Process(start(), channel or sink)
     except OSError as error:
         raise ToolError(f"The process could not start, so nothing ran: {error}") from None
 

@@ -52,13 +52,11 @@ def _preview(context: ToolContext, args: Args) -> Preview:
     risk = "ask"
     # What a background job changes later cannot be undone.
     if not background and not args["unconfined"]:
-        risk = (
-            "read" if only_reads(command, context.workspace) else "confined" if sandboxed else risk
-        )
+        risk = "confined" if sandboxed else risk
+        risk = "read" if only_reads(command, context.workspace) else risk
     grant = "call" if may_be_granted(command) else None
-    return Preview(
-        f"Run this command{how}?\n{command}", risk=risk, grant=grant, sandboxed=sandboxed
-    )
+    text = f"Run this command{how}?\n{command}"
+    return Preview(text, risk=risk, grant=grant, sandboxed=sandboxed)
 
 
 @builtin(
@@ -108,9 +106,10 @@ def _run(
         code = process.wait(0.05)
     process.end()
     overflowed = captured.dropped
-    output = captured.take().rstrip("\n") or "(no output)"
+    output = (printed := captured.take().rstrip("\n")) or "(no output)"
     if code is not None:
-        return Output(f"{output}\n[exit code {code}]", fixable=code != 0)
+        # One that fails in silence, as `grep` does with no hit, has given its answer.
+        return Output(f"{output}\n[exit code {code}]", fixable=bool(code and printed))
     text = (
         f"Stopped after {size(MAX_OUTPUT_BYTES)} of output:\n{output}"
         if overflowed
@@ -124,17 +123,13 @@ def _run(
 def _start(context: ToolContext, command: str, unconfined: bool, sink: Sink) -> Process:
     # A string goes to cmd on Windows.
     argv = command if sys.platform == "win32" else [shutil.which("bash") or "sh", "-c", command]
-    return launch(context, argv, sink, sandbox=() if _sandboxed(context, unconfined) else None)
-
-
-def _jobs(context: ToolContext) -> Jobs:
-    return context.resources.get(context.thread, Jobs, Jobs)
+    return launch(context, argv, sink, () if _sandboxed(context, unconfined) else None)
 
 
 def _start_job(
     context: ToolContext, command: str, start: Callable[[Sink], Process], cancelled: threading.Event
 ) -> str:
-    job = _jobs(context).start(command, start)
+    job = context.resources.get(context.thread, Jobs).start(command, start)
     job.done.wait(_FIRST_LOOK)
     if cancelled.is_set():
         job.stop()  # the model will never learn its number
@@ -144,7 +139,7 @@ def _start_job(
 def _visit_job(
     context: ToolContext, number: int, wait: float, stop: bool, cancelled: threading.Event
 ) -> str:
-    job = _jobs(context).get(number)
+    job = context.resources.get(context.thread, Jobs).get(number)
     if stop:
         job.stop()
     deadline = time.monotonic() + wait
@@ -152,6 +147,3 @@ def _visit_job(
         pass
     # A cancelled read leaves the output for the next one.
     return "" if cancelled.is_set() else job.report()
-
-
-TOOLS = [run_shell, shell_job]

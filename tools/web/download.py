@@ -8,12 +8,11 @@ from contextlib import ExitStack, asynccontextmanager
 from functools import partial
 from pathlib import Path
 
-from ...core.errors import ToolError
 from ...core.text import size
 from ...safety.opening import replacing
 from ..base import Args, Preview, ToolContext
 from ..functions import builtin
-from .fetch import TooLargeError, declared_size, fetch, pieces, require_success
+from .fetch import declared_size, fetch, pieces, require_success
 from .routes import web_url
 
 PROGRESS_SECONDS = 2
@@ -40,15 +39,13 @@ async def download(context: ToolContext, url: str, path: str) -> str:
         expected = declared_size(response)
         of = f" of {size(expected)}" if expected else ""
         written, next_report = 0, 0.0
-        try:
-            async with _writing(target) as write:
-                async for piece in pieces(response, settings.max_download_mb * 1e6, raw=raw):
-                    written += await write(piece)
-                    if time.monotonic() >= next_report:
-                        context.notify(f"Downloading {path}: {size(written)}{of}")
-                        next_report = time.monotonic() + PROGRESS_SECONDS
-        except TooLargeError as error:
-            raise ToolError(f"{error} Nothing was saved. The setting is max_download_mb.") from None
+        advice = " Nothing was saved. The setting is max_download_mb."
+        async with _writing(target) as write:
+            async for piece in pieces(response, settings.max_download_mb * 1e6, advice, raw=raw):
+                written += await write(piece)
+                if time.monotonic() >= next_report:
+                    context.notify(f"Downloading {path}: {size(written)}{of}")
+                    next_report = time.monotonic() + PROGRESS_SECONDS
     kind = response.headers.get("content-type", "").partition(";")[0]
     # The type shows the model when it has saved a login page in place of the file.
     return f"Saved {size(written)}{f' ({kind})' if kind else ''} to {path}."

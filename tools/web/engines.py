@@ -2,8 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from contextlib import suppress
 from typing import Any
 
 import httpx2
@@ -20,13 +19,7 @@ HITS = 8
 SECONDS = 25
 _MAX_BYTES = 5_000_000
 _BAIDU_QUERY_UNITS = 72  # a Chinese character counts as two
-
-
-@dataclass(frozen=True)
-class Hit:
-    title: str
-    url: str
-    snippet: str
+Hit = tuple[str, str, str]  # its title, URL and snippet
 
 
 async def _searxng(query: str, table: Search) -> list[Hit]:
@@ -80,12 +73,7 @@ async def _ddgs(query: str, _: Search) -> list[Hit]:
         raise ToolError(one_line(str(error), 200)) from None
 
 
-ENGINES: dict[str, Callable[[str, Search], Awaitable[list[Hit]]]] = {
-    "searxng": _searxng,
-    "tavily": _tavily,
-    "baidu": _baidu,
-    "ddgs": _ddgs,
-}
+ENGINES = {"searxng": _searxng, "tavily": _tavily, "baidu": _baidu, "ddgs": _ddgs}
 
 
 def _endpoint(base: str, path: str) -> httpx2.URL:
@@ -110,11 +98,9 @@ async def _ask(
         # Hidden before it is cut, or half of an echoed key would get past the redaction.
         said = one_line(text.replace(token, "[hidden]") if token else text, 200)
         raise ToolError(f"HTTP {got.status_code}: {said}{hint}")
-    try:
+    with suppress(ValueError, RecursionError):
         if isinstance(reply := json.loads(text), dict):
             return reply
-    except (ValueError, RecursionError):
-        pass
     raise ToolError("The reply is not a JSON object. Is its URL in [search] right?")
 
 
@@ -124,6 +110,7 @@ def _hits(rows: Any, url: str, snippet: str) -> list[Hit]:
     hits: dict[str, Hit] = {}
     for row in rows:
         if isinstance(row, dict) and isinstance(link := row.get(url), str) and link:
-            hit = Hit(str(row.get("title") or link), link, str(row.get(snippet) or ""))
-            hits.setdefault(link, hit)
+            hits.setdefault(
+                link, (str(row.get("title") or link), link, str(row.get(snippet) or ""))
+            )
     return list(hits.values())[:HITS]

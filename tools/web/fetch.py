@@ -19,10 +19,6 @@ MAX_REDIRECTS = 10
 _HEADERS = {"User-Agent": "Mozilla/5.0 (compatible; Amanu)", "Accept-Encoding": "gzip"}
 
 
-class TooLargeError(ToolError):
-    pass
-
-
 @cache
 def tls_context() -> ssl.SSLContext:
     """Reads certificates and loads httpx2's backend, so call it off the event loop."""
@@ -120,17 +116,12 @@ def require_success(response: httpx2.Response) -> None:
         )
 
 
-def declared_size(response: httpx2.Response) -> int | None:
-    length = response.headers.get("content-length", "")
-    return int(length) if length.isdecimal() else None
-
-
 async def pieces(
-    response: httpx2.Response, limit: float, *, raw: bool = False
+    response: httpx2.Response, limit: float, advice: str = "", *, raw: bool = False
 ) -> AsyncIterator[bytes]:
     """The body, of at most `limit` bytes both as sent and decompressed."""
-    too_large = TooLargeError(f"{response.url} is larger than the limit of {size(limit)}.")
-    if (declared_size(response) or 0) > limit:
+    too_large = ToolError(f"{response.url} is larger than the limit of {size(limit)}.{advice}")
+    if declared_size(response) > limit:
         raise too_large
     coding = "" if raw else response.headers.get("content-encoding", "").strip().lower()
     if "," in coding or coding in ("br", "zstd", "compress"):
@@ -145,5 +136,10 @@ async def pieces(
             yield piece
 
 
-async def read(response: httpx2.Response, limit: float) -> bytes:
-    return b"".join([piece async for piece in pieces(response, limit)])
+async def read(response: httpx2.Response, limit: float, advice: str = "") -> bytes:
+    return b"".join([piece async for piece in pieces(response, limit, advice)])
+
+
+def declared_size(response: httpx2.Response) -> int:
+    length = response.headers.get("content-length", "")
+    return int(length) if length.isdecimal() else 0

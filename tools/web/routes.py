@@ -4,8 +4,8 @@ import asyncio
 import socket
 import urllib.request
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import httpx2
 
@@ -19,8 +19,7 @@ _DNS_SECONDS = 15
 _DNS_SECONDS_WITH_PROXY = 2  # there may be no DNS at all, and the proxy does not need it
 
 
-@dataclass(frozen=True)
-class Route:
+class Route(NamedTuple):
     proxy: str | None
     # Connect to these and never to the name, which may resolve differently the next time.
     addresses: Sequence[Address]

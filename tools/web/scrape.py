@@ -10,8 +10,9 @@ from ...core.encoding import NotTextError, decode
 from ...core.errors import ToolError
 from ...core.text import size
 from ..base import ToolContext
+from ..files.documents.pdf import pdf_text
 from ..functions import builtin
-from .fetch import TooLargeError, fetch, read, require_success
+from .fetch import fetch, read, require_success
 from .routes import web_url
 
 SECONDS = 60
@@ -20,7 +21,6 @@ MAX_PDF_BYTES = 50_000_000
 _FOOTER_ROOM = 60
 _REMEMBERED = 4
 _BINARY_KINDS = ("image/", "audio/", "video/", "application/zip")
-_OWN_CHARSET = re.compile(rb"""charset=["']?\w""", re.I)
 _HTML_START = re.compile(r"\s*(<\?xml[^>]*>\s*)?<(!doctype html|!--|html|head|body)", re.I)
 
 
@@ -34,7 +34,7 @@ class _Recent(dict[tuple[str, bool], list[str]]):
 @builtin("read")
 async def scrape(context: ToolContext, url: str, page: int = 1, full: bool = False) -> str:
     """Read a web page or PDF URL as Markdown. full keeps menus."""
-    recent, page = context.resources.get(context.thread, _Recent, _Recent), max(page, 1)
+    recent, page = context.resources.get(context.thread, _Recent), max(page, 1)
     pages = recent.get((url, full)) if page > 1 else None
     if pages is None:
         # Redacted first: a key that a page break cut in two would no longer be recognised.
@@ -58,10 +58,8 @@ async def _load(context: ToolContext, url: httpx2.URL, full: bool) -> str:
         require_success(response)
         kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
         maybe_pdf = "pdf" in kind or "octet-stream" in kind
-        try:
-            data = await read(response, MAX_PDF_BYTES if maybe_pdf else MAX_PAGE_BYTES)
-        except TooLargeError as error:
-            raise ToolError(f"{error} Save it with download.") from None
+        limit = MAX_PDF_BYTES if maybe_pdf else MAX_PAGE_BYTES
+        data = await read(response, limit, " Save it with download.")
     text = await in_daemon_thread(partial(_as_text, data, kind, response, full))
     if not text.strip():
         raise ToolError(f"{response.url} has no text. Try browse, or another source.")
@@ -71,14 +69,13 @@ async def _load(context: ToolContext, url: httpx2.URL, full: bool) -> str:
 def _as_text(data: bytes, kind: str, response: httpx2.Response, full: bool) -> str:
     url = str(response.url.copy_with(username=None, password=None))
     if data[:1024].lstrip().startswith(b"%PDF-"):
-        from ..files.documents.pdf import pdf_text
-
         return pdf_text(data, url)
     try:
         binary = kind.startswith(_BINARY_KINDS) and "xml" not in kind
         if binary or len(data) > MAX_PAGE_BYTES:
             raise NotTextError
-        text = decode(data, label=_charset(response, data)).text
+        # Servers say Latin-1 when they do not know.
+        text = decode(data, label=re.sub("^iso-8859-1$", "", response.charset_encoding or "")).text
     except NotTextError:
         raise ToolError(
             f"{url} is not a page but {size(len(data))} of {kind or 'binary data'}. "
@@ -89,12 +86,6 @@ def _as_text(data: bytes, kind: str, response: httpx2.Response, full: bool) -> s
 
         return to_markdown(text, url, full=full)
     return text
-
-
-def _charset(response: httpx2.Response, data: bytes) -> str:
-    """Servers say Latin-1 when they do not know, so that gives way to the page's own charset."""
-    named = response.charset_encoding or ""
-    return "" if named == "iso-8859-1" and _OWN_CHARSET.search(data[:4096]) else named
 
 
 def split_pages(text: str, room: int) -> list[str]:

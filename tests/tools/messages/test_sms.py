@@ -114,7 +114,10 @@ def test_aliyun_gets_a_template_signed_as_it_was_sent(use_tool, provider):
     headers = {k: v for k, v in seen.headers.items() if k == "host" or k.startswith("x-acs-")}
     assert (headers["x-acs-action"], headers["x-acs-version"]) == ("SendSms", "2017-05-25")
     again = sign_aliyun("/", dict(parse_qsl(seen.path[2:])), headers, "id", SECRET)
-    assert (again.url, again.headers["authorization"]) == (seen.path, seen.headers["authorization"])
+    assert (str(again.url), again.headers["authorization"]) == (
+        seen.path,
+        seen.headers["authorization"],
+    )
 
 
 def test_a_refusal_says_why_and_that_nothing_was_sent(use_tool, provider):

@@ -11,8 +11,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from lxml import etree  # pyright: ignore[reportAttributeAccessIssue]
-
 from ....core.errors import ToolError
 from ....core.text import size
 from .pdf import encrypted
@@ -138,6 +136,8 @@ def _check_markup(archive: zipfile.ZipFile, name: str) -> None:
 
 def _elements(archive: zipfile.ZipFile, part: str, tag: str | tuple[str, ...]) -> Iterator[Any]:
     """A part's elements, each emptied when the next is read. The part's name ignores case."""
+    from lxml import etree  # pyright: ignore[reportAttributeAccessIssue]
+
     found = next((each for each in archive.namelist() if each.lower() == part.lower()), None)
     if found is None:
         return

@@ -3,49 +3,41 @@
 import io
 import re
 import zipfile
-from collections.abc import Callable
 from functools import lru_cache
 
 from ....core.errors import ToolError
 from ....core.text import size
+from .cells import survey_ods, survey_xlsx
+from .office import docx_text, pptx_text
 from .pdf import encrypted, pdf_text
+from .sheets import workbook_text
 
 MAX_UNPACKED_BYTES = 200_000_000
 MAX_PARTS = 10_000
 
-_IMAGE = re.compile(
+IMAGE = re.compile(
     rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a.{0,6}[\0-\x08]|RIFF....WEBP|II\*\0|MM\0\*"
     rb"|BM....\0\0\0\0....[\x0c-\x7c]\0\0\0|....ftypavif",
     re.DOTALL,
 )
 # Servers sometimes put a blank line or a byte-order mark before the signature.
 _PDF = re.compile(rb"(\xef\xbb\xbf)?\s{0,1000}%PDF-\d\.\d")
+_MAIN_PARTS = {"ppt/presentation.xml", "xl/workbook.xml", "xl/workbook.bin"}
 _ZIP = b"PK\x03\x04"
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 
-Reader = Callable[[bytes, str], str]
-
-
-def is_image(data: bytes) -> bool:
-    return bool(_IMAGE.match(data))
-
-
-def is_pdf(data: bytes) -> bool:
-    return bool(_PDF.match(data))
-
 
 def is_document(data: bytes) -> bool:
-    return is_pdf(data) or data.startswith((_ZIP, _OLD_OFFICE))
+    return bool(_PDF.match(data)) or data.startswith((_ZIP, _OLD_OFFICE))
 
 
 @lru_cache(maxsize=2)  # a long document is read a page at a time
 def document_text(data: bytes, name: str) -> str:
     """The text of a file that `is_document`. Raises `ToolError` to say why there is none."""
     try:
-        if is_pdf(data):
+        if _PDF.match(data):
             return pdf_text(data, name)
-        read = _for_zip(data, name) if data.startswith(_ZIP) else _for_old_office(data, name)
-        return read(data, name)
+        return _zip_text(data, name) if data.startswith(_ZIP) else _old_office_text(data, name)
     except (ToolError, ImportError):
         raise
     # Each parser has errors of its own for a broken file, and lets built-in ones through too.
@@ -57,40 +49,32 @@ def document_text(data: bytes, name: str) -> str:
         ) from None
 
 
-def _for_zip(data: bytes, name: str) -> Reader:
-    from .office import docx_text, pptx_text
-    from .sheets import ods_text, xlsx_text
-
+def _zip_text(data: bytes, name: str) -> str:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         parts = archive.infolist()
-        names = {part.filename.lower() for part in parts}
-        is_ods = "mimetype" in archive.namelist() and "content.xml" in names
+        names, unpacked = {p.filename.lower() for p in parts}, sum(p.file_size for p in parts)
         if any(part.flag_bits & 1 for part in parts):
             raise encrypted(name)
-        if any(re.fullmatch(r"word/document\d*\.xml", each) for each in names):
-            read = docx_text
-        elif "ppt/presentation.xml" in names:
-            read = pptx_text
-        elif "xl/workbook.xml" in names:
-            read = xlsx_text
-        elif is_ods or "xl/workbook.bin" in names:
-            with archive.open("mimetype" if is_ods else parts[0]) as kind:
-                if b"opendocument.spreadsheet" not in kind.read(100):
-                    raise _unread(name, "an office format", "docx, xlsx, pptx or PDF")
-            read = ods_text
-        else:
+        is_word = any(re.fullmatch(r"word/document\d*\.xml", each) for each in names)
+        is_open = "mimetype" in archive.namelist() and "content.xml" in names
+        if not (is_word or is_open or names & _MAIN_PARTS):
             raise ToolError(f"{name} is a zip archive, not a document. Unpack it with run_shell.")
-    unpacked = sum(part.file_size for part in parts)
-    if unpacked > MAX_UNPACKED_BYTES or len(parts) > MAX_PARTS:
-        raise ToolError(
-            f"{name} unpacks to {size(unpacked)} in {len(parts):,} parts, over the limit of "
-            f"{size(MAX_UNPACKED_BYTES)} or {MAX_PARTS:,} parts. Ask for a smaller file."
-        )
-    return read
+        if unpacked > MAX_UNPACKED_BYTES or len(parts) > MAX_PARTS:
+            raise ToolError(
+                f"{name} unpacks to {size(unpacked)} in {len(parts):,} parts, over the limit of "
+                f"{size(MAX_UNPACKED_BYTES)} or {MAX_PARTS:,} parts. Ask for a smaller file."
+            )
+        if is_word or "ppt/presentation.xml" in names:
+            return (docx_text if is_word else pptx_text)(data, name)
+        if "xl/workbook.xml" in names:
+            return workbook_text(data, name, survey_xlsx(archive, name))
+        if not (is_open and b"opendocument.spreadsheet" in archive.read("mimetype")):
+            raise _unread(name, "an office format", "docx, xlsx, pptx or PDF")
+        survey_ods(archive, name)
+        return workbook_text(data, name, {})
 
 
-def _for_old_office(data: bytes, name: str) -> Reader:
-    from .sheets import xls_text
+def _old_office_text(data: bytes, name: str) -> str:
 
     def holds(stream: str) -> bool:
         # A stream's name starts a directory entry of 128 bytes.
@@ -105,7 +89,7 @@ def _for_old_office(data: bytes, name: str) -> Reader:
     if holds("PowerPoint Document"):
         raise _unread(name, "PowerPoint's old binary format (.ppt)", "pptx or PDF")
     if holds("Workbook") or holds("Book"):
-        return xls_text
+        return workbook_text(data, name, {})
     raise _unread(name, "an old binary format of Office", "docx, xlsx, pptx or PDF")
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from ....core.errors import ToolError
 from ....core.text import size
+from .sheets import shown
 from .tables import table
 
 MAX_DOCX_XML_BYTES = 10_000_000
@@ -27,7 +28,8 @@ def docx_text(data: bytes, name: str) -> str:
     from html_to_markdown import ConversionOptions, convert
 
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        markup = sum(p.file_size for p in archive.infolist() if not _is_media(p.filename))
+        sizes = {part.filename.lower(): part.file_size for part in archive.infolist()}
+        markup = sum(size for part, size in sizes.items() if part.endswith((".xml", ".rels")))
         if markup > MAX_DOCX_XML_BYTES:
             raise ToolError(
                 f"{name} holds {size(markup)} of XML, over the limit of "
@@ -48,10 +50,6 @@ def docx_text(data: bytes, name: str) -> str:
     if text and not re.sub(r"!\[\]\(image\)|\s", "", text):
         raise ToolError(f"{name} has no text, only pictures, perhaps scanned. It needs OCR.")
     return "\n\n".join([text, *margins]).strip()
-
-
-def _is_media(part: str) -> bool:
-    return not part.lower().endswith((".xml", ".rels"))
 
 
 def _margins(archive: zipfile.ZipFile) -> Iterator[str]:
@@ -106,7 +104,6 @@ def _shapes(shapes: Any) -> Iterator[str]:
 
 
 def _chart(chart: Any) -> str:
-    from .sheets import shown
 
     title = chart.chart_title.text_frame.text if chart.has_title else ""
     parts = [f"[Chart: {title}]" if title else "[Chart]"]

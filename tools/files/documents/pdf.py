@@ -4,10 +4,10 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from io import BytesIO
 from typing import TYPE_CHECKING
 
 from ....core.errors import ToolError
+from ....core.images import saved
 
 if TYPE_CHECKING:
     from pypdfium2 import PdfDocument
@@ -57,8 +57,7 @@ def page_pictures(data: bytes, name: str, first: int, count: int) -> tuple[list[
             with closing(document[index]) as page:
                 scale = _PICTURE_SIDE / max(page.get_size())
                 with closing(page.render(scale=scale)) as bitmap:  # pyright: ignore[reportArgumentType]
-                    bitmap.to_pil().save(picture := BytesIO(), "jpeg", quality=90)
-            pictures.append(picture.getvalue())
+                    pictures.append(saved(bitmap.to_pil(), "jpeg", 90))
         return pictures, len(document)
 
 

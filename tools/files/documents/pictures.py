@@ -3,9 +3,9 @@
 import io
 
 from ....core.errors import ToolError
+from ....core.images import for_model
 from ....core.text import size
 from ...base import Output
-from ...images import for_model
 from .pdf import page_pictures
 
 PAGES_AT_ONCE = 4

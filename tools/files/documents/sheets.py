@@ -2,32 +2,15 @@
 
 import datetime
 import io
-import zipfile
 from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
-from .cells import Place, Survey, check_size, column_name, survey_ods, survey_xlsx
+from .cells import Place, Survey, check_size, column_name
 from .tables import table
 
 
-def xlsx_text(data: bytes, name: str) -> str:
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        surveys = survey_xlsx(archive, name)
-    return _workbook(data, name, surveys)
-
-
-def ods_text(data: bytes, name: str) -> str:
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        survey_ods(archive, name)
-    return _workbook(data, name, {})
-
-
-def xls_text(data: bytes, name: str) -> str:
-    return _workbook(data, name, {})
-
-
-def _workbook(data: bytes, name: str, surveys: Mapping[str, Survey]) -> str:
+def workbook_text(data: bytes, name: str, surveys: Mapping[str, Survey]) -> str:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     parts: list[str] = []

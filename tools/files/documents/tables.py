@@ -6,9 +6,6 @@ from ..text import LINE_END
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
-    lines = ["| " + " | ".join(map(_cell, row)) + " |" for row in rows]
+    escaped = (" | ".join(cell.replace("|", "\\|") for cell in row) for row in rows)
+    lines = [f"| {LINE_END.sub('<br>', row)} |" for row in escaped]
     return "\n".join([lines[0], "|" + "---|" * len(rows[0]), *lines[1:]]) if rows else ""
-
-
-def _cell(text: str) -> str:
-    return LINE_END.sub("<br>", text.replace("|", "\\|"))

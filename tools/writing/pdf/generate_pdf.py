@@ -9,7 +9,7 @@ from ....core.text import count, cut, encodable, one_line, size
 from ....safety.opening import write_atomically
 from ...base import Args, Preview, ToolContext
 from ...functions import builtin
-from .nodes import Node, plain
+from .nodes import plain
 from .pictures import Pictures
 from .typeset import typeset
 
@@ -59,7 +59,8 @@ def generate_pdf(context: ToolContext, path: str, content: str) -> str:
         body = Reader(root, pictures).read()
         if not body:
             raise ToolError("`content` has nothing to show: only tags, styles or comments.")
-        title = root.findtext("head/title") or _first_heading(body) or target.stem
+        headings = [n["body"] for n in body if isinstance(n, dict) and n["kind"] == "heading"]
+        title = root.findtext("head/title") or plain(next(iter(headings), [])) or target.stem
         pdf, pages, missing = typeset(body, one_line(title), Path(folder))
     write_atomically(target, pdf)
     lines = [f"Wrote {path}: {count(pages, 'page')}, {size(len(pdf))}."]
@@ -74,8 +75,3 @@ def generate_pdf(context: ToolContext, path: str, content: str) -> str:
             "use other characters, or tell the user."
         )
     return "\n".join(lines)
-
-
-def _first_heading(body: list[Node]) -> str:
-    headings = (each for each in body if isinstance(each, dict) and each["kind"] == "heading")
-    return next((plain(heading["body"]) for heading in headings), "")

@@ -2,7 +2,6 @@
 
 import re
 import textwrap
-import unicodedata
 from html import escape
 
 import lxml.html
@@ -10,7 +9,8 @@ from lxml.html import HtmlElement, defs
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, html_block, reference
 from markdown_it.rules_core import StateCore
-from markdown_it.rules_inline import StateInline, emphasis
+
+from ....core.emphasis import emphasis
 
 _TAG = re.compile(r"<(/?)([A-Za-z][^\s<>/]*)")
 _HTML = {*defs.tags, "main", "picture", "svg", "template"}
@@ -20,12 +20,13 @@ _IN_PROSE = re.compile(
     "a|b|br|code|del|em|font|i|img|ins|kbd|li|mark|ol|p|s|small|span|strong|sub|sup|u|ul"
 )
 _MARKDOWN_LINE = re.compile(r"^(#{1,6} |```|[-*] |\d+\. |\|)|\*\*\S", re.MULTILINE)
+_FENCED = re.compile(r"(?s)\A```(?:markdown|md)\n(.*)\n```\s*\Z")
 _BAR = re.compile(r"(?<!\\)\|")
-_PYTHON_NAME = re.compile(r"__(?:init|main|name)__|__[a-z]{1,30}__(?=\.\w|\()")
 
 
 def parse(content: str) -> HtmlElement:
-    content = _unfenced(textwrap.dedent(content).strip("\n"))
+    # Small models wrap the whole document in a code fence.
+    content = _FENCED.sub(r"\1", textwrap.dedent(content).strip("\n"))
     if _is_html(content.strip()):
         html = _escape_false_tags(content, _ends(content))
     else:
@@ -37,12 +38,6 @@ def parse(content: str) -> HtmlElement:
     # libxml2 drops what follows `</html>`, and refuses a document with no element.
     html = re.sub(r"(?i)</(body|html)>", "", html) + "<p></p>"
     return lxml.html.document_fromstring(html.encode(), parser)
-
-
-def _unfenced(content: str) -> str:
-    """Small models wrap the whole document in a code fence."""
-    whole = re.fullmatch(r"(?s)```(?:markdown|md)\n(.*)\n```\s*", content)
-    return whole[1] if whole else content
 
 
 def _with_whole_rows(content: str, markdown: MarkdownIt, ends: set[str]) -> str:
@@ -90,7 +85,7 @@ def _escape_false_tags(html: str, ends: set[str]) -> str:
 def _markdown() -> MarkdownIt:
     options = {"breaks": True, "tasklists": True, "alerts": True, "maxNesting": 100}
     parser = MarkdownIt("commonmark", options).enable(["table", "strikethrough"])
-    parser.inline.ruler.at("emphasis", _emphasis)
+    parser.inline.ruler.at("emphasis", emphasis)
     parser.block.ruler.at("reference", _reference)
     parser.block.ruler.at("html_block", _html, {"alt": ["paragraph", "reference", "blockquote"]})
     parser.core.ruler.push("false_tags", _false_tags)
@@ -128,32 +123,3 @@ def _false_tags(state: StateCore) -> None:
             )
             if not meant and not token.content.startswith("<!--"):
                 token.type = "text"
-
-
-def _emphasis(state: StateInline, silent: bool) -> bool:
-    """CommonMark's rule, mended for text without spaces, products and Python's names."""
-    start, known = state.pos, len(state.delimiters)
-    if not silent and (name := _PYTHON_NAME.match(state.src, start, state.posMax)):
-        state.pending += name[0]
-        state.pos = name.end()
-        return True
-    if not emphasis.tokenize(state, silent):
-        return False
-    before, after = state.src[start - 1 : start] or " ", state.src[state.pos : state.pos + 1] or " "
-    for mark in state.delimiters[known:] if state.src[start] == "*" else ():
-        if any(unicodedata.east_asian_width(side) in "WF" for side in (before, after)):
-            mark.open = mark.open or (not after.isspace() and not _ends_a_phrase(after))
-            mark.close = mark.close or (not before.isspace() and not _starts_a_phrase(before))
-        elif mark.length == 1 and before.isalnum() and after.isalnum():
-            mark.open = mark.close = False
-        elif mark.length == 2 and before == ":":
-            mark.close = True
-    return True
-
-
-def _starts_a_phrase(character: str) -> bool:
-    return unicodedata.category(character) in ("Ps", "Pi")
-
-
-def _ends_a_phrase(character: str) -> bool:
-    return unicodedata.category(character) in ("Pe", "Pf") or character in "，。、；：！？"

@@ -1,17 +1,16 @@
 """Images from the workspace, copied to where Typst may read."""
 
 import base64
-import io
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote, unquote_to_bytes
 
 from ....core.errors import ToolError
+from ....core.images import saved, upright
 from ....core.text import one_line
 from ....safety.workspace import Workspace
 from ...files.text import read_bytes
-from ...images import MAX_PIXELS
 from .nodes import Node, node
 from .typeset import check_svg
 
@@ -74,26 +73,9 @@ class Pictures:
             file = f"{len(self._staged)}.svg"
             (self.stage / file).write_bytes(data)
             return file, check_svg(self.stage, file)
-        data, suffix, points = _redrawn(data)
-        file = f"{len(self._staged)}.{suffix}"
-        (self.stage / file).write_bytes(data)
-        return file, points
-
-
-def _redrawn(data: bytes) -> tuple[bytes, str, float]:
-    """Upright, no larger than print needs, and without a camera's notes of place and time."""
-    from PIL import Image, ImageOps
-
-    try:
-        with Image.open(io.BytesIO(data)) as opened:
-            if opened.width * opened.height > MAX_PIXELS:
-                raise ToolError(f"It has over {MAX_PIXELS:,} pixels, which is the limit.")
-            is_photo = opened.format in ("JPEG", "MPO")
-            opened.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
-            image = ImageOps.exif_transpose(opened).convert("RGB" if is_photo else "RGBA")
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
-        raise ToolError("It is damaged, or not an image.") from None
-    image.info.clear()
-    suffix = "jpeg" if is_photo else "png"
-    image.save(saved := io.BytesIO(), suffix, quality=90, compress_level=1)
-    return saved.getvalue(), suffix, image.width * _POINTS_A_PIXEL
+        suffix = "jpeg" if data.startswith(b"\xff\xd8") else "png"
+        image = upright(data, _LONGEST_SIDE, on_white=suffix == "jpeg")
+        (self.stage / (file := f"{len(self._staged)}.{suffix}")).write_bytes(
+            saved(image, suffix, 90)
+        )
+        return file, image.width * _POINTS_A_PIXEL
