@@ -21,6 +21,10 @@ class Decoded:
         return (self.bom + text).encode(self.encoding)
 
 
+def is_utf8(data: bytes) -> bool:
+    return data.decode(errors="ignore").encode() == data
+
+
 def decode(data: bytes, encoding: str | None = None, *, label: str | None = None) -> Decoded:
     """The text in `data`, read as `encoding` if that is given.
 
@@ -28,7 +32,7 @@ def decode(data: bytes, encoding: str | None = None, *, label: str | None = None
     `encoding`, it is believed only if the bytes fit it.
     """
     # Plain UTF-8 leaves nothing to guess, and chardet takes a table that starts "BMI" for a bitmap.
-    is_plain = data.decode(errors="ignore").encode() == data and not (data.isascii() and 0 in data)
+    is_plain = is_utf8(data) and not (data.isascii() and 0 in data)
     name = encoding or ("utf-8" if is_plain else _guess(data, label))
     text, guessed = data.decode(name, "replace"), not (encoding or name.startswith("utf"))
     return Decoded(text.removeprefix(_BOM), name, _BOM * text.startswith(_BOM), guessed)

@@ -88,7 +88,8 @@ def table(rows: list[list[Text]], right: list[bool], width: int) -> list[Text]:
     for row in rows[1:]:
         grid.add_row(*row)
     drawn = Console(width=width, height=1).render_lines(grid, pad=False)
-    return [Text.assemble(*((text, style or "") for text, style, _ in line)) for line in drawn]
+    lines = [Text.assemble(*((text, style or "") for text, style, _ in line)) for line in drawn]
+    return [line[: len(line.plain.rstrip())] for line in lines]
 
 
 def _records(rows: list[list[Text]], width: int) -> list[Text]:

@@ -22,6 +22,7 @@ from ..opening import TEMPORARY
 MAX_ENTRIES = 50_000
 MAX_BYTES = 500_000_000
 SPARE_BYTES = 5_000_000  # of the disk, left free so that threads can still be stored
+SECONDS_AFTER_A_STOP = 1  # for how long a run that was stopped may go on copying
 # Folders that programs fill for themselves.
 NOISE = frozenset({".git", ".venv", "venv", "node_modules", "__pycache__", ".ipynb_checkpoints"})
 
@@ -100,9 +101,9 @@ class Copies:
     ) -> dict[str, Entry]:
         """What is at each path, with the files copied as far as the cap and the disk allow.
 
-        Once `cancelled`, it copies for a second at most. `used` bytes of the cap are taken.
+        `used` bytes of the cap are taken.
         """
-        found, self.trouble, deadline = {}, {}, time.monotonic() + 1
+        found, self.trouble, deadline = {}, {}, time.monotonic() + SECONDS_AFTER_A_STOP
         for name, status in sorted(listing.items(), key=lambda item: item[1].st_size):
             path, mode = self.root / name, stat.S_IMODE(status.st_mode)
             if stat.S_ISDIR(status.st_mode):

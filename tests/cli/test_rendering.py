@@ -47,7 +47,7 @@ def test_markdown_hides_nothing(source, expected):
 def test_a_table_lines_up_and_becomes_records_where_it_cannot_fit():
     assert shown(TABLE).splitlines() == [
         "城市             n",
-        "─────────────  ───",
+        "──────────────────",
         "上海 Shanghai    5",
         "x              100",
         "y",

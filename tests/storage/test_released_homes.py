@@ -102,11 +102,11 @@ def test_snapshots_undo_and_redo(agent, endpoint, work):
     assert not (work / "d").exists()
     assert agent.undo("killed").removed == [str(work / "killed.txt")]
 
-    endpoint.add("Noted.")
-    agent.run("Hello", thread="undone")
-    assert "Removed: undone.txt" in endpoint.requests[0]["messages"][-1]["content"]
     agent.undo("undone", redo=True)
     assert (work / "undone.txt").read_text() == "new"
+    endpoint.add("Noted.")
+    agent.run("Hello", thread="undone")
+    assert "Removed: undone.txt" in endpoint.requests[0]["messages"][-2]["content"]
 
 
 def test_deleting_an_old_thread_leaves_none_of_its_records(agent):

@@ -15,7 +15,7 @@ import pytest
 from PIL import Image
 
 from amanu.testing import call
-from amanu.tools.browser import TOOLS
+from amanu.tools.browser.browse import browse
 
 PAGES = {
     "/form": """<title>Sign up</title><form method="post" action="/done">
@@ -133,7 +133,7 @@ def ref(snapshot, name):
 
 
 def test_the_schema_stays_small():
-    assert len(json.dumps(TOOLS[0].schema, separators=(",", ":"))) <= 520
+    assert len(json.dumps(browse.schema, separators=(",", ":"))) <= 520
 
 
 def test_without_a_browser_the_tool_is_off_and_names_the_fix(cli, monkeypatch, tmp_path):

@@ -21,7 +21,7 @@ from hypothesis import strategies as st
 from amanu import Agent
 from amanu.core.errors import SettingsError
 from amanu.testing import call
-from amanu.tools.web import TOOLS
+from amanu.tools.registry import BUILTINS
 from amanu.tools.web.fetch import tls_context
 from amanu.tools.web.scrape import split_pages
 
@@ -121,8 +121,9 @@ def scrape(use_tool, site):
 
 
 def test_schemas_stay_small():
-    for tool, budget in zip(TOOLS, (230, 330, 250), strict=True):
-        assert len(json.dumps(tool.schema, separators=(",", ":"))) <= budget
+    schemas = {tool.name: tool.schema for tool in BUILTINS}
+    for name, budget in {"web_search": 230, "scrape": 330, "download": 250}.items():
+        assert len(json.dumps(schemas[name], separators=(",", ":"))) <= budget
 
 
 # Addresses

@@ -2,8 +2,9 @@
 
 import codecs
 import threading
+from contextlib import suppress
 
-from ...core.encoding import NotTextError, decode
+from ...core.encoding import NotTextError, decode, is_utf8
 from ...core.text import size
 
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
@@ -49,7 +50,9 @@ def _split_character(data: bytes) -> tuple[bytes, bytes]:
 
 
 def decode_output(data: bytes) -> str:
-    try:
-        return decode(data).text.replace("\r\n", "\n")
-    except NotTextError:
-        return data.decode(errors="replace")  # the words amid binary data still tell something
+    """A command such as `grep` mixes UTF-8 with files' own encodings, so those lines go apart."""
+    lines = data.replace(b"\r\n", b"\n").split(b"\n")
+    others, encoding = dict.fromkeys(line for line in lines if not is_utf8(line)), "utf-8"
+    with suppress(NotTextError):
+        encoding = decode(b"\n".join(others)).encoding
+    return "\n".join(ln.decode(encoding if ln in others else "utf-8", "replace") for ln in lines)

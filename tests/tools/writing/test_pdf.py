@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageChops, ImageStat
 
 from amanu.testing import call
-from amanu.tools.writing.pdf import generate_pdf
+from amanu.tools.writing.pdf.generate_pdf import generate_pdf
 
 RIGHT_MARGIN = 595 - 60  # in points
 
