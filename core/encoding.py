@@ -1,8 +1,16 @@
 """Turning bytes into text, in a way that can be written back unchanged."""
 
+import re
 from dataclasses import dataclass
+from itertools import islice
 
 _BOM = "\ufeff"
+# A declared charset, or a word that is not ASCII. Given all of an English program with one Chinese
+# comment, chardet would go by the English.
+_TELLING = re.compile(
+    rb"(?i)<(meta|\?xml)[^<>]{0,99}(charset|encoding)[^<>]*>"
+    rb"|(?<![!-;=?-~])[!-;=?-~]*+[\x80-\xff][!-;=?-\xff]*"
+)
 
 
 class NotTextError(ValueError):
@@ -41,15 +49,14 @@ def decode(data: bytes, encoding: str | None = None, *, label: str | None = None
 def _guess(data: bytes, label: str | None) -> str:
     import chardet
 
-    # chardet takes a declared charset only in this form, and takes colour codes for binary.
-    sample = f'<meta charset="{label}">'.encode() * bool(label and 0 not in data) + data
+    declared = f'<meta charset="{label}">'.encode() * bool(label)  # the form that chardet takes
+    telling = (found[0] for found in islice(_TELLING.finditer(data), 10_000))
+    # What has control bytes is UTF-16 or binary, which only the whole can show.
+    sample = data if re.search(rb"[\0-\6]", data) else declared + b"\n".join(telling)
     # A page may declare any charset. Elsewhere, rare ones would only spoil guesses on short text.
     era = chardet.EncodingEra.MODERN_WEB if label is None else chardet.EncodingEra.ALL
-    options = {"encoding_era": era, "prefer_superset": True, "compat_names": False}
-    name = chardet.detect(sample.replace(b"\x1b[", b"  "), max_bytes=len(sample), **options)[
-        "encoding"
-    ]
-    if not name:
+    found = chardet.detect(sample, encoding_era=era, prefer_superset=True, compat_names=False)
+    if not (name := found["encoding"]):
         raise NotTextError
     # These two codecs would write the text back in the machine's byte order.
     return name + ("-le" if data[0] == 0xFF else "-be") * (name in ("utf-16", "utf-32"))

@@ -48,6 +48,22 @@ def test_command_output_is_read_in_its_own_encoding(use_tool, work, encoding, te
     assert output == f"{text}\n[exit code 0]"
 
 
+@pytest.mark.parametrize(
+    ("encoding", "comment"),
+    [
+        *(("gbk", each) for each in ("北京", "错误", "销售额", "初始化数据库连接")),
+        ("big5", "會議記錄"),
+        ("cp932", "日本語のコメント"),
+        ("cp949", "데이터베이스 연결"),
+        ("cp1251", "Привет, мир"),
+        ("cp1252", "Größe ändern"),
+    ],
+)
+def test_one_comment_at_the_end_of_a_long_english_program_is_read(encoding, comment):
+    program = "total = sum(price for price in prices)  # Add them all up.\n" * 5000 + f"# {comment}"
+    assert decode(program.encode(encoding)).text[-40:] == program[-40:]
+
+
 def test_a_wrong_guess_is_named_and_an_edit_still_keeps_the_other_bytes(use_tool, work):
     data = "Le café coûte 3 €\nDéjà vu, garçon\n".encode("cp1252")
     (work / "a").write_bytes(data)

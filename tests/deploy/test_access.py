@@ -4,6 +4,7 @@ import stat
 import httpx
 import pytest
 
+from amanu.storage.paths import file_name
 from amanu.testing import call
 
 QUESTION = call("ask_human", inquire="Is the secret plan fine?")
@@ -100,16 +101,17 @@ def test_naming_another_users_thread_inside_ones_own_shows_nothing(server, new_t
 
 
 def test_a_deleted_thread_leaves_only_its_workspace_which_nobody_else_gets(server, new_thread, bob):
-    thread = new_thread(call("run_shell", command="seq 9999 | tee effects"), "Done.").run()
-    home, ledger = server.data / "shared/home", "SELECT FROM store WHERE key = %s"
+    thread = new_thread(call("run_shell", command="seq 9999 | tee effects"), QUESTION).run()
+    home, ledger = server.data / "shared/home", "SELECT FROM store WHERE prefix LIKE %s"
+    calls = f"amanu%calls%{file_name(thread.id)}"
 
     def kept():
         return len([*home.glob("outputs/*"), *home.glob("snapshots/*/threads/*")])
 
     before = kept()
-    assert server.sql(ledger, thread.id)
+    assert server.sql(ledger, calls)
     assert thread.request("DELETE").is_success
-    assert (before - kept(), server.sql(ledger, thread.id), len(thread.effects)) == (2, [], 9999)
+    assert (before - kept(), server.sql(ledger, calls), len(thread.effects)) == (2, [], 9999)
     assert server.request("POST", "/threads", {"thread_id": thread.id}, user=bob).status_code == 409
     thread.user = bob
     assert thread.post().status_code == 404
