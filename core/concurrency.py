@@ -25,12 +25,10 @@ async def in_daemon_thread(work: Callable[[], T]) -> T:
         if future.set_running_or_notify_cancel():
             try:
                 future.set_result(work())
-            except Exception as error:  # noqa: BLE001
-                # An asyncio future refuses StopIteration, which would leave the caller waiting.
-                stop = isinstance(error, StopIteration)
-                future.set_exception(RuntimeError("StopIteration") if stop else error)
             except BaseException as error:  # noqa: BLE001
-                future.set_exception(RuntimeError(repr(error)))
+                # An asyncio future refuses StopIteration, and SystemExit would end its loop.
+                is_usual = isinstance(error, Exception) and not isinstance(error, StopIteration)
+                future.set_exception(error if is_usual else RuntimeError(repr(error)))
 
     threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
     return await asyncio.wrap_future(future)

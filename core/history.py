@@ -1,6 +1,7 @@
 """Reading a thread's messages: the current task, its calls, and its result."""
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, Unpack, cast
 from uuid import uuid4
@@ -54,17 +55,11 @@ def last_reply(messages: Sequence[AnyMessage]) -> AIMessage | None:
 
 def open_calls(messages: Sequence[AnyMessage]) -> list[Call]:
     """The calls of the latest reply that have no result yet, in order."""
-    answered = set()
-    for message in reversed(messages):
-        if isinstance(message, ToolMessage):
-            answered.add(message.tool_call_id)
-        elif isinstance(message, AIMessage) and not kind(message):
-            return [
-                Call(call_id=call["id"] or "", name=call["name"], args=call["args"])
-                for call in message.tool_calls
-                if call["id"] not in answered
-            ]
-    return []
+    reply = last_reply(messages)
+    since = takewhile(lambda message: message is not reply, reversed(messages))
+    answered = {message.tool_call_id for message in since if isinstance(message, ToolMessage)}
+    calls = [call for call in reply.tool_calls if call["id"] not in answered] if reply else []
+    return [Call(call_id=call["id"] or "", name=call["name"], args=call["args"]) for call in calls]
 
 
 def position(messages: Sequence[AnyMessage], message_id: str | None) -> int:

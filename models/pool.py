@@ -87,7 +87,7 @@ class Models:
         if (choice := local_choice(settings.model)) is not None:
             server = self._servers.setdefault((choice, settings.context_window), LocalServer())
             served, native = await server.ready(choice, settings, notify)
-            endpoint = replace(served, window=catalog.window_of(settings))
+            endpoint = replace(served, window=settings.context_window or catalog.WINDOW)
             return await self._open(endpoint, settings, native, catalog.SAMPLING)
         if isinstance(settings.model, str):
             return await self._open(endpoint_of(settings), settings, True, {})
@@ -129,11 +129,10 @@ class Models:
         """Close the clients of the running loop."""
         loop = asyncio.get_running_loop()
         for key in [each for each in list(self._opened) if each[0] is loop]:
-            from .completions.chat import disconnect
-
-            chat: Any = self._opened.pop(key).chat
+            chat: Any = getattr(outer := self._opened.pop(key).chat, "inner", outer)
             with suppress(OSError):
-                await disconnect(getattr(chat, "inner", chat))
+                chat.root_client.close()
+                await chat.root_async_client.close()
 
     def close(self) -> None:
         while self._servers:

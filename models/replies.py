@@ -6,6 +6,7 @@ import re
 import secrets
 import string
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import repeat
 from typing import Any
@@ -60,7 +61,9 @@ def assemble(pieces: Sequence[AIMessage], model: str | None = None) -> AIMessage
     cut_off = _ending(pieces) in ("length", "max_tokens")
     chunks = [piece for piece in pieces if isinstance(piece, AIMessageChunk)]
     whole = chunks[0] + chunks[1:] if chunks else pieces[-1]
-    raw = _streamed_calls(chunks) if chunks else _whole_calls(whole)
+    if not (raw := _streamed_calls(chunks)) and not chunks:
+        raw = [_RawCall(c["name"], json.dumps(c["args"]), c["id"]) for c in whole.tool_calls]
+        raw += [_RawCall(c["name"] or "", c["args"] or "?") for c in whole.invalid_tool_calls]
     by_id = {new_call_id(): call for call in raw}
     calls, faults = [], {}
     for call_id, call in by_id.items():
@@ -189,18 +192,11 @@ def _is_only_extra(last: _RawCall, part: ToolCallChunk, extra: Any) -> bool:
     )
 
 
-def _whole_calls(message: AIMessage) -> list[_RawCall]:
-    valid = [_RawCall(c["name"], json.dumps(c["args"]), c["id"]) for c in message.tool_calls]
-    invalid = [_RawCall(c["name"] or "", c["args"] or "?") for c in message.invalid_tool_calls]
-    return valid + invalid
-
-
 def _is_json(text: str) -> bool:
-    try:
+    with suppress(ValueError, RecursionError):
         json.loads(text, strict=False)
-    except (ValueError, RecursionError):
-        return False
-    return True
+        return True
+    return False
 
 
 def _arguments(text: str, *, cut_off: bool) -> tuple[dict[str, Any], str | None]:

@@ -112,21 +112,15 @@ class _Handler(BaseHTTPRequestHandler):
             if len(body) < length:
                 return
             if not self.path.partition("?")[0].endswith("/v1/chat/completions"):
-                return self._fail(Failure(404, f"No such path: {self.path}"))
+                return self._send_json(404, f"No such path: {self.path}", {})
             request = json.loads(body)
             reply = self.server.endpoint.answer(request, self.headers.get("Authorization"))
             if isinstance(reply, Failure):
-                self._fail(reply)
+                self._send_json(reply.status, reply.body, reply.headers)
             elif request.get("stream"):
                 self._stream(reply, request, self.server.endpoint)
             else:
                 self._send_json(200, completion(reply, request), {})
-
-    def _fail(self, failure: Failure) -> None:
-        body = (
-            {"error": {"message": failure.body}} if isinstance(failure.body, str) else failure.body
-        )
-        self._send_json(failure.status, body, failure.headers)
 
     def _start(self, status: int, headers: Mapping[str, str]) -> None:
         self.send_response(status)
@@ -136,7 +130,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _send_json(self, status: int, body: Any, headers: Mapping[str, str]) -> None:
         self._start(status, {"Content-Type": "application/json", **headers})
-        self.wfile.write(json.dumps(body).encode())
+        whole = {"error": {"message": body}} if isinstance(body, str) else body
+        self.wfile.write(json.dumps(whole).encode())
 
     def _stream(self, reply: Reply, request: Request, endpoint: ScriptedEndpoint) -> None:
         self._start(200, {"Content-Type": "text/event-stream"})

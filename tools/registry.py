@@ -55,6 +55,10 @@ class ToolInfo(Frozen):
     description: str
     off: str | None = None
 
+    @classmethod
+    def of(cls, tool: Tool, off: str | None = None) -> "ToolInfo":
+        return cls(name=tool.name, source=tool.source, description=tool.description, off=off)
+
 
 class Registry:
     def __init__(self, user_tools: Iterable[Any] = ()) -> None:
@@ -100,9 +104,7 @@ class Registry:
                 news.append(server.news.popleft())
         return news
 
-    def _sources(
-        self, settings: Settings, small: bool = False
-    ) -> tuple[list[Tool], dict[Any, Offer]]:
+    def _sources(self, settings: Settings, small: bool = False) -> tuple[list, dict[Any, Offer]]:
         own = [*(t for t in BUILTINS if not _why_off(t, settings, small)), *self._user.values()]
         return own, self.mcp.offers(settings, {*(t.name for t in BUILTINS), *self._user})
 
@@ -114,10 +116,10 @@ class Registry:
         """Every tool. It waits for the MCP servers to start."""
         wait(self.mcp.sync(settings))
         offered = self.offered(settings, small=small)
-        found = [_info(each, _why_off(each, settings, small)) for each in BUILTINS]
-        found += [_info(each, None) for each in self._user.values()]
+        found = [ToolInfo.of(each, _why_off(each, settings, small)) for each in BUILTINS]
+        found += [ToolInfo.of(each) for each in self._user.values()]
         for server, offer in self._sources(settings)[1].items():
-            found += [_info(t, None if t.name in offered else _TOO_MANY) for t in offer.tools]
+            found += [ToolInfo.of(t, None if t.name in offered else _TOO_MANY) for t in offer.tools]
             found += [
                 ToolInfo(name=name, source=f"mcp:{server.name}", description="", off=reason)
                 for name, reason in offer.off.items()
@@ -127,9 +129,7 @@ class Registry:
     def servers(self, settings: Settings) -> list[ServerInfo]:
         """Every MCP server. It waits for them to start."""
         wait(self.mcp.sync(settings))
-        found = {
-            name: ServerInfo(name=name, state="disabled") for name in self.mcp.configured(settings)
-        }
+        found = {n: ServerInfo(name=n, state="disabled") for n in self.mcp.configured(settings)}
         for server, offer in self._sources(settings)[1].items():
             found[server.name] = ServerInfo(
                 name=server.name,
@@ -138,10 +138,6 @@ class Registry:
                 tools=[tool.name for tool in offer.tools],
             )
         return list(found.values())
-
-
-def _info(tool: Tool, off: str | None) -> ToolInfo:
-    return ToolInfo(name=tool.name, source=tool.source, description=tool.description, off=off)
 
 
 def _fitting(own: list[Tool], offers: list[Offer]) -> list[Tool]:

@@ -128,8 +128,8 @@ class Chat:
             return None
         command = slash.parse(line)
         # While a secret is asked for, any line may be that secret.
-        if not (self._pending and self._pending.secret):
-            self._source.remember(self._without_keys(line))
+        if isinstance(self._source, Keyboard) and not (self._pending and self._pending.secret):
+            self._source.history.keep(self._without_keys(line))
         return self._obey(command) if command else self._send(line)
 
     def _without_keys(self, line: str) -> str:

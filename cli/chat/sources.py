@@ -18,18 +18,15 @@ class Keyboard:
         from .editor import Editor, History
 
         self.can_edit = not is_dumb()
-        self._history = History(home / "history")
+        self.history = History(home / "history")
         commands = {name: about for name, (_, about) in slash.COMMANDS.items()}
-        self._editor = Editor("ansicyan", self._history, commands) if self.can_edit else None
+        self._editor = Editor("ansicyan", self.history, commands) if self.can_edit else None
 
     def read(self, meanwhile: Callable[[], None]) -> str:
         if self._editor:
             return self._editor.read(meanwhile)
         meanwhile()
         return read_line()
-
-    def remember(self, line: str) -> None:
-        self._history.keep(line)
 
 
 class Pipe:
@@ -44,6 +41,3 @@ class Pipe:
             return decode(line).text
         except NotTextError:
             raise UsageError("A line of standard input is not text.") from None
-
-    def remember(self, line: str) -> None:
-        """A script's lines do not belong in a person's history."""

@@ -126,17 +126,15 @@ class StyledView:
             if more := len(self._running) - len(lines):
                 lines.append(styled(f"  and {more} more", "dim"))
             return lines if self._in_list else [Text(), *lines]
-        lines = [Text(), Text.assemble(spinner, styled(f" {self._doing(now)}", "dim"))]
+        current = (each.step for each in self._plan if each.status == "in_progress")
+        doing = "Writing" if self._reply else one_line(next(current, "Thinking"), 40)
+        status = styled(f" {doing} · {now - self._since:.0f} s · Ctrl-C stops", "dim")
+        lines = [Text(), Text.assemble(spinner, status)]
         if self._unprinted.strip():
             return [Text(), *markdown.render(_preview(self._unprinted), width), *lines]
         if self._thought:
             lines.append(wrap(styled(one_line(self._thought, 500), "dim italic"), width)[-1])
         return lines
-
-    def _doing(self, now: float) -> str:
-        current = (each.step for each in self._plan if each.status == "in_progress")
-        doing = "Writing" if self._reply else one_line(next(current, "Thinking"), 40)
-        return f"{doing} · {now - self._since:.0f} s · Ctrl-C stops"
 
     def question(self, question: Question) -> None:
         lines = cards.question(question, self._screen.width, self._screen.height)

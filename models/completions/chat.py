@@ -176,8 +176,3 @@ def connect(
     chat._learned = learned or Learned()
     chat._limit_field = endpoint.limit_field
     return chat
-
-
-async def disconnect(chat: Chat) -> None:
-    chat.root_client.close()
-    await chat.root_async_client.close()

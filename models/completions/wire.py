@@ -31,7 +31,6 @@ class Encoder:
         # By identity, since a shortened copy of a message has the same id. Holding the message
         # keeps its address from being used again.
         self._messages: dict[int, tuple[BaseMessage, bytes]] = {}
-        self._tools: tuple[list[Any], bytes] = ([], b"")
 
     def body(
         self,
@@ -42,12 +41,8 @@ class Encoder:
     ) -> bytes:
         if self._quirks != quirks:
             self._quirks, self._messages = frozenset(quirks), {}
-        parts = [_encoded({"model": self._model, **options})[:-1]]
-        if tools:
-            if tools != self._tools[0]:
-                self._tools = (tools, _encoded(tools))
-            parts += [b',"tools":', self._tools[1]]
-        return b"".join([*parts, b',"messages":[', b",".join(self._history(messages)), b"]}"])
+        head = _encoded({"model": self._model, **options, **({"tools": tools} if tools else {})})
+        return b"".join([head[:-1], b',"messages":[', b",".join(self._history(messages)), b"]}"])
 
     def _history(self, messages: Sequence[BaseMessage]) -> list[bytes]:
         before, self._messages = self._messages, {}

@@ -22,14 +22,11 @@ DEFAULTS = (
     Candidate("Qwen/Qwen3-4B-GGUF", "Qwen3-4B-Q4_K_M.gguf"),
     Candidate("HuggingFaceTB/SmolLM2-1.7B-Instruct", native_tools=False),
 )
+WINDOW = 8192  # in tokens, unless `context_window` is set
 # Greedy, for repeatable runs. The cap ends a reply that repeats itself.
 SAMPLING = {"temperature": 0, "max_tokens": 2048}
 _REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _LIBRARIES = ("xllamacpp", "gguf", "huggingface_hub", "numpy")
-
-
-def window_of(settings: Settings) -> int:
-    return settings.context_window or 8192
 
 
 def _installed() -> bool:

@@ -14,7 +14,7 @@ from ...core.errors import ModelError
 from ...core.settings import Settings
 from ...safety.secrets import Secrets
 from ..providers import Endpoint
-from .catalog import window_of
+from .catalog import WINDOW
 
 STRONGER = "For a stronger model, pass --model PROVIDER:NAME or --model local:FILE.gguf."
 Served = tuple[Endpoint, bool]  # and whether the model has tool calls of its own
@@ -41,7 +41,7 @@ class _Worker:
                 start_new_session=True,  # Ctrl-C stops the task, not the model
             )
         assert self.process.stdin
-        order = {"choice": choice, "window": window_of(settings)}
+        order = {"choice": choice, "window": settings.context_window or WINDOW}
         self.process.stdin.write(json.dumps(order).encode() + b"\n")
         self.stop = weakref.finalize(self, _end, self.process)
         threading.Thread(target=self._read, args=(log,), daemon=True).start()

@@ -33,16 +33,15 @@ def notes_request(
     parts = [f"The task: {shortened(task, room // 8)}"]
     if earlier:
         parts.append(f"Earlier notes: {shortened(earlier, room // 4)}")
-    turns = within([_turn(message) for message in messages], room - tokens_in("".join(parts)))
+    turns = []
+    for message in messages:
+        calls = [call_line(c["name"], c["args"], 300) for c in getattr(message, "tool_calls", ())]
+        speaker = {"human": "User", "ai": "Agent"}.get(message.type, "Result")
+        turns.append(" ".join(filter(None, [f"{speaker}:", message.text, *calls])))
+    turns = within(turns, room - tokens_in("".join(parts)))
     text = "\n\n".join([*parts, "Transcript:\n" + "\n".join(turns), "Now write the notes."])
     words = min(max(size // 4, 30), 800)
     return [SystemMessage(prompts.SUMMARISE.format(words=words)), HumanMessage(text)]
-
-
-def _turn(message: AnyMessage) -> str:
-    calls = [call_line(c["name"], c["args"], 300) for c in getattr(message, "tool_calls", ())]
-    speaker = {"human": "User", "ai": "Agent"}.get(message.type, "Result")
-    return " ".join(filter(None, [f"{speaker}:", message.text, *calls]))
 
 
 def write_summary(

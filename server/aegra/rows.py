@@ -1,17 +1,9 @@
 """What Aegra's tables say about a thread. No other module knows their layout."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
-from langgraph.store.base import BaseStore
-
-
-class Database(Protocol):
-    """Aegra's `db_manager`. It is passed in, so that the package does not depend on Aegra."""
-
-    lg_pool: Any  # psycopg's, with rows as dicts
-
-    def get_store(self) -> BaseStore: ...
+Database = Any  # Aegra's `db_manager`. It is passed in, so that the package needs no Aegra.
 
 
 _HEAD = """

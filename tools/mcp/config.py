@@ -79,9 +79,8 @@ def server_config(name: Any, given: Any, origin: str = "") -> ServerConfig:
         raise SettingsError(f"{where}: it must be an object, with 'command' or 'url'.")
     known = ServerConfig.model_fields
     fields: dict[str, Any] = {}
-    for key, value in (
-        (str(_SYNONYMS.get(k, k)), v) for k, v in given.items() if v not in (None, "")
-    ):
+    filled = [(str(_SYNONYMS.get(k, k)), v) for k, v in given.items() if v not in (None, "")]
+    for key, value in filled:
         if key == "exclude" and isinstance(value, list) and isinstance(fields.get(key), list):
             value = [*fields[key], *value]
         elif key in fields and fields[key] != value and key != "transport":

@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -41,8 +41,15 @@ def resolved(config: ServerConfig, settings: Settings) -> ServerConfig:
         "userHome": str(Path.home()),
     }
 
-    def fill(text: str) -> str:
-        return _VARIABLE.sub(lambda found: _value(found, variables), text)
+    def value_of(found: re.Match[str]) -> str:
+        name, default = found.groups()
+        if name.startswith("input:"):  # VS Code would prompt for it
+            name = re.sub(r"\W", "_", name.removeprefix("input:")).upper()
+        if (value := variables.get(name) or default or variables.get(name, default)) is None:
+            raise SettingsError(f"it needs the environment variable {name}, which is not set")
+        return value
+
+    fill = partial(_VARIABLE.sub, value_of)
 
     if config.url and config.transport != "stdio" and (config.transport or not config.command):
         url = fill(config.url).strip()
@@ -62,16 +69,6 @@ def resolved(config: ServerConfig, settings: Settings) -> ServerConfig:
     command, *args = _command(fill(config.command or "").strip(), cwd, env.get("PATH"))
     args += [fill(arg) for arg in config.args]
     return config.model_copy(update={"command": command, "args": args, "env": env, "cwd": str(cwd)})
-
-
-def _value(found: re.Match[str], variables: Mapping[str, str]) -> str:
-    name, default = found.groups()
-    if name.startswith("input:"):  # VS Code would prompt for it
-        name = re.sub(r"\W", "_", name.removeprefix("input:")).upper()
-    value = variables.get(name) if default is None else variables.get(name) or default
-    if value is None:
-        raise SettingsError(f"it needs the environment variable {name}, which is not set")
-    return value
 
 
 def _command(command: str, cwd: Path, path: str | None) -> list[str]:

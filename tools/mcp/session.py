@@ -127,15 +127,14 @@ async def open_session(
     if transport == "stdio":
         opened = _child_session(config, _callbacks(server), errors)
     else:
+        proxied = may_use_proxy(config.url or "")
         connection: Any = {
             "transport": transport,
             "url": config.url,
             "headers": config.headers,
             "timeout": config.start_timeout,
             "sse_read_timeout": _IDLE_SECONDS,
-            "httpx_client_factory": partial(
-                httpx.AsyncClient, trust_env=may_use_proxy(config.url or "")
-            ),
+            "httpx_client_factory": partial(httpx.AsyncClient, trust_env=proxied),
             "session_kwargs": _callbacks(server),
         }
         opened = create_session(connection)

@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from subprocess import PIPE
 from typing import TypeVar
 
 from ...core.concurrency import in_daemon_thread
@@ -107,18 +108,10 @@ class Process:
 
 def _killer(group: int) -> "subprocess.Popen[bytes] | None":
     """A shell that kills the group when its input closes, as it does however Amanu dies."""
-    if sys.platform != "win32":
-        # The command has started by now, so a failure here must not have it started again.
-        with suppress(OSError):
-            return subprocess.Popen(
-                ["/bin/sh", "-c", f"read _; kill -s KILL -- -{group}"],
-                cwd="/",
-                env={},
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                start_new_session=True,
-            )
+    command = ["/bin/sh", "-c", f"exec >/dev/null 2>&1; read _; kill -s KILL -- -{group}"]
+    # Windows has no such shell. The command has started, so this must not have it started again.
+    with suppress(OSError):
+        return subprocess.Popen(command, cwd="/", env={}, stdin=PIPE, start_new_session=True)
     return None
 
 
@@ -153,8 +146,8 @@ def launch(
         shell=isinstance(command, str),
         cwd=context.workspace.root,
         env=environment,
-        stdin=subprocess.PIPE if channel else subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
+        stdin=PIPE if channel else subprocess.DEVNULL,
+        stdout=PIPE,
         stderr=subprocess.STDOUT,
         bufsize=0,
         start_new_session=True,

@@ -1,5 +1,6 @@
 """run_shell: one command, with a time limit or in the background, and nothing left running."""
 
+import asyncio
 import shutil
 import sys
 import threading
@@ -70,10 +71,14 @@ async def run_shell(
     unconfined: bool = False,
 ) -> str | Output:
     """Run a shell command in the workspace. Each call starts a new shell."""
-    start = partial(_start, context, command, unconfined)
+    sandboxed = await asyncio.to_thread(_sandboxed, context, unconfined)
+    shell = await asyncio.to_thread(shutil.which, "bash")
+    # A string goes to cmd on Windows.
+    argv = command if sys.platform == "win32" else [shell or "sh", "-c", command]
+    start = partial(launch, context, argv, sandbox=() if sandboxed else None)
     if background:
         return await until_stopped(partial(_start_job, context, command, start))
-    return await until_stopped(partial(_run, start, timeout, _sandboxed(context, unconfined)))
+    return await until_stopped(partial(_run, start, timeout, sandboxed))
 
 
 def _job_preview(_: ToolContext, args: Args) -> Preview:
@@ -118,12 +123,6 @@ def _run(
     )
     # Outside the sandbox, it may have paid or sent something by then.
     raise ToolError(text) if sandboxed else UncertainError(text, exact=True)
-
-
-def _start(context: ToolContext, command: str, unconfined: bool, sink: Sink) -> Process:
-    # A string goes to cmd on Windows.
-    argv = command if sys.platform == "win32" else [shutil.which("bash") or "sh", "-c", command]
-    return launch(context, argv, sink, () if _sandboxed(context, unconfined) else None)
 
 
 def _start_job(

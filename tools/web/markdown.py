@@ -136,7 +136,8 @@ def _article(tree: HtmlElement, main: HtmlElement) -> str | None:
         return None
     kept = _letters(re.sub(r"\]\([^\s)]*\)", "", text))
     blocks = main.xpath(".//p|.//td[not(.//p)]|.//dd[not(.//p)]|.//li[not(.//p or .//li)]")
-    prose = [_letters(each.text_content()) for each in blocks if _is_prose(each)]
+    texts = [(each.text_content().strip(), _own_length(each)) for each in blocks]
+    prose = [_letters(whole) for whole, outside_links in texts if 2 * outside_links > len(whole)]
     found = sum(len(each) for each in prose if each[:20] in kept and each[-20:] in kept)
     if found < _KEPT_SHARE * sum(map(len, prose)) or len(kept) < 0.3 * _own_length(main):
         return None
@@ -147,10 +148,6 @@ def _article(tree: HtmlElement, main: HtmlElement) -> str | None:
         if below and below in kept and _letters(heading.text_content()) not in marked:
             return None
     return text
-
-
-def _is_prose(block: HtmlElement) -> bool:
-    return 2 * _own_length(block) > len(block.text_content().strip())
 
 
 def _letters(text: str) -> str:

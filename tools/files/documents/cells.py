@@ -40,10 +40,6 @@ def column_name(index: int) -> str:
     return (column_name(index // 26 - 1) if index >= 26 else "") + chr(65 + index % 26)
 
 
-def _column_index(letters: str) -> int:
-    return sum((ord(each) - 64) * 26**power for power, each in enumerate(letters.upper()[::-1])) - 1
-
-
 def survey_xlsx(archive: zipfile.ZipFile, name: str) -> dict[str, Survey]:
     _check_markup(archive, name)
     targets = {
@@ -86,7 +82,8 @@ def _filled_cells(archive: zipfile.ZipFile, part: str) -> Iterator[tuple[Place, 
         y, x = int(row.get("r", y + 2)) - 1, -1
         for cell in row:
             at = _REFERENCE.fullmatch(cell.get("r", ""))
-            y, x = (int(at[2]) - 1, _column_index(at[1])) if at else (y, x + 1)
+            digits = enumerate(ord(letter) - 64 for letter in at[1].upper()[::-1]) if at else ()
+            y, x = (int(at[2]) - 1, sum(d * 26**n for n, d in digits) - 1) if at else (y, x + 1)
             if len(cell):
                 yield (y, x), cell
 

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 MAX_PAGES = 2000
 MAX_SECONDS = 30
 _PICTURE_SIDE = 1500
+# PDFium joins a word that was hyphenated at a line's end, and marks the place.
+_MARKS = {0xFFFE: "-", 2: "-", 0: ""}
 # PDFium crashes when two threads use it, even on different documents.
 _PDFIUM = threading.Lock()
 
@@ -36,7 +38,8 @@ def pdf_text(data: bytes, name: str) -> str:
             if time.monotonic() > deadline:
                 raise ToolError(f"Reading {name} took over {MAX_SECONDS} s. Split it into parts.")
             with closing(document[index]) as page, closing(page.get_textpage()) as text:
-                pages.append(_tidy(text.get_text_range()))
+                lines = text.get_text_range().translate(_MARKS).splitlines()
+            pages.append("\n".join(map(str.rstrip, lines)).strip())
     if not any(pages):
         raise NoTextError(
             f"{name} has no text: its pages are scanned pictures, or blank. It needs OCR."
@@ -80,9 +83,3 @@ def _opened(data: bytes, name: str) -> Iterator["PdfDocument"]:
             if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
                 raise encrypted(name) from None
             raise ToolError(f"{name} is a damaged PDF. Get another copy.") from None
-
-
-def _tidy(text: str) -> str:
-    # PDFium joins a word that was hyphenated at a line's end, and marks the place.
-    text = text.replace("\ufffe", "-").replace("\x02", "-").replace("\0", "")
-    return "\n".join(line.rstrip() for line in text.splitlines()).strip()

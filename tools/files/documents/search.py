@@ -70,13 +70,10 @@ def _reached(parts: list[str], names: tuple[str, ...]) -> set[int]:
 
     reached = skipping({0})
     for name in map(str.lower, names):
-        fitting = (i for i in reached if i < len(parts) and _fits(name, parts[i]))
+        # `[id].tsx` is a name too.
+        fitting = reached & {i for i, p in enumerate(parts) if name == p or fnmatchcase(name, p)}
         reached = skipping({i if parts[i] == "**" else i + 1 for i in fitting})
     return reached
-
-
-def _fits(name: str, part: str) -> bool:
-    return name == part or fnmatchcase(name, part)  # `[id].tsx` is a name too
 
 
 @dataclass
@@ -119,7 +116,9 @@ class Search:
         if finder.search(text := self.secrets.redact(self._text(file))):
             for number, line in enumerate(split_lines(text), 1):
                 if found := finder.search(line):
-                    yield number, _excerpt(line, found.start())
+                    start = max(min(found.start() - _EXCERPT // 4, len(line) - _EXCERPT), 0)
+                    end = start + _EXCERPT
+                    yield number, "…" * (start > 0) + line[start:end] + "…" * (end < len(line))
 
     def _text(self, file: Path) -> str:
         try:
@@ -132,8 +131,3 @@ class Search:
         except (OSError, NotTextError, ToolError):
             self.unread.append(file)
             return ""
-
-
-def _excerpt(line: str, at: int) -> str:
-    start = max(min(at - _EXCERPT // 4, len(line) - _EXCERPT), 0)
-    return "…" * (start > 0) + line[start : start + _EXCERPT] + "…" * (start + _EXCERPT < len(line))
