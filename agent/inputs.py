@@ -13,7 +13,7 @@ from ..core.errors import ToolError, UsageError
 from ..core.history import result_of
 from ..core.results import Question, Result
 from ..core.settings import Settings
-from ..core.state import State, failed
+from ..core.state import Outcome, State, failed
 from ..core.text import encodable, to_json
 from ..nodes.prepare import BLANK_TASK
 from ..safety.secrets import Secrets
@@ -22,6 +22,7 @@ from ..tools.base import Tool
 
 MAX_MESSAGE_CHARS = 1_000_000
 MAX_THREAD_ID = 200
+CANCELLED: Outcome = {"status": "stopped", "reason": "cancelled", "answer": "It was cancelled."}
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,11 @@ class Stored:
         # Not `next`, which leaves out a node that had finished but was not yet checkpointed.
         return cls(thread, snapshot.values, question, bool(snapshot.tasks))  # pyright: ignore[reportArgumentType]
 
-    def result(self) -> Result:
+    def result(self, cancelled: bool = False) -> Result:
         state = self.state
         if not self.question and not state.get("outcome"):
-            state = {**state, "outcome": failed("The run has not ended. Resume it if it is idle.")}
+            unended = failed("The run has not ended. Resume it if it is idle.")
+            state = {**state, "outcome": CANCELLED if cancelled else unended}
         return result_of(self.thread, state, self.question)  # pyright: ignore[reportArgumentType]
 
 
@@ -120,6 +122,9 @@ class Resume:
                 f"Thread {stored.thread!r} has no question to answer. Resume it with no answer "
                 "to carry on, or run a new task on it."
             )
+        if pending and pending.asked_by and pending.asked_by.name not in tools():
+            name = pending.asked_by.name
+            raise UsageError(f"The tool {name} asked this. Answer it from the program that has it.")
         if pending is None or self.edit is None:
             return
         if pending.kind != "approval" or not pending.call:

@@ -17,14 +17,13 @@ from ..core.text import one_line
 from ..nodes.run_context import RunContext
 from ..storage.index import ThreadRecord, read_record, write_record
 from ..storage.vault import Vault
-from .inputs import NewMessage, Resume, Stored
+from .inputs import CANCELLED, NewMessage, Resume, Stored
 from .planning import Launch, plan
 from .runs import Run
 from .threads import ThreadStore
 
 logger = logging.getLogger("amanu")
 _UNRECORDED = "The run ended before this call's result was stored. It may have taken effect."
-_CANCELLED: Outcome = {"status": "stopped", "reason": "cancelled", "answer": "It was cancelled."}
 
 
 async def drive(opened: Callable[[], ThreadStore], request: NewMessage | Resume, run: Run) -> None:
@@ -45,15 +44,14 @@ async def drive(opened: Callable[[], ThreadStore], request: NewMessage | Resume,
             launch = plan(request, stored, record, threads.services)
             await write_record(threads.store, record := launch.record)
             result = await _run(launch, stored, threads, run)
-        if not run.cancelled:  # that leaves it idle, as any run that is cut off does
-            await _note_ending(record, result, threads)
+        await _note_ending(record, result, threads)
     # Only now: whoever sees `done` may resume at once, or kill the process.
     run.publish(Done(**dict(result), step=result.steps))
 
 
 async def _run(launch: Launch, stored: Stored, threads: ThreadStore, run: Run) -> Result:
     thread, settings, outer = run.thread, launch.settings, ENCLOSING.get()
-    scope = Scope(thread, path=outer.path if outer else ())
+    scope = Scope(thread, path=outer.path, doubtful=outer.doubtful) if outer else Scope(thread)
     typed = Vault(settings.home, thread).variables()
     context = run.context = await threads.services.context(
         thread, scope, settings, threads.store, stored.state, typed
@@ -105,7 +103,7 @@ async def _follow(
         if not (run.cancelled and (task := asyncio.current_task())):
             raise
         task.uncancel()
-        outcome = _CANCELLED
+        outcome = CANCELLED
     except Exception as error:
         # A full disk, or no database. The last checkpoint stands, so the thread can resume.
         logger.debug("The run failed", exc_info=True)
@@ -122,7 +120,9 @@ async def _follow(
 
 async def _note_ending(record: ThreadRecord, result: Result, threads: ThreadStore) -> None:
     news = {"status": result.status, "question": result.question, "updated": datetime.now(UTC)}
-    if result.status != "error":
+    if result.reason == "cancelled":  # that leaves it idle, as any run that is cut off does
+        news = {"cancelled": True}
+    elif result.status != "error":
         news["unsaved"] = None
     with suppress(StoreError, OSError):  # it is only the listing that would be out of date
         await write_record(threads.store, record.model_copy(update=news))

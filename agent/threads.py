@@ -9,8 +9,7 @@ from ..core.errors import UnknownThreadError
 from ..core.results import Result, ThreadInfo
 from ..core.text import suggest
 from ..graph.build import Services
-from ..safety.undo.journal import Journal
-from ..safety.undo.undoing import Undone
+from ..safety.undo.undoing import Undone, journal_for
 from ..safety.workspace import Workspace
 from ..storage.database import open_database
 from ..storage.index import THREADS, ThreadRecord, all_records, read_record
@@ -56,21 +55,17 @@ class ThreadStore:
     async def transcript(self, thread: str) -> Transcript:
         record, stored = await self.record(thread), await self.stored(thread)
         (info,) = await self.listed([record])
-        return Transcript(info, stored.result(), stored.state.get("messages", []))
+        return Transcript(info, stored.result(record.cancelled), stored.state.get("messages", []))
 
     async def undo(self, thread: str, step: int | None, earlier: bool, redo: bool) -> Undone:
         record = await self.record(thread)
         async with self.database.hold(thread):
-            workspace, was = Workspace.of(self.services.settings), Path(record.workspace)
-            if "workspace" not in self.services.sources.keywords or await asyncio.to_thread(
-                was.is_dir
-            ):
-                workspace = replace(workspace, root=was)
-            journal = Journal(workspace, thread, copy=True, was=was)
-            stored, ledger = await self.stored(thread), Ledger(self.store, thread)
-            return await asyncio.to_thread(
-                upkeep.undo, stored, journal, ledger, step, earlier, redo
-            )
+            settings, resources = self.services.settings, self.services.resources
+            was = replace(Workspace.of(settings), root=Path(record.workspace))
+            given = self.services.sources.keywords.get("workspace")
+            journal = await asyncio.to_thread(journal_for, thread, was, given)
+            parts = await self.stored(thread), journal, Ledger(self.store, thread), resources
+            return await asyncio.to_thread(upkeep.undo, *parts, step, earlier, redo)
 
     async def delete(self, thread: str) -> None:
         await self.record(thread)

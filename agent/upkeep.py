@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+from functools import partial
 from pathlib import Path
 
 from langgraph.store.base import BaseStore
@@ -14,13 +15,20 @@ from ..storage.ledger import Ledger
 from ..storage.outputs import Outputs
 from ..storage.vault import Vault
 from ..tools.python.run_python import NAMESPACE as PYTHON_WORKERS
+from ..tools.resources import Resources
 from .inputs import Stored
 
 _PATHS_TOLD = 30
 
 
 def undo(
-    stored: Stored, journal: Journal, ledger: Ledger, step: int | None, earlier: bool, redo: bool
+    stored: Stored,
+    journal: Journal,
+    ledger: Ledger,
+    resources: Resources,
+    step: int | None,
+    earlier: bool,
+    redo: bool,
 ) -> undoing.Undone:
     steps, workspace = stored.state.get("step", 0), journal.workspace
     if step is not None and (redo or earlier or not 1 <= step <= steps):
@@ -31,14 +39,17 @@ def undo(
         )
     task = None if earlier or redo else stored.state.get("task", "")
     try:
-        undone = undoing.undo(journal, task, step or 1, redo=redo)
+        undone = undoing.undo(
+            journal, task, step or 1, redo, partial(resources.close, stored.thread)
+        )
     except OSError as error:
         raise StoreError(f"Nothing was undone, since no snapshot was saved: {error}.") from error
     if undone.restored or undone.removed:
         what = "took back their undo" if redo else f"undid your changes from step {step or 1} on"
         restored, removed = (_listed(p, workspace.root) for p in (undone.restored, undone.removed))
         told = f"Since your last reply the user {what}. Put back: {restored}. Removed: {removed}."
-        ledger.tell(note(f"[{told} Do not make those changes again unless you are asked to.]"))
+        told += "" if redo else " Do not make those changes again unless you are asked to."
+        ledger.tell(note(f"[{told}]"))
     if task and not undone.unrecorded_steps:
         # The task may have run on another machine, or with undo off.
         known = undoing.recorded_names(workspace.home, stored.thread, task)

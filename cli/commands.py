@@ -89,7 +89,7 @@ def show(agent: Agent, args: Namespace) -> None:
 
 def undo(agent: Agent, args: Namespace) -> None:
     undone = agent.undo(args.thread, step=args.step, earlier=args.earlier, redo=args.redo)
-    _print([undone], listings.undone(undone), args)
+    _print([undone], listings.undone(undone, args.redo), args)
 
 
 def delete(agent: Agent, args: Namespace) -> None:

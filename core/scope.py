@@ -1,7 +1,7 @@
 """Whose work a run is. A run that a tool starts is part of the work that called that tool."""
 
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -11,6 +11,8 @@ class Scope:
     step: int = 0  # inside a call, the root task's step
     user: str | None = None  # on a server, who is signed in
     path: tuple[str, ...] = ()  # the ids of the calls that the run is inside, outermost first
+    # The calls inside the latest of those that may or may not have taken effect.
+    doubtful: list[str] = field(default_factory=list, compare=False)
 
 
 # Set while a user's tool runs, with that call at the end of the path.

@@ -10,31 +10,37 @@ from pathlib import Path
 from ..core.errors import ToolError
 from ..core.settings import Settings
 
+# These steer Amanu itself, or run as soon as a shell's prompt enters their folder.
+_FIRST = r"agents(\.override)?\.md | \.(git|hg) | \.env(\.(?!example|sample|template|dist)[^/]+)?"
 # Files and folders that other programs run or obey, wherever they are.
 _OBEYED = r"""
-    agents\.md | claude(\.local)?\.md | gemini\.md | \.mcp\.json          # agents
-  | \.(agents|claude|codex|cursor|gemini|cursorrules|windsurfrules|clinerules)
-  | \.env(\.local|\.development|\.production)? | \.envrc | \.?mise\.toml  # shells
+    claude(\.local)?\.md | gemini\.md | \.mcp\.json                       # agents
+  | \.(agents|claude|codex|cursor(rules)?|gemini|windsurf(rules)?|clinerules)
+  | \.envrc | \.?mise\.toml                                               # shells
   | \.(profile|bashrc|bash_(profile|login|logout|aliases)|z(shrc|shenv|profile|login|logout))
-  | \.(git|hg|gitconfig|gitmodules|githooks|husky)                        # version control
+  | \.(gitconfig|gitmodules|githooks|husky)                               # version control
   | \.pre-commit-config\.ya?ml | \.?lefthook\.ya?ml
   | \.(ssh|gnupg|aws|kube|netrc|npmrc|pypirc|yarnrc(\.yml)?)              # logins, registries
   | \.(vscode|idea|zed|devcontainer(\.json)?|vimrc|exrc|nvim\.lua)        # editors
   | [^/]+\.code-workspace | \.dir-locals\.el
   | \.(gdbinit|pdbrc|rprofile) | (site|user)customize\.py | \.cargo/config(\.toml)?
-  | \.github/(workflows|actions|copilot-instructions\.md)                 # CI
+  | \.github/(workflows|actions|instructions|copilot-instructions\.md)    # CI
   | \.(circleci|buildkite|woodpecker|gitea|forgejo) | jenkinsfile
   | (\.gitlab-ci|\.travis|\.drone|\.woodpecker|azure-pipelines|bitbucket-pipelines)\.ya?ml
 """
 # Any case, because macOS and Windows would open `.GIT` as `.git`.
-GUARDED = re.compile(f"(^|/)({_OBEYED})(/|$)", re.VERBOSE | re.IGNORECASE)
+GUARDED = re.compile(f"(^|/)({_FIRST}|{_OBEYED})(/|$)", re.VERBOSE | re.IGNORECASE)
+_GUARDED_IF_FRESH = re.compile(f"(^|/)({_FIRST})(/|$)", re.VERBOSE | re.IGNORECASE)
 # Packages ship such files, and nothing obeys them there.
 INSTALLED = ("node_modules", "site-packages")
-_STARTED_AT_LOGIN = (
-    *(".ssh", ".config/autostart", ".config/systemd", ".config/fish", ".local/bin", "bin"),
+_USED_AT_LOGIN = (
+    *(".ssh", ".config", ".local/bin", "bin"),
     "Library/LaunchAgents",
     "AppData/Roaming/Microsoft/Windows/Start Menu/Programs/Startup",
 )
+
+
+Places = list[Path] | None  # `guarded_places`, for a caller who asks about many paths
 
 
 @dataclass(frozen=True)
@@ -69,17 +75,20 @@ class Workspace:
         return real
 
     def is_guarded(
-        self, path: Path, places: list[Path] | None = None, *, as_folder: bool = False
+        self, path: Path, places: Places = None, *, as_folder: bool = False, fresh: bool = False
     ) -> bool:
         """Whether a write here needs a person even when the file is new.
 
         With `as_folder`, also whether a folder that is moved or linked here could hold such a file.
+        A `fresh` path is in a folder that a command has just made, as when it unpacks a project.
         """
         if not path.is_relative_to(self.root):
             return False
         name, home = path.relative_to(self.root), Path.home().resolve()
         inside = ["", "/workflows", "/config"] if as_folder else [""]
-        is_obeyed = any(GUARDED.search(name.as_posix() + each) for each in inside)
+        # The workspace may itself be such a folder, as `.git/hooks` is.
+        known = "/".join([*self.root.parts[-2:], *name.parts])
+        is_obeyed = any((_GUARDED_IF_FRESH if fresh else GUARDED).search(known + e) for e in inside)
         if is_obeyed and set(INSTALLED).isdisjoint(name.parts):
             return True
         # A hidden entry of the home folder is some program's settings. A project deeper in is not.
@@ -93,7 +102,7 @@ class Workspace:
 
     def guarded_places(self) -> list[Path]:
         """What is guarded for where it is, whatever its name."""
-        places = [*(Path.home() / name for name in _STARTED_AT_LOGIN), "/etc", "/var/spool/cron"]
+        places = [*(Path.home() / name for name in _USED_AT_LOGIN), "/etc", "/var/spool/cron"]
         with suppress(OSError), os.scandir(self.root) as entries:  # what a guarded link leads to
             is_home = self.root == Path.home().resolve()
             links = [entry for entry in entries if entry.is_symlink()]

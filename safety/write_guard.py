@@ -16,6 +16,8 @@ import struct
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -93,28 +95,32 @@ def _answer(listener: int, workspace: Workspace, tell: Callable[[bytes], None]) 
     """Runs until the last confined process has ended. Without it, their writes all fail."""
     import fcntl  # Windows has none
 
-    column, places, told = _MACHINES[platform.machine()][0], workspace.guarded_places(), None
-    names, waiting = {numbers[column]: name for name, (numbers, _) in _CALLS.items()}, select.poll()
+    column, waiting = _MACHINES[platform.machine()][0], select.poll()
+    names = {numbers[column]: name for name, (numbers, _) in _CALLS.items()}
+    is_guarded = partial(workspace.is_guarded, places=workspace.guarded_places())
+    made, told = set(), None  # the folders that the process has made, and the last refusal
+
+    def refuses(call: str, path: Path) -> bool:
+        fresh = not made.isdisjoint(path.parents)
+        if workspace.root not in path.parents or ("mkdir" in call and path.exists()):
+            return False  # the mounts decide, or `mkdir -p` is to hear that it exists
+        if "mkdir" in call and not fresh and not is_guarded(path, as_folder=True):
+            made.add(path)
+        return is_guarded(path, as_folder=call.startswith(("rename", "symlink")), fresh=fresh)
+
     waiting.register(listener, select.POLLIN)
     with open(listener, "rb", buffering=0):
         while not waiting.poll()[0][1] & select.POLLHUP:
-            try:
+            with suppress(OSError):  # the process was killed while it waited
                 stopped = fcntl.ioctl(listener, _RECEIVE, bytes(80))
                 ticket, pid, _, number, _, _, *args = struct.unpack("QIIiIQ6Q", stopped)
-                error = 0
-                try:
-                    name = names[number]
-                    whole = name.startswith(("rename", "symlink"))
-                    for path in _paths(name, pid, args):
-                        if workspace.is_guarded(path, places, as_folder=whole):
-                            error = errno.EACCES
-                            if told != (told := workspace.name(path)):
-                                tell(os.fsencode(f"[{told} needs an approval. {_WAY_OUT}]\n"))
-                except (OSError, OverflowError):  # a bad address, or a process that has gone
-                    error = errno.EFAULT
+                call, error = names[number], errno.EFAULT
+                with suppress(OSError, OverflowError):  # a bad address, or a process that has gone
+                    refused = [path for path in _paths(call, pid, args) if refuses(call, path)]
+                    error = errno.EACCES if refused else 0
+                    if refused and told != (told := workspace.name(refused[0])):
+                        tell(os.fsencode(f"[{told} needs an approval. {_WAY_OUT}]\n"))
                 fcntl.ioctl(listener, _SEND, struct.pack("QqiI", ticket, 0, -error, not error))
-            except OSError:
-                continue  # the process was killed while it waited
 
 
 def _paths(name: str, pid: int, args: list[int]) -> list[Path]:

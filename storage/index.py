@@ -18,6 +18,7 @@ class ThreadRecord(ThreadInfo):
     # The names of its secret answers, which another home will lack, and of those it went without.
     secrets: list[str] = []
     lost_secrets: list[str] = []
+    cancelled: bool = False  # why it is idle
 
 
 async def read_record(store: BaseStore, thread: str) -> ThreadRecord | None:

@@ -76,11 +76,12 @@ def tools(found: list[ToolInfo], servers: list[ServerInfo]) -> list[str]:
     return [printable(line) for line in lines]
 
 
-def undone(found: Undone) -> list[str]:
+def undone(found: Undone, redo: bool) -> list[str]:
     lines = [f"Restored {path}" for path in found.restored]
     lines += [f"Removed {path}" for path in found.removed]
     lines += [f"Left alone ({reason}): {path}" for path, reason in found.left_alone.items()]
     nothing = "The last task left nothing to put back. --earlier tries the one before."
+    nothing = "There is no undo to take back." if redo else nothing
     lines += [f"Step {n} had no snapshot, so its changes stay." for n in found.unrecorded_steps]
     return [printable(line).replace("\n", "\\n") for line in lines] or [nothing]
 

@@ -9,16 +9,16 @@ behind too, but after a fork the checkpoint that a call started from is still th
 """
 
 from collections.abc import Sequence
-from itertools import islice
+from itertools import islice, takewhile
 
 from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 
 from ...core.history import (
     facts,
     finished_calls,
+    kind,
     last_reply,
     open_calls,
-    task_messages,
     tool_message,
 )
 from ...core.results import Call, Question
@@ -83,20 +83,20 @@ def repeats_a_doubt(call: Call, tool: Tool, risk: Risk, state: State) -> bool:
     """Whether the call may do again what an earlier one did that never reported its outcome."""
     history = state.get("messages", []) if risk != "read" else []
     results = [m for m in history if m.type == "tool" and m.name == call.name]
-    failures = [result for result in results if result.status == "error"]
-    doubts = {m.tool_call_id: doubt for m in failures if (doubt := facts(m).get("uncertain"))}
+    doubts = {m.tool_call_id: doubt for m in results if (doubt := facts(m).get("uncertain"))}
     if not doubts:
         return False
     # A doubt about the tool, as after a message that may have gone out, covers a reworded call
     # too. It lasts beyond the task, until the tool works again.
     for result in reversed(results) if risk == tool.risk else ():
-        if result.status == "success":
-            break
         if doubts.get(result.tool_call_id) == "tool":
             return True
-    # A doubt about one call lasts for the task, until that very call works.
+        if result.status == "success":
+            break
+    # A doubt about one call lasts until that very call works, or the model has given an answer.
     ignored = dict.fromkeys(tool.incidental)
-    for each in reversed(list(finished_calls(task_messages(state)))):
+    since = takewhile(lambda m: m.type != "ai" or m.tool_calls or kind(m), reversed(history))
+    for each in reversed(list(finished_calls([*since][::-1]))):
         is_same = (each.name, each.args | ignored) == (call.name, call.args | ignored)
         if is_same and (each.call_id in doubts or not each.error):
             return each.call_id in doubts
@@ -121,7 +121,9 @@ async def missing_results(
         else:
             text = _UNKNOWN if record or is_first else _NOT_STARTED
             is_first = False
-            results.append(tool_message(call, text, error=True))
+            results.append(
+                tool_message(call, text, error=True, uncertain="call" if record else None)
+            )
     return results
 
 

@@ -79,9 +79,10 @@ async def _run(verdict: Verdict, record: Record, run: RunContext) -> ToolMessage
     """The workspace is compared before and after, for undo and for `Result.files`."""
     call_id, task = verdict.call.call_id, asyncio.current_task()
     assert task
+    outer, step = run.scope, run.scope.step or run.step
     run = replace(
         run,
-        scope=replace(run.scope, step=run.scope.step or run.step, path=(*run.scope.path, call_id)),
+        scope=replace(outer, step=step, path=(*outer.path, call_id), doubtful=[]),
         call_key=f"{record.get('first_checkpoint', run.checkpoint)}-{call_id}",
         answers=record.get("answers"),
     )
@@ -101,6 +102,12 @@ async def _run(verdict: Verdict, record: Record, run: RunContext) -> ToolMessage
             ending = asyncio.to_thread(run.journal.end, run.scope, task.cancelling)
             files, remark = await _shielded(ending)
     seen["files"] = [*(verdict.earlier or {}).get("files", []), *files]
+    if (
+        run.scope.doubtful
+    ):  # the tool ran a graph, and to call it again could repeat that one's call
+        seen["uncertain"] = "tool"
+    if seen.get("uncertain") and outer.path:
+        outer.doubtful.append(call_id)
     if remark:
         run.notify(remark)
         output = replace(output, text=f"{output.text}\n[{remark}]")
@@ -109,7 +116,7 @@ async def _run(verdict: Verdict, record: Record, run: RunContext) -> ToolMessage
 
 def _take_snapshot(verdict: Verdict, run: RunContext, cancelled: Callable[[], int]) -> None:
     writes, confined = verdict.preview.writes, verdict.preview.sandboxed
-    args = " ".join(map(str, verdict.call.args.values()))
+    args = "\n".join(map(str, verdict.call.args.values()))
     obstacle = run.journal.begin(
         run.scope, writes, args=args, confined=confined, cancelled=cancelled
     )

@@ -28,6 +28,8 @@ from .copies import Changes, Copies, Entry, TooLargeError, look_at, read_json, w
 MAX_FILES_A_CALL = 1000
 SHARED = "another task was running too, and may have made this change"
 _FILE_NAME = re.compile(r"[\w.-]+\.\w+")
+# The stretches of a command or of code that say what it writes.
+_WRITING = re.compile(r"(?m)(?:>|\b(?:tee|touch|rm|mv|cp|sed|open|save|to_))[^;|&\n]*|^\S+$")
 # A running call holds a lock, which the system lets go if its process dies.
 _running: dict[str, FileLock] = {}
 # Kept between runs, since each remembers which files it has already copied.
@@ -41,7 +43,7 @@ class Record(TypedDict):
     changes: Changes | None  # None: the call had no snapshot
     by: Literal["call", "undo", "redo"]
     shared: NotRequired[list[str]]  # paths that either this call or another task's changed
-    root_gone: NotRequired[bool]  # the call removed the workspace itself
+    root: NotRequired[int]  # the workspace's inode, which a rename keeps; 0 if the call removed it
     # See `units.describe`. Format 1 has neither.
     repositories: NotRequired[list[str]]
     digests: NotRequired[dict[str, list[str]]]
@@ -56,7 +58,7 @@ class OpenCall(TypedDict):
     named: dict[str, Entry | None] | None  # if it names its file: that and its folders, as before
     recorded: bool  # whether it is to be undoable
     confined: bool
-    mentions: list[str]  # the file names in its arguments
+    mentions: list[str]  # the names of the files that its arguments say it writes
     files: list[str]  # those that it has written so far
     left: dict[str, str]  # those that undo will leave alone, and why
 
@@ -127,7 +129,9 @@ class Journal:
                     "named": named,
                     "recorded": self._copy and not obstacle,
                     "confined": confined,
-                    "mentions": [] if writes else sorted(set(_FILE_NAME.findall(args))),
+                    "mentions": []
+                    if writes
+                    else _FILE_NAME.findall(" ".join(_WRITING.findall(args))),
                     "files": [],
                     "left": {},
                 }
@@ -229,15 +233,12 @@ class Journal:
     ) -> None:
         """The disk does not say who wrote a file, so when tasks overlap most changes are in doubt.
 
-        One is not: a file that the call that began last names in its arguments, and no other does.
+        One is not: a file that the call that began last says it writes, if no other says so.
         """
         *others, last = [c for c in running if not any(_encloses(c, each) for each in running)]
         rivals = [call for call in others if call["thread"] != last["thread"]]
-        if all(call["confined"] for call in (*others, last)):  # those cannot write guarded files
-            space, places = self.workspace, self.workspace.guarded_places()
-            changes = {
-                n: c for n, c in changes.items() if not space.is_guarded(space.root / n, places)
-            }
+        if all(call["confined"] for call in (*others, last)):
+            changes = _by_a_confined_call(changes, self.workspace)
         own = set(last["mentions"]).difference(*(call["mentions"] for call in rivals))
         shared = [name for name in changes if rivals and Path(name).name not in own]
         sure = {name: changes[name] for name in changes.keys() - shared}
@@ -256,7 +257,7 @@ class Journal:
         """Record changes as a call's own, and so as those of the calls that it runs inside."""
         if not (changes or shared):
             return
-        about = {**about, "shared": shared or [], "root_gone": not self.workspace.root.is_dir()}
+        about = {**about, "shared": shared or [], "root": inode(self.workspace.root)}
         left = dict.fromkeys(shared or (), SHARED)
         left |= {name: reason for name, reason in self.copies.trouble.items() if name in changes}
         recorded = set()
@@ -276,8 +277,23 @@ class Journal:
             file.write("\n" + json.dumps(record))
 
 
+def _by_a_confined_call(changes: Changes, workspace: Workspace) -> Changes:
+    """Without the guarded files, which it cannot write. It can only move the folder around them."""
+    root, places = workspace.root, workspace.guarded_places()
+    guarded = {name for name in changes if workspace.is_guarded(root / name, places)}
+    folders = {Path(name) for name in changes.keys() - guarded}
+    carried = {name for name in guarded if not folders.isdisjoint(Path(name).parents)}
+    if all(changes[name][1] for name in carried):  # none has left its place, so none was moved
+        carried = {n for n in carried if not workspace.is_guarded(root / n, places, fresh=True)}
+    return {name: pair for name, pair in changes.items() if name in carried or name not in guarded}
+
+
 def _encloses(outer: OpenCall, inner: OpenCall) -> bool:
     return outer["path"] == inner["path"][:-1][: len(outer["path"])]
+
+
+def inode(folder: Path) -> int:
+    return folder.stat().st_ino if folder.is_dir() else 0
 
 
 def records_in(folder: Path) -> list[Record]:

@@ -6,7 +6,7 @@ import shutil
 import stat
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +21,9 @@ def repositories_of(record: Record) -> set[str]:
 
 
 def plan(
-    history: Sequence[Record], now: dict[str, Entry], folders: set[str], trouble: dict[str, str]
+    history: Sequence[Record], now: dict[str, Entry], folders: set[str], newer: set, kept: Copies
 ) -> tuple[Changes, dict[str, str]]:
-    """The changes that reverse `history`, and why each other unit is left alone. Pure."""
+    """The changes that reverse `history`, and why each other unit is left alone."""
     target: dict[str, Any] = dict(now)
     left: dict[str, str] = {}
     for record in reversed(history):
@@ -31,8 +31,11 @@ def plan(
         for unit, changes in units.by_unit(record["changes"] or {}, own).items():
             before, after = ({name: pair[n] for name, pair in changes.items()} for n in (0, 1))
             digests = record.get("digests", {}).get(unit) or map(units.digest, (before, after))
-            found = units.digest(units.members(unit, target, own))
-            was_before, was_after = (found == each for each in digests)
+            found = units.members(unit, target, own)
+            if "repositories" not in record:  # format 1 knows only the files that the call changed
+                found = {n: entry for n, entry in found.items() if n in changes or n in newer}
+            sides = zip((before, after), digests, strict=True)
+            was_before, was_after = (_is_as(found, unit, *side, kept) for side in sides)
             if was_after:
                 target |= before
             if was_before or was_after:  # an earlier undo may have taken it back this far
@@ -47,14 +50,24 @@ def plan(
     for unit, changes in units.by_unit(wanted, folders).items():
         for name, pair in changes.items():
             if any(map(lacks_copy, pair)):
-                kept_whole[unit] = trouble.get(name, "no copy of it could be saved")
-        # SQLite keeps this file while a connection is open, and would go on from its own pages.
-        if f"{unit}-shm" in now and target.get(unit):
-            kept_whole[unit] = "a program may have this database open"
+                kept_whole[unit] = kept.trouble.get(name, "no copy of it could be saved")
+        # Such a file ties a worktree to its repository.
+        if unit in folders and now.get(unit, [""])[0] == "file" and folders & left.keys():
+            kept_whole[unit] = "its repository has changed since"
         if unit in kept_whole:
             for name in changes:
                 del wanted[name]
     return wanted, left | kept_whole
+
+
+def _is_as(found: dict[str, Entry], unit: str, side: dict, digest: str, kept: Copies) -> bool:
+    """Whether the unit, as it was `found`, is as it was on that side of a call."""
+    index = str(Path(unit, "index"))
+    with suppress(OSError, KeyError, TypeError):  # it is no repository, or has no index
+        with kept.open(found[index][2]) as one, kept.open(side[index][2]) as other:
+            is_same = units.staged(one.read()) == units.staged(other.read())
+        found = found | {index: side[index]} if is_same else found
+    return units.digest(found) == digest
 
 
 def apply(wanted: Changes, folders: set[str], kept: Copies) -> dict[str, str]:

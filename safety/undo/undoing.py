@@ -1,16 +1,20 @@
 """Undoing what the journal has recorded, and forgetting it."""
 
 import shutil
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from stat import S_ISREG
 from typing import Any
 
 from ...core.errors import UsageError
 from ...core.results import Frozen
 from ...core.text import encodable
 from ...storage.paths import file_name
+from ..workspace import Workspace
 from . import restore, units
 from .copies import Copies, Entry, look_at, read_json, stamp, walk, write_json
-from .journal import Journal, Record, records_in, sweep
+from .journal import Journal, Record, inode, records_in, sweep
 
 
 class Undone(Frozen):
@@ -22,10 +26,22 @@ class Undone(Frozen):
     unrecorded_steps: list[int] = []  # their changes are unknown: no snapshot could be taken
 
 
-def undo(journal: Journal, task: str | None, step: int = 1, *, redo: bool = False) -> Undone:
+def journal_for(thread: str, was: Workspace, given: Path | None) -> Journal:
+    """The journal of the thread's workspace, which is now at `given` if it has moved there."""
+    journal = Journal(was, thread, copy=True)
+    known = next((r["root"] for r in records_in(journal.folder)[::-1] if "root" in r), None)
+    if given and known != 0 and (known == inode(given) or not was.root.is_dir()):
+        return Journal(replace(was, root=given), thread, copy=True, was=was.root)
+    return journal
+
+
+def undo(
+    journal: Journal, task: str | None, step: int = 1, redo: bool = False, release: Callable = bool
+) -> Undone:
     """Reverse the task's calls from `step` on, or with `redo` the last undo.
 
-    With no `task`, it is the latest that made a call with side effects.
+    With no `task`, it is the latest that made a call with side effects. `release` ends the
+    thread's own processes, and is called if a database to be put back is open.
     """
     root, kept = journal.workspace.root, journal.copies
     with journal.open_calls() as calls:
@@ -37,14 +53,20 @@ def undo(journal: Journal, task: str | None, step: int = 1, *, redo: bool = Fals
             chosen = [record for record in records[-1:] if record["by"] == "undo"]
         else:
             chosen = [r for r in records if r["by"] == "call" and r["step"] >= step]
-        if chosen and not root.is_dir() and not records[-1].get("root_gone"):
+        if chosen and not root.is_dir() and records[-1].get("root") != 0:
             raise UsageError(
                 f"The workspace {root} is missing, so nothing was undone. "
                 "If it was moved or renamed, say where it is now with -w."
             )
         # The snapshot that makes an undo safe: all that it replaces is copied first.
-        now, folders = _present(chosen, journal)
-        wanted, left = restore.plan(chosen, now, folders, kept.trouble)
+        now, folders, newer = _present(chosen, journal)
+        wanted, left = restore.plan(chosen, now, folders, newer, kept)
+        if units.open_databases(root, wanted):
+            release()
+            for name in units.open_databases(root, wanted):
+                left[name] = "a program has this database open"
+                for part in units.members(name, wanted, ()):
+                    del wanted[part]
         if wanted:
             after = now | {name: pair[1] for name, pair in wanted.items()}
             about: Any = units.describe(wanted, after, now) | {"repositories": sorted(folders)}
@@ -67,8 +89,11 @@ def undo(journal: Journal, task: str | None, step: int = 1, *, redo: bool = Fals
     )
 
 
-def _present(records: list[Record], journal: Journal) -> tuple[dict[str, Entry], set[str]]:
-    """Each unit that the records touch, as it is now, and which of them are repositories."""
+def _present(records: list[Record], journal: Journal) -> tuple[dict[str, Entry], set, set]:
+    """Each unit that the records touch, as it is now, and which of them are repositories.
+
+    Last come the files in them that are newer than all that the records changed.
+    """
     root, home = journal.workspace.root, journal.workspace.home
     changes = {name: pair for record in records for name, pair in (record["changes"] or {}).items()}
     folders = {name for record in records for name in restore.repositories_of(record)}
@@ -84,7 +109,9 @@ def _present(records: list[Record], journal: Journal) -> tuple[dict[str, Entry],
     for pair in (pair for record in records for pair in (record["changes"] or {}).values()):
         for entry in filter(None, pair):
             entry[2] = copied.get(entry[2], entry[2])
-    return now, folders
+    times = {name: each.st_mtime_ns for name, each in listing.items() if S_ISREG(each.st_mode)}
+    latest = max((times[n] for n in times.keys() & changes if units.repositories([n])), default=0)
+    return now, folders, {name for name in times if times[name] > latest}
 
 
 def recorded_names(home: Path, thread: str, task: str) -> set[str]:

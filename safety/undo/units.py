@@ -8,11 +8,16 @@ import hashlib
 import json
 import os
 from collections.abc import Collection, Iterable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
+from ...core.errors import ToolError
+from ..opening import read_checked
 from .copies import Changes
 
 _REPOSITORIES = {".git", ".hg", ".svn", ".jj", ".bzr"}
+_KNOWN_INDEXES = (b"DIRC\0\0\0\2", b"DIRC\0\0\0\3")
 JOURNALS = ("-journal", "-wal", "-shm")
 
 
@@ -66,3 +71,29 @@ def describe(changes: Changes, after: dict[str, Any], before: dict[str, Any]) ->
         if any(side.keys() - part.keys() for side in sides):
             digests[unit] = [digest(side) for side in sides]
     return {"repositories": sorted(folders), "digests": digests}
+
+
+def staged(index: bytes) -> list[bytes]:
+    """What git's index holds, without the times that a mere `git status` writes anew."""
+    found, at = [], 12
+    with suppress(ValueError, IndexError):
+        for _ in range(int.from_bytes(index[8:12])) if index[:8] in _KNOWN_INDEXES else ():
+            end = index.index(0, at + (64 if index[at + 60] & 0x40 else 62))
+            found.append(index[at + 24 : at + 28] + index[at + 40 : end])  # mode, object and name
+            at += (end - at + 8) // 8 * 8
+        return found or [index]
+    return [index]
+
+
+def open_databases(root: Path, changes: Changes) -> set[str]:
+    """The SQLite files among these that a program has open. It would go on with the old file."""
+    import psutil
+
+    found = {}
+    for name in by_unit(changes, ()):
+        with suppress(OSError, ToolError):
+            if (root / name).is_file() and read_checked(root / name, 15) == b"SQLite format 3":
+                found[str(root / name)] = name
+    processes = psutil.process_iter(["open_files"]) if found else ()
+    opened = {file.path for each in processes for file in each.info["open_files"] or ()}
+    return {found[path] for path in found.keys() & opened}

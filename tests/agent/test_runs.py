@@ -112,7 +112,7 @@ def test_cancelling_ends_the_run_with_a_result_and_the_thread_can_resume(make_ag
     *events, done = running.result()
     assert [event.type for event in events] == ["tool_call", "tool_error"]
     assert (done.status, done.reason, agent.cancel("t")) == ("stopped", "cancelled", False)
-    assert agent.threads()[0].status == "idle"
+    assert (agent.threads()[0].status, next(agent.watch("t")).reason) == ("idle", "cancelled")
     assert agent.resume("t").question.kind == "uncertain"
     assert agent.resume("t", "skip").answer == "Done."
 

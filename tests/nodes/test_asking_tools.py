@@ -7,7 +7,7 @@ from langchain_core.tools import tool as langchain_tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command, interrupt
 
-from amanu import build_graph, tool
+from amanu import UsageError, build_graph, tool
 from amanu.testing import Failure, ScriptedEndpoint, call
 from amanu.tools.base import Output
 
@@ -178,3 +178,20 @@ def test_a_childs_failure_is_only_its_tools_result(make_agent, child):
     child.add(Failure(400, "No."))
     result = make_agent(call("helper"), "Done.", tools=[child.tool]).run("Go")
     assert (result.status, "No." in result.calls[0].output) == ("finished", True)
+
+
+def test_a_childs_doubt_is_its_parents_too(make_agent, child):
+    def pay() -> None:
+        raise TimeoutError
+
+    child.tools.append(pay)
+    child.add(call("pay"), "It timed out.")
+    result = make_agent(call("helper"), call("helper"), tools=[child.tool]).run("Go")
+    assert (result.question.kind, result.question.call.name) == ("uncertain", "helper")
+
+
+def test_a_program_that_lacks_the_tool_cannot_use_up_its_question(make_agent):
+    asked = make_agent(call("paint"), tools=[paint]).run("Go", thread="t").question
+    with pytest.raises(UsageError, match="paint asked this"):
+        make_agent().resume("t", "red")
+    assert make_agent().transcript("t").result.question == asked

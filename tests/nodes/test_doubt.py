@@ -72,3 +72,11 @@ def test_a_command_that_was_killed_is_asked_about_even_with_a_longer_timeout(mak
     result = agent.run("Go")
     assert (result.question.kind, len(result.calls)) == ("uncertain", 2)
     assert (work / "log").read_text() == "sent\n"
+
+
+def test_a_call_that_was_cut_off_is_asked_about_after_a_new_message_too(make_agent, pay, wait_for):
+    agent = make_agent(call("pay", amount=5), call("pay", amount=5), tools=[pay])
+    agent.start("Go", thread="t")
+    wait_for(lambda: pay.paid)
+    agent.cancel("t")
+    assert (agent.run("Go on", thread="t").question.kind, pay.paid) == ("uncertain", [5])

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import zipfile
 
 import pytest
 
@@ -90,6 +91,7 @@ def test_guarded_files_cannot_be_changed_or_made(auto, work):
         "ln -s AGENTS.md a; echo x > a",
         "ln -s $PWD /tmp/w; cd /tmp; echo x > w/agents.md",
         "echo x > /proc/self/cwd/AGENTS.md",
+        "mkdir -p .github/workflows || { rmdir .github; false; }",
         "mkdir /tmp/d; echo x > /tmp/d/AGENTS.md; cp -r /tmp/d/. .",
         "echo x > /tmp/AGENTS.md; tar c -C /tmp AGENTS.md | tar x",
         "mkdir -p d/workflows; echo x > d/workflows/AGENTS.md.yml; mv d .github",
@@ -132,6 +134,25 @@ def test_what_the_person_sets_up_during_a_confined_call_stays(auto, work, wait_f
     agent.undo("t")
     assert sorted(path.name for path in work.iterdir()) == [".env", ".git"]
     subprocess.run(["git", "fsck"], check=True)
+
+
+def test_a_project_can_be_unpacked_and_that_can_be_undone(auto, work):
+    with zipfile.ZipFile("p.zip", "w") as archive:
+        for name in (".github/workflows/ci.yml", ".vscode/settings.json", "main.py"):
+            archive.writestr(f"project/{name}", "x")
+    agent = auto(python("import zipfile; zipfile.ZipFile('p.zip').extractall()"), "Done.")
+    assert len(agent.run("Go", thread="t").files) == 3
+    agent.undo("t")
+    assert [path.name for path in work.iterdir()] == ["p.zip"]
+
+
+def test_a_repository_can_be_looked_at_and_moved_and_moves_back_whole(auto, work, program):
+    subprocess.run([program("git"), "init", "-q", "old"], check=True)
+    (work / "old/.env").write_text("mine")
+    before = sorted(work.rglob("*"))
+    agent = auto(shell("git -C old status -s; mkdir -p old/.git; mv old new"), "Done.")
+    assert agent.run("Go", thread="t").calls[0].output == "?? .env\n[exit code 0]"
+    assert (agent.undo("t").left_alone, sorted(work.rglob("*"))) == ({}, before)
 
 
 def test_ordinary_work_is_not_held_up_by_the_guard(auto, work):

@@ -1,5 +1,6 @@
 """Undo beside git, databases, other tasks and the person, and on a disk that is too small."""
 
+import json
 import os
 import shutil
 import sqlite3
@@ -71,6 +72,73 @@ def test_a_repository_that_nobody_has_used_since_goes_back_whole(make_agent, git
     assert git("git fsck --full >&2 && git log && git status --short") == log
 
 
+def test_a_look_with_git_status_keeps_no_commit_from_going_or_coming_back(make_agent, git):
+    first, look = git(f"{START}; git log"), "touch -d '1 hour ago' a; git status >&2; git log"
+    commits = [shell(f"echo {n} > a; git commit -qam {n}") for n in (2, 3)]
+    agent = make_agent(*commits, "Done.", mode="trust")
+    agent.run("Go", thread="t")
+    last = git(look)
+    agent.undo("t", step=2)
+    second = git(look)
+    assert agent.undo("t", redo=True).left_alone == {}
+    assert git(look) == last != second
+    assert agent.undo("t").left_alone == {}
+    assert git(f"git fsck >&2 && {look}") == first
+
+
+def test_what_the_person_has_unstaged_since_is_a_change(make_agent, work, git):
+    git(START)
+    agent = make_agent(shell("echo 2 > b; git add b"), "Done.", mode="trust")
+    agent.run("Go", thread="t")
+    git("git rm -q --cached a")
+    assert list(agent.undo("t").left_alone) == [str(work / ".git")]
+
+
+def test_a_worktree_stays_tied_to_a_repository_that_is_left_alone(make_agent, git):
+    git(START)
+    agent = make_agent(shell("git worktree add -q wt"), "Done.", mode="trust")
+    agent.run("Go", thread="t")
+    git("cd wt; git commit -q --allow-empty -m person")
+    agent.undo("t")
+    assert "prunable" not in git("git worktree list")
+
+
+@pytest.mark.parametrize("since", ["true", "sleep 0.02; git branch keep"])
+def test_a_commit_that_format_1_recorded_is_undone_unless_it_was_built_on(
+    make_agent, home, git, since
+):
+    git(START)
+    agent = make_agent(shell("echo 2 > a; git commit -qam task"), "Done.", mode="trust")
+    agent.run("Go", thread="t")
+    (file,) = home.glob("snapshots/*/threads/*/records.jsonl")
+    record = json.loads(file.read_text())
+    file.write_text(json.dumps({key: record[key] for key in ("step", "changes", "by")}))
+    git(since)
+    agent.undo("t")
+    assert ("task" in git("git fsck >&2 && git log")) == (since != "true")
+
+
+def test_a_database_that_only_the_tasks_own_python_has_open_goes_back(make_agent):
+    with closing(sqlite3.connect("db", isolation_level=None)) as connection:
+        connection.executescript("PRAGMA journal_mode=WAL; CREATE TABLE t AS SELECT 1")
+    code = "import sqlite3\nwith sqlite3.connect('db') as c: c.execute('DELETE FROM t')"
+    agent = make_agent(call("run_python", code=code), "Done.", mode="trust")
+    agent.run("Go", thread="t")
+    assert agent.undo("t").left_alone == {}
+    with closing(sqlite3.connect("db")) as connection:
+        assert connection.execute("SELECT * FROM t").fetchall() == [(1,)]
+
+
+def test_a_database_that_another_program_has_open_is_left_alone(make_agent, work):
+    with closing(sqlite3.connect("db", isolation_level=None)) as connection:
+        connection.execute("CREATE TABLE t AS SELECT 1")
+        code = "import sqlite3; sqlite3.connect('db').execute('CREATE TABLE u(n)')"
+        agent = make_agent(call("run_python", code=code), "Done.", mode="trust")
+        agent.run("Go", thread="t")
+        assert agent.undo("t").left_alone == {str(work / "db"): "a program has this database open"}
+        connection.execute("INSERT INTO u VALUES(1)")
+
+
 @pytest.mark.parametrize("stays_open", [False, True])
 def test_a_database_and_its_log_go_back_together_or_not_at_all(make_agent, work, stays_open):
     def rows():
@@ -119,14 +187,16 @@ def test_what_another_task_writes_during_a_command_is_its_own(
 
 
 def test_a_change_that_either_of_two_tasks_may_have_made_is_left_aloud(make_agent, work, wait_for):
-    agent = make_agent(shell(WAIT), shell("echo B > b$((6 * 7))"), "Done.", "Done.", mode="trust")
+    agent = make_agent(
+        shell(WAIT), shell("echo B > b$((6 * 7)).txt; wc b42.txt"), "Done.", "Done.", mode="trust"
+    )
     agent.start("A", thread="a")
     wait_for((work.parent / "started").exists)
-    assert "Undo will leave b42 alone" in agent.run("B", thread="b").calls[0].output
+    assert "Undo will leave b42.txt alone" in agent.run("B", thread="b").calls[0].output
     (work.parent / "go").touch()
     assert list(agent.watch("a"))[-1].files == []
-    assert list(agent.undo("a").left_alone) == [str(work / "b42")]
-    assert texts(work) == {"b42": "B\n"}
+    assert list(agent.undo("a").left_alone) == [str(work / "b42.txt")]
+    assert texts(work) == {"b42.txt": "B\n"}
 
 
 def test_a_file_past_the_cap_is_neither_copied_nor_destroyed(make_agent, work, home):
@@ -178,6 +248,20 @@ def test_a_full_disk_is_told_and_leaves_no_partial_copy(program, work, home, com
     told, stored, undone = done.stdout.splitlines()
     assert ("the disk of AMANU_HOME is full" in told, told.endswith("finished")) == (True, True)
     assert (stored, undone) == ("stored 0", f"restored [] left [{command.split()[-1]!r}]")
+
+
+def test_a_renamed_workspace_is_known_even_if_its_old_name_is_taken(make_agent, work, tmp_path):
+    make_agent(shell("touch a"), "Done.", mode="trust").run("Go", thread="t")
+    moved = work.rename(tmp_path / "renamed")
+    work.mkdir()
+    assert make_agent(workspace=moved).undo("t").removed == [str(moved / "a")]
+
+
+def test_an_agents_own_workspace_is_not_taken_for_one_that_the_task_removed(make_agent, tmp_path):
+    (gone := tmp_path / "gone").mkdir()
+    (gone / "a").touch()
+    make_agent(shell('rm -r "$PWD"'), "Done.", mode="trust", workspace=gone).run("Go", thread="t")
+    assert make_agent(workspace=tmp_path / "work").undo("t").restored == [str(gone / "a")]
 
 
 def test_a_renamed_workspace_is_named_and_can_be_pointed_to(cli, endpoint, work, tmp_path):

@@ -10,6 +10,7 @@ OBEYED = """
     .vscode/tasks.json .idea/workspace.xml app.code-workspace .devcontainer/devcontainer.json
     .github/workflows/ci.yml .gitlab-ci.yml Jenkinsfile .pre-commit-config.yaml .npmrc .mcp.json
     .ssh/authorized_keys .bash_profile .zshrc .cargo/config.toml sitecustomize.py
+    .env.production.local AGENTS.override.md .github/instructions/a.md .windsurf/rules/a.md
 """.split()  # noqa: SIM905
 IN_THE_HOME = """
     .config/autostart/x.desktop .config/systemd/user/x.service .xinitrc .local/bin/ls bin/ls
@@ -27,6 +28,12 @@ def test_what_is_guarded(work, home, tmp_path, monkeypatch, name, is_home):
     monkeypatch.setenv("HOME", str(work if is_home else tmp_path))
     hidden = is_home and (name in IN_THE_HOME or name.startswith("."))
     assert Workspace(work, home).is_guarded(work / name) == (name in OBEYED or hidden)
+
+
+@pytest.mark.parametrize("path", [".git/hooks/x", ".vscode/tasks.json", "user/.config/git/config"])
+def test_a_workspace_inside_a_guarded_folder_is_guarded(work, home, monkeypatch, path):
+    monkeypatch.setenv("HOME", str(work / "user"))
+    assert Workspace((work / path).parent, home).is_guarded(work / path)
 
 
 @pytest.mark.parametrize("mode", ["ask", "auto"])

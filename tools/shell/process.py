@@ -31,6 +31,7 @@ _UNATTENDED = {
     "PAGER": "cat",
     "GIT_PAGER": "cat",
     "GIT_TERMINAL_PROMPT": "0",
+    "GIT_OPTIONAL_LOCKS": "0",  # so that `git status` only reads
     "TERM": "dumb",
     "NO_COLOR": "1",
     "PYTHONUNBUFFERED": "1",
