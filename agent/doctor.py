@@ -40,17 +40,14 @@ async def examine(services: Services) -> list[Check]:
     model, servers = await asyncio.gather(
         _model(services), asyncio.to_thread(services.registry.servers, settings)
     )
-    tools = [
-        Check(subject=tool.name, state="off" if missing else "ok", detail=missing or "set up")
-        for tool in BUILTINS
-        if tool.unavailable
-        for missing in [tool.unavailable(settings)]
+    lacks = {"sandbox": why_no_sandbox(Workspace.of(settings))}
+    lacks |= {tool.name: tool.unavailable(settings) for tool in BUILTINS if tool.unavailable}
+    ready = {"sandbox": "bubblewrap works"}
+    parts = [
+        Check(subject=name, state="off" if why else "ok", detail=why or ready.get(name, "set up"))
+        for name, why in lacks.items()
     ]
-    reason = why_no_sandbox(Workspace.of(settings))
-    sandbox = Check(
-        subject="sandbox", state="off" if reason else "ok", detail=reason or "bubblewrap works"
-    )
-    return [model, *map(_server, servers), sandbox, *tools]
+    return [model, *map(_server, servers), *parts]
 
 
 async def _model(services: Services) -> Check:
@@ -71,9 +68,8 @@ async def _model(services: Services) -> Check:
     faults = marks(reply).get("faults", {})
     if any(call["name"] == "echo" and call["id"] not in faults for call in reply.tool_calls):
         how = "prompted" if model.small else "native"
-        return Check(
-            subject="model", state="ok", detail=f"{model.name} answers, with {how} tool calls"
-        )
+        detail = f"{model.name} answers, with {how} tool calls"
+        return Check(subject="model", state="ok", detail=detail)
     advice = "Try a stronger model." if model.small else "Try --tool-calling prompted."
     detail = f"{model.name} answers, but made no valid tool call when asked for one. {advice}"
     return Check(subject="model", state="failed", detail=detail)

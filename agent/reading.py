@@ -3,7 +3,7 @@
 import asyncio
 import sys
 from collections.abc import AsyncGenerator, Callable, Generator, Iterator
-from contextlib import aclosing, closing, contextmanager
+from contextlib import ExitStack, aclosing, closing, contextmanager
 from typing import Any
 
 from ..core.errors import UsageError
@@ -26,15 +26,12 @@ def _interruptible() -> Iterator[None]:
     """ipykernel acts on the interrupt of a cell that awaits only when its loop next wakes."""
 
     async def keep_awake() -> None:
-        while True:  # noqa: ASYNC110
+        while kernel():  # noqa: ASYNC110
             await asyncio.sleep(_WAKE_SECONDS)
 
-    task = asyncio.create_task(keep_awake()) if kernel() else None
-    try:
+    with ExitStack() as stack:
+        stack.callback(asyncio.create_task(keep_awake()).cancel)
         yield
-    finally:
-        if task:
-            task.cancel()
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +65,8 @@ class ThreadStore:
             was = replace(Workspace.of(settings), root=Path(record.workspace))
             given = self.services.sources.keywords.get("workspace")
             journal = await asyncio.to_thread(journal_for, thread, was, given)
-            parts = await self.stored(thread), journal, Ledger(self.store, thread), resources
+            journal.release = partial(resources.close, thread)
+            parts = await self.stored(thread), journal, Ledger(self.store, thread)
             return await asyncio.to_thread(upkeep.undo, *parts, step, earlier, redo)
 
     async def delete(self, thread: str) -> None:

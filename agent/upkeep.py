@@ -2,51 +2,41 @@
 
 import asyncio
 import shutil
-from functools import partial
 from pathlib import Path
 
 from langgraph.store.base import BaseStore
 
 from ..core.errors import StoreError, UsageError
 from ..core.history import facts, note, task_messages
+from ..core.text import one_line
 from ..safety.undo import undoing
 from ..safety.undo.journal import Journal
 from ..storage.ledger import Ledger
 from ..storage.outputs import Outputs
 from ..storage.vault import Vault
 from ..tools.python.run_python import NAMESPACE as PYTHON_WORKERS
-from ..tools.resources import Resources
 from .inputs import Stored
-
-_PATHS_TOLD = 30
 
 
 def undo(
-    stored: Stored,
-    journal: Journal,
-    ledger: Ledger,
-    resources: Resources,
-    step: int | None,
-    earlier: bool,
-    redo: bool,
+    stored: Stored, journal: Journal, ledger: Ledger, step: int | None, earlier: bool, redo: bool
 ) -> undoing.Undone:
     steps, workspace = stored.state.get("step", 0), journal.workspace
-    if step is not None and (redo or earlier or not 1 <= step <= steps):
-        raise UsageError(
-            "A step goes with neither redo nor earlier."
-            if redo or earlier
-            else f"The last task has steps 1 to {steps}, not {step}."
-        )
+    if step is not None and (redo or earlier):
+        raise UsageError("A step goes with neither redo nor earlier.")
+    if step is not None and not 1 <= step <= steps:
+        raise UsageError(f"The last task has steps 1 to {steps}, not {step}.")
     task = None if earlier or redo else stored.state.get("task", "")
     try:
-        undone = undoing.undo(
-            journal, task, step or 1, redo, partial(resources.close, stored.thread)
-        )
+        undone = undoing.undo(journal, task, step or 1, redo=redo)
     except OSError as error:
         raise StoreError(f"Nothing was undone, since no snapshot was saved: {error}.") from error
     if undone.restored or undone.removed:
         what = "took back their undo" if redo else f"undid your changes from step {step or 1} on"
-        restored, removed = (_listed(p, workspace.root) for p in (undone.restored, undone.removed))
+        restored, removed = (
+            one_line(", ".join(workspace.name(Path(path)) for path in paths) or "nothing", 2000)
+            for paths in (undone.restored, undone.removed)
+        )
         told = f"Since your last reply the user {what}. Put back: {restored}. Removed: {removed}."
         told += "" if redo else " Do not make those changes again unless you are asked to."
         ledger.tell(note(f"[{told}]"))
@@ -58,12 +48,6 @@ def undo(
         left_alone = dict.fromkeys(missing, "this AMANU_HOME has no snapshot of it")
         undone = undone.model_copy(update={"left_alone": left_alone | undone.left_alone})
     return undone
-
-
-def _listed(paths: list[str], root: Path) -> str:
-    names = [str(Path(path).relative_to(root)) for path in paths[:_PATHS_TOLD]]
-    more = f" and {len(paths) - _PATHS_TOLD} more" if len(paths) > _PATHS_TOLD else ""
-    return (", ".join(names) or "nothing") + more
 
 
 async def delete_records(thread: str, home: Path, store: BaseStore) -> None:

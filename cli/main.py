@@ -29,14 +29,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         return status_after(error)
     except KeyboardInterrupt as stop:
         return 128 + (stop.number if isinstance(stop, Terminated) else signal.SIGINT)
-    except BrokenPipeError:
-        # The reader has gone, as after `| head`. Python would flush once more on exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
     except OSError as error:
-        print(f"amanu: {error}", file=sys.stderr)
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
+        if not (has_gone := isinstance(error, BrokenPipeError)):  # the reader, as after `| head`
+            print(f"amanu: {error}", file=sys.stderr)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes on exit
+        return 141 if has_gone else 1
 
 
 def _dispatch(args: Namespace) -> int:

@@ -30,9 +30,7 @@ def can_draw() -> bool:
         return False
     if sys.platform == "win32" and "WT_SESSION" not in os.environ:
         return False  # the older console may print escape sequences as text
-    return (
-        all(stream and stream.isatty() for stream in (sys.stdout, sys.stderr)) and in_foreground()
-    )
+    return all(each and each.isatty() for each in (sys.stdout, sys.stderr)) and in_foreground()
 
 
 def in_foreground() -> bool:

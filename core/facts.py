@@ -45,5 +45,6 @@ class Facts(TypedDict, total=False):
     # It may or may not have taken effect. The doubt covers this very call, or its whole tool.
     uncertain: Literal["call", "tool"] | None
     fixable: bool  # the model's own arguments, command or code failed, so another try may work
+    silent: bool  # its command printed nothing, as `grep` does with no hit
     update: State | None  # how it changes the state; an `outcome` ends the task
     usage: dict[str, int] | None  # tokens that the tool itself spent

@@ -10,7 +10,7 @@ from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMes
 
 from . import plans
 from .facts import MARK, Facts, Kind, Marks
-from .results import Call, FinishedCall, PlanStep, Question, Result, Usage
+from .results import Call, FinishedCall, Question, Result, Usage
 from .state import State
 
 
@@ -96,11 +96,6 @@ def finished_calls(messages: Sequence[AnyMessage]) -> Iterator[FinishedCall]:
             )
 
 
-def latest_plan(calls: Sequence[FinishedCall]) -> list[PlanStep]:
-    made = (c for c in reversed(calls) if c.name == plans.TOOL and c.error is None)
-    return next((plans.plan_of(call.args) for call in made), [])
-
-
 def result_of(thread: str, state: State, question: Question | None = None) -> Result:
     """The result of a task that has ended, or that waits on `question`. It reads the disk."""
     messages = task_messages(state)
@@ -117,5 +112,5 @@ def result_of(thread: str, state: State, question: Question | None = None) -> Re
         steps=state.get("step", 0),
         calls=calls,
         usage=Usage(**state.get("usage", {})),
-        plan=latest_plan(calls),
+        plan=plans.latest_plan(calls),
     )

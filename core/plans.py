@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from .results import PlanStep
+from .results import FinishedCall, PlanStep
 
 TOOL = "plan"
 _MARKS = {"pending": "[ ]", "in_progress": "[>]", "done": "[x]"}
@@ -34,6 +34,11 @@ def plan_of(args: dict[str, Any]) -> list[PlanStep]:
         return [PlanStep.model_validate(usual_form(step)) for step in args["steps"]]
     except (KeyError, TypeError, ValueError):
         return []
+
+
+def latest_plan(calls: Iterable[FinishedCall]) -> list[PlanStep]:
+    made = [call for call in calls if call.name == TOOL and call.error is None]
+    return plan_of(made[-1].args) if made else []
 
 
 def checklist(steps: Iterable[PlanStep]) -> str:

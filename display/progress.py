@@ -74,9 +74,6 @@ class Progress:
         where = f"step {self.step} · thread {self.thread}" if self.thread else ""
         titles = map(plain.call_title, calls[-_CALLS_SHOWN:])
         rows = cards.call_rows(calls, _CALLS_SHOWN)
-        return self.with_notices(
-            bundle(
-                plain.lines(" · ".join(filter(None, [status, where])), *titles, text),
-                frame(cards.heading(status, where), cards.plan_list(self.plan), rows, html),
-            )
-        )
+        text = plain.lines(" · ".join(filter(None, [status, where])), *titles, text)
+        html = frame(cards.heading(status, where), cards.plan_list(self.plan), rows, html)
+        return self.with_notices(bundle(text, html))

@@ -81,7 +81,9 @@ def endpoint_of(settings: Settings) -> Endpoint:
         return Endpoint(settings.base_url, settings.model, _key(settings, None))
     if not name:
         raise SettingsError(f"Name a model after the provider, as in {prefix}:NAME.")
-    url = settings.base_url or provider.url or _azure_url()
+    resource = os.environ.get("AZURE_OPENAI_ENDPOINT", "").rstrip("/").removesuffix("/openai/v1")
+    if not (url := settings.base_url or provider.url or (resource and f"{resource}/openai/v1")):
+        raise SettingsError("An azure model needs AZURE_OPENAI_ENDPOINT or --base-url.")
     variable = _key_variable(provider, settings)
     key = _key(settings, variable)
     if not key and variable and not settings.base_url:
@@ -105,12 +107,6 @@ def _key(settings: Settings, variable: str | None) -> str | None:
     if key and not (key.isascii() and key.isprintable()):
         raise SettingsError("The API key holds a character that no key has. Copy it again.")
     return key
-
-
-def _azure_url() -> str:
-    if resource := os.environ.get("AZURE_OPENAI_ENDPOINT"):
-        return resource.rstrip("/").removesuffix("/openai/v1") + "/openai/v1"
-    raise SettingsError("An azure model needs AZURE_OPENAI_ENDPOINT or --base-url.")
 
 
 def hosted_hint(settings: Settings) -> str:

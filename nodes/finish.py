@@ -7,16 +7,8 @@ from langchain_core.messages import AIMessage
 from ..core.errors import ModelError
 from ..core.events import Done
 from ..core.facts import MARK
-from ..core.history import (
-    facts,
-    finished_calls,
-    last_reply,
-    latest_plan,
-    note,
-    result_of,
-    task_messages,
-)
-from ..core.plans import checklist
+from ..core.history import facts, finished_calls, last_reply, note, result_of, task_messages
+from ..core.plans import checklist, latest_plan
 from ..core.state import Outcome, State, stopped
 from ..core.text import call_line
 from ..models.replies import is_written_call
@@ -74,7 +66,7 @@ async def _stop(state: State, reason: str, run: RunContext) -> State:
         found = find_stuck(task_messages(state), run.settings) if reason == "stuck" else None
         cause = f"{prompts.LIMITS[reason]} after {step} steps"
         cause += f": {found.pattern}" if found else ""
-        plan = latest_plan(list(finished_calls(task_messages(state))))
+        plan = latest_plan(finished_calls(task_messages(state)))
         left = checklist(each for each in plan if each.status != "done")
         rest = f"Still to do:\n{left}" if left else "The rest of the task is not done."
         answer = "\n".join(filter(None, [f"{cause}.", _steps_taken(state), rest]))

@@ -108,13 +108,5 @@ def _new_task(
         kept = {message.id for message in said}
         messages = _removed(message for message in arrived if message.id not in kept)
         messages += [message for message in said if message not in arrived]  # a key was hidden
-    return {
-        "messages": messages,
-        "task": said[-1].id or "",
-        "step": 0,
-        "allowance_from": 0,
-        "usage": {},
-        "budget_from": 0,
-        "unusable": 0,
-        "nudge": "",
-    }
+    counters: State = {"step": 0, "allowance_from": 0, "usage": {}, "budget_from": 0, "unusable": 0}
+    return {**counters, "messages": messages, "task": said[-1].id or "", "nudge": ""}

@@ -32,11 +32,13 @@ class Secrets:
     def of(cls, settings: Settings, typed: Mapping[str, str] | None = None) -> "Secrets":
         keys = [*_secrets_in(settings), *settings.provider_keys.values()]
         variables = [os.environ[name] for name in os.environ if _SECRET_NAME.search(name)]
+        # GOOGLE_APPLICATION_CREDENTIALS and its like only say where the secret is.
+        paths = [v for v in variables if v[:1] in "/~" and os.path.lexists(os.path.expanduser(v))]  # noqa: PTH111
         url = settings.database_url.get_secret_value() if settings.database_url else ""
         values = [
             *_at_least(_SHORTEST_SETTING, passwords(url)),
             *_at_least(_SHORTEST_SETTING, (key.get_secret_value() for key in keys)),
-            *_at_least(_SHORTEST_VARIABLE, (v for v in variables if not _is_path(v))),
+            *_at_least(_SHORTEST_VARIABLE, set(variables).difference(paths)),
             *_at_least(_SHORTEST_TYPED, (typed or {}).values()),
         ]
         return cls(_longest_first(values), settings.pass_env, typed or {})
@@ -58,11 +60,6 @@ class Secrets:
             or (not _SECRET_NAME.search(name) and self.redact(value) == value)
         }
         return {**inherited, **self.typed}
-
-
-def _is_path(value: str) -> bool:
-    """As in GOOGLE_APPLICATION_CREDENTIALS, which only says where the secret is."""
-    return value.startswith(("/", "~")) and os.path.lexists(os.path.expanduser(value))  # noqa: PTH111
 
 
 def _at_least(length: int, values: Iterable[str]) -> list[str]:

@@ -3,7 +3,7 @@
 import asyncio
 import sqlite3
 import zlib
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
@@ -13,7 +13,6 @@ from typing import Any
 from filelock import FileLock
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
-from langgraph.store.base import Op, Result
 from langgraph.store.sqlite import SqliteStore
 
 from ..core.errors import StoreError
@@ -48,13 +47,6 @@ class Saver(OffloadedSaver, SqliteSaver):
         return f"{int(str(current or 0).partition('.')[0]) + 1:09}"
 
 
-class Store(SqliteStore):
-    offload: Callable[[Callable[[], Any]], Awaitable[Any]]
-
-    async def abatch(self, ops: Iterable[Op]) -> list[Result]:
-        return await self.offload(lambda: self.batch(ops))
-
-
 class Sqlite:
     def __init__(self, home: Path) -> None:
         self.path = home / "threads.sqlite"
@@ -65,7 +57,7 @@ class Sqlite:
                 if not self.path.exists():
                     self.path.touch(mode=0o600)
                 self.saver = Saver(self._connect(opened), serde=_Serializer())
-                self.store = Store(self._connect(opened, isolation_level=None))
+                self.store = SqliteStore(self._connect(opened, isolation_level=None))
                 self._set_up()
                 self._opened = opened.pop_all()
         except (OSError, sqlite3.Error) as error:
@@ -75,7 +67,8 @@ class Sqlite:
             ) from error
         # One at a time, since a second writer would only sleep until the first had finished.
         self._thread = ThreadPoolExecutor(1, "amanu-sqlite")
-        self.saver.offload = self.store.offload = self._offload
+        self.saver.offload = self._offload
+        self.store.abatch = lambda ops: self._offload(partial(self.store.batch, ops))
 
         self.hold, self.held = partial(hold, home), partial(held, home)
 

@@ -69,6 +69,7 @@ class Output:
     images: Sequence[bytes] = ()  # in any common format; only a model that sees is sent them
     failed: bool = False  # the text is an error, as if the tool had raised `ToolError`
     fixable: bool = False  # the model's own arguments, command or code went wrong
+    silent: bool = False  # the command printed nothing, as `grep` does with no hit
     # The call is not finished. The person is asked, and the tool runs again with the answer.
     question: Question | None = None
     update: State | None = None  # a change of the state; an `outcome` ends the task

@@ -85,10 +85,8 @@ def question(asked: Question, width: int, height: int) -> list[Text]:
 def _approval(asked: Question, mark: Text, width: int) -> list[Text]:
     """Never Markdown and never cut. Every row of the body has the bar, also where it is folded."""
     title, *body = framed(asked.text).split("\n")
-    heading = [
-        part for line in wrap(styled(title, "bold"), width - 2) for part in fold(line, width)
-    ]
-    lines = indented(heading, mark)
+    heading = wrap(styled(title, "bold"), width - 2)
+    lines = indented((part for line in heading for part in fold(line, width)), mark)
     is_diff = asked.call is not None and asked.call.name in _EDITORS
     for line in (each.removeprefix(BAR) for each in body):
         text = styled(line, _DIFF_STYLES.get(line[:1], "") if is_diff else "")

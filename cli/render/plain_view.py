@@ -57,23 +57,18 @@ class PlainView:
     def conclude(self, result: Result, onward: str) -> None:
         streamed, self._streamed = self._streamed, ""
         if result.status == "error":
-            self.problem(f"{result.reason} To go on: {onward}")
-        elif not self._as_json:
-            if not (self._live and streamed == result.answer):
-                print(printable(result.answer), flush=True)
-            self._summarise(result, onward)
-
-    def _summarise(self, result: Result, onward: str) -> None:
-        for path in result.files[:FILES_LISTED]:
-            self.note(f"File: {path}")
-        if more := wording.more(len(result.files), FILES_LISTED, "file"):
-            self.note(more)
-        if tokens := wording.tokens(result.usage):
-            self.note(f"Used {tokens}.")
+            return self.problem(f"{result.reason} To go on: {onward}")
+        if self._as_json:
+            return
+        if not (self._live and streamed == result.answer):
+            print(printable(result.answer), flush=True)
+        lines = [f"File: {path}" for path in result.files[:FILES_LISTED]]
+        lines.append(wording.more(len(result.files), FILES_LISTED, "file"))
+        lines.append((tokens := wording.tokens(result.usage)) and f"Used {tokens}.")
+        ending = f"Finished in {count(result.steps, 'step')}. Thread: {result.thread}"
         if result.status == "stopped":
-            self.note(f"{wording.stopped(result)} To go on: {onward}")
-        else:
-            self.note(f"Finished in {count(result.steps, 'step')}. Thread: {result.thread}")
+            ending = f"{wording.stopped(result)} To go on: {onward}"
+        self.note("\n".join(filter(None, [*lines, ending])))
 
     def welcome(self, name: str, facts: str) -> None:
         self.note(f"{name}: {facts}")

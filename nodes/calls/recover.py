@@ -13,14 +13,7 @@ from itertools import islice, takewhile
 
 from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 
-from ...core.history import (
-    facts,
-    finished_calls,
-    kind,
-    last_reply,
-    open_calls,
-    tool_message,
-)
+from ...core.history import facts, finished_calls, kind, last_reply, open_calls, tool_message
 from ...core.results import Call, Question
 from ...core.state import State
 from ...core.text import call_line
@@ -167,9 +160,6 @@ async def _own_records(run: RunContext) -> list[Record]:
 
 async def _is_saved(record: Record, run: RunContext) -> bool:
     """Whether the checkpoint that the call started from was saved."""
-    where = {
-        "thread_id": run.thread,
-        "checkpoint_ns": record.get("graph", ""),
-        "checkpoint_id": record["checkpoint"],
-    }
+    where = {"thread_id": run.thread, "checkpoint_ns": record.get("graph", "")}
+    where["checkpoint_id"] = record["checkpoint"]
     return not run.saver or await run.saver.aget_tuple({"configurable": where}) is not None

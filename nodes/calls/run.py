@@ -213,7 +213,7 @@ def _observe(output: Output, seen: Facts, verdict: Verdict, run: RunContext) -> 
         seen["owns"] = stamp(verdict.preview.writes)
     seen["heard"] = verdict.heard if run.settings.interactive else None
     seen |= {"fixable": output.fixable, "update": output.update, "usage": output.usage}
-    seen["recorded"] = verdict.risk != "read"
+    seen |= {"silent": output.silent, "recorded": verdict.risk != "read"}
     return tool_message(call, text, error=output.failed, **seen)
 
 

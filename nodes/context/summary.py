@@ -12,7 +12,7 @@ from itertools import zip_longest
 from langchain_core.messages import AnyMessage, HumanMessage, SystemMessage
 
 from ...core import plans
-from ...core.history import facts, finished_calls, kind, latest_plan, mark, note, position
+from ...core.history import facts, finished_calls, kind, mark, note, position
 from ...core.results import FinishedCall
 from ...core.text import call_line, one_line
 from ...storage.outputs import SCHEME, Outputs
@@ -93,9 +93,9 @@ def _words(said: list[str], size: int) -> str:
 def _plan(covered: Sequence[AnyMessage], task: str) -> str:
     """The latest. An earlier task's counts until it is done: the new one may just say "go on"."""
     start = position(covered, task) or len(covered)
-    if own := latest_plan(list(finished_calls(covered[start:]))):
+    if own := plans.latest_plan(finished_calls(covered[start:])):
         return f"The plan:\n{plans.checklist(own)}"
-    earlier = latest_plan(list(finished_calls(covered)))
+    earlier = plans.latest_plan(finished_calls(covered))
     is_open = any(step.status != "done" for step in earlier)
     return f"The plan of an earlier task:\n{plans.checklist(earlier)}" if is_open else ""
 

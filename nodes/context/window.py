@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from langchain_core.messages import AIMessage, AnyMessage
 
@@ -16,8 +17,7 @@ _FOR_THE_REPLY = 0.2
 _MAX_SCALE = 3  # no tokeniser counts more than this for each token of the estimate
 
 
-@dataclass(frozen=True)
-class Measure:
+class Measure(NamedTuple):
     """One request, as Amanu estimated it and as the endpoint counted it. 0 is not known."""
 
     estimate: int = 0

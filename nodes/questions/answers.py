@@ -96,11 +96,6 @@ def _decided(
 ) -> State:
     call = question.asked_by or question.call
     assert call
-    decision = Decision(
-        call_id=call.call_id,
-        type=kind,
-        args=call.args if args is None else args,
-        text=text,
-        shown=question.fingerprint or question.text,
-    )
+    args, shown = call.args if args is None else args, question.fingerprint or question.text
+    decision = Decision(call_id=call.call_id, type=kind, args=args, text=text, shown=shown)
     return {"question": None, "decision": decision}

@@ -66,8 +66,8 @@ class ObservedCall:
 
     @cached_property
     def failed(self) -> bool:
-        known = self.result.status == "error" or facts(self.result).get("fixable")
-        return bool(known or _FAILURE.match(self.text[:400]))
+        complained = facts(self.result).get("fixable") and not facts(self.result).get("silent")
+        return bool(self.result.status == "error" or complained or _FAILURE.match(self.text[:400]))
 
     @cached_property
     def words(self) -> list[str]:

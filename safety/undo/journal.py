@@ -78,6 +78,7 @@ class Journal:
         self.workspace, self.copies = workspace, _copies_of(workspace.root, folder)
         self.folder = folder / "threads" / file_name(thread)
         self._copy, self._keys = copy, {}
+        self.release: Callable[[], Any] = bool  # ends the thread's processes, to free a database
 
     def obstacle(self, writes: Path | None) -> str | None:
         """Why a call that writes this file, or with None any file, could not be undone."""

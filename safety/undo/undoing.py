@@ -1,7 +1,6 @@
 """Undoing what the journal has recorded, and forgetting it."""
 
 import shutil
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from stat import S_ISREG
@@ -35,13 +34,10 @@ def journal_for(thread: str, was: Workspace, given: Path | None) -> Journal:
     return journal
 
 
-def undo(
-    journal: Journal, task: str | None, step: int = 1, redo: bool = False, release: Callable = bool
-) -> Undone:
+def undo(journal: Journal, task: str | None, step: int = 1, *, redo: bool = False) -> Undone:
     """Reverse the task's calls from `step` on, or with `redo` the last undo.
 
-    With no `task`, it is the latest that made a call with side effects. `release` ends the
-    thread's own processes, and is called if a database to be put back is open.
+    With no `task`, it is the latest that made a call with side effects.
     """
     root, kept = journal.workspace.root, journal.copies
     with journal.open_calls() as calls:
@@ -62,7 +58,7 @@ def undo(
         now, folders, newer = _present(chosen, journal)
         wanted, left = restore.plan(chosen, now, folders, newer, kept)
         if units.open_databases(root, wanted):
-            release()
+            journal.release()
             for name in units.open_databases(root, wanted):
                 left[name] = "a program has this database open"
                 for part in units.members(name, wanted, ()):

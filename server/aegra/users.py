@@ -40,13 +40,10 @@ class Users:
 
     def owner(self, thread: str) -> str | None:
         """It outlasts the thread, as the workspace does, so that nobody else can take the id."""
-        return _read(self._owner_file(thread))
+        return _read(self.home / "owners" / file_name(thread))
 
     def claim(self, thread: str, name: str) -> bool:
-        return _first_written(self._owner_file(thread), name) == name
-
-    def _owner_file(self, thread: str) -> Path:
-        return self.home / "owners" / file_name(thread)
+        return _first_written(self.home / "owners" / file_name(thread), name) == name
 
 
 def _read(path: Path) -> str | None:

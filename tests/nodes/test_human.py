@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from amanu import UsageError, tool
@@ -170,10 +172,10 @@ def test_an_approval_is_asked_again_if_the_file_changed_meanwhile(make_agent, wo
     ],
 )
 def test_an_approval_is_asked_again_if_a_binary_file_changed_meanwhile(make_agent, work, change):
-    (work / "a.pdf").write_bytes(b"%PDF-1.7\0\1\2" * 50)
+    (work / "a.pdf").write_bytes(random.Random(1).randbytes(5000))
     agent = make_agent(change, "Done.")
     first = agent.run("Go", thread="t").question
-    (work / "a.pdf").write_bytes(mine := b"%PDF-1.7\0\3\4" * 50)
+    (work / "a.pdf").write_bytes(mine := random.Random(2).randbytes(5000))
     second = agent.resume("t", edit={"content": "y"}).question
     assert (second.text, (work / "a.pdf").read_bytes()) == (first.text, mine)
     (work / "a.pdf").touch()  # which changes nothing that was approved

@@ -79,3 +79,9 @@ def test_the_threshold_is_a_setting_and_an_earlier_task_does_not_count(make_agen
 @pytest.mark.parametrize("off", [{"stuck_check": False}, {"stuck_exempt_tools": ["list_files"]}])
 def test_it_can_be_turned_off(make_agent, off):
     assert stuck_steps(make_agent(*[LOOK] * 8, "OK.", **off).stream("Go")) == []
+
+
+def test_searches_that_find_nothing_are_no_failures(make_agent):
+    searches = [call("run_shell", command=f"grep -r name{n} .") for n in range(11)]
+    events = list(make_agent(*searches, "None.").stream("Go"))
+    assert ([each for each in events if each.type == "stuck"], events[-1].answer) == ([], "None.")

@@ -158,6 +158,8 @@ def test_a_database_and_its_log_go_back_together_or_not_at_all(make_agent, work,
     with closing(sqlite3.connect("db", isolation_level=None)) as connection:
         if stays_open:  # this row is only in the log, so the main file is as the task left it
             connection.execute("INSERT INTO t VALUES(3)")
+        else:
+            connection.close()
         left = list(agent.undo("t").left_alone)
     assert (rows(), left) == (([1, 2, 3], [str(work / "db")]) if stays_open else ([1], []))
 

@@ -24,12 +24,10 @@ def _preview(context: ToolContext, args: Args) -> Preview:
 
 
 def _describe(context: ToolContext, path: Path, content: str) -> str:
-    name = context.workspace.name(path)
-    if not path.exists():
-        return f"Create {name}?\n{diff('', content)}"
-    if (old := _old_text(path)) is None:
+    name, old = context.workspace.name(path), _old_text(path) if path.exists() else ""
+    if old is None:
         return f"Overwrite {name}?\nIts {size(path.stat().st_size)} cannot be shown as text."
-    return f"Overwrite {name}?\n{diff(old, content)}"
+    return f"{'Overwrite' if path.exists() else 'Create'} {name}?\n{diff(old, content)}"
 
 
 def _old_text(path: Path) -> str | None:

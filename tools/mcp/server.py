@@ -42,7 +42,7 @@ class Server:
         self._link: Link | None = None
         self._starting: asyncio.Task[None] | None = None
         self._tried = 0.0
-        self._stale = self._state_lost = self._closed = self._timed_out = False
+        self.has_new_tools = self._state_lost = self._closed = self._timed_out = False
         self._calls: list[_Call] = []
 
     @property
@@ -59,17 +59,14 @@ class Server:
         for call in self._calls:
             call.remarks.append(f"[The server asked the user this, and was declined: {text}]")
 
-    def tools_changed(self) -> None:
-        self._stale = True
-
     async def sync(self) -> None:
         """Make `tools` current. Only the first start is waited for; retries join when ready."""
         if not self.failure:
             await asyncio.wait([self._starting or self._start()])
         elif time.monotonic() - self._tried > _RETRY_SECONDS:
             self._start()
-        if self._stale and self._link:
-            self._stale = False
+        if self.has_new_tools and self._link:
+            self.has_new_tools = False
             # If this fails the old list stands, and the next call finds out what is wrong.
             with suppress(Exception):
                 async with asyncio.timeout(self.config.start_timeout):

@@ -215,6 +215,6 @@ def _callbacks(server: "Server") -> dict[str, Any]:
 
     async def receive(message: Any) -> None:
         if isinstance(getattr(message, "root", None), types.ToolListChangedNotification):
-            server.tools_changed()
+            server.has_new_tools = True
 
     return {"logging_callback": log, "elicitation_callback": elicit, "message_handler": receive}

@@ -113,8 +113,7 @@ def _run(
     overflowed = captured.dropped
     output = (printed := captured.take().rstrip("\n")) or "(no output)"
     if code is not None:
-        # One that fails in silence, as `grep` does with no hit, has given its answer.
-        return Output(f"{output}\n[exit code {code}]", fixable=bool(code and printed))
+        return Output(f"{output}\n[exit code {code}]", fixable=code != 0, silent=not printed)
     text = (
         f"Stopped after {size(MAX_OUTPUT_BYTES)} of output:\n{output}"
         if overflowed

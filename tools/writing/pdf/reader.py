@@ -135,7 +135,9 @@ class Reader:
         if styles < _MAX_STYLES and tag in _STYLES:
             return [node(_STYLES[tag], self._inside(element, styles + 1))]
         if styles < _MAX_STYLES and tag == "a":
-            body = [n for each in self._inside(element, styles + 1) for n in _unlinked(each)]
+            body: list[Node] = []
+            for each in self._inside(element, styles + 1):  # a link cannot hold another
+                body += [each] if isinstance(each, str) or each["kind"] != "link" else each["body"]
             return self._link(element.get("href", "").strip(), body)
         return self._inside(element, styles) + [" "] * _is_block(element)
 
@@ -172,10 +174,6 @@ def _is_centred(element: HtmlElement) -> bool:
 def _slug(text: str) -> str:
     """Letters and digits only, since each Markdown tool treats the rest in its own way."""
     return "".join(filter(str.isalnum, text.lower()))
-
-
-def _unlinked(each: Node) -> list[Node]:
-    return each["body"] if isinstance(each, dict) and each["kind"] == "link" else [each]
 
 
 def _listing(element: HtmlElement) -> Node:
