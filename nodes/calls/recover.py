@@ -75,10 +75,11 @@ def cut_off_question(call: Call, earlier: Record) -> Question:
 def repeats_a_doubt(call: Call, tool: Tool, risk: Risk, state: State) -> bool:
     """Whether the call may do again what an earlier one did that never reported its outcome."""
     history = state.get("messages", []) if risk != "read" else []
+    seen = (message.artifact for message in history if message.type == "tool")
+    if not any(isinstance(each, dict) and "uncertain" in each for each in seen):
+        return False
     results = [m for m in history if m.type == "tool" and m.name == call.name]
     doubts = {m.tool_call_id: doubt for m in results if (doubt := facts(m).get("uncertain"))}
-    if not doubts:
-        return False
     # A doubt about the tool, as after a message that may have gone out, covers a reworded call
     # too. It lasts beyond the task, until the tool works again.
     for result in reversed(results) if risk == tool.risk else ():
