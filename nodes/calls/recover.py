@@ -75,8 +75,7 @@ def cut_off_question(call: Call, earlier: Record) -> Question:
 def repeats_a_doubt(call: Call, tool: Tool, risk: Risk, state: State) -> bool:
     """Whether the call may do again what an earlier one did that never reported its outcome."""
     history = state.get("messages", []) if risk != "read" else []
-    seen = (message.artifact for message in history if message.type == "tool")
-    if not any(isinstance(each, dict) and "uncertain" in each for each in seen):
+    if not any("uncertain" in facts(m) for m in history if m.type == "tool"):
         return False
     results = [m for m in history if m.type == "tool" and m.name == call.name]
     doubts = {m.tool_call_id: doubt for m in results if (doubt := facts(m).get("uncertain"))}
