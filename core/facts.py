@@ -14,6 +14,7 @@ MARK = "amanu"
 
 Kind = Literal[
     "note",  # Amanu's word to the model
+    "folder",  # tells a small model what the workspace holds when its task starts
     "correction",  # a note that the last reply should have been a call
     "guidance",  # the person's words in the middle of a task
     "summary",  # stands for older messages
@@ -30,6 +31,7 @@ class Marks(TypedDict, total=False):
     calls: dict[str, dict[str, Any]]  # the provider's fields that go back with each call
     model: str  # whose reasoning the reply carries
     estimate: int  # the size of the request that it answered, in estimated tokens
+    tools: list[str]  # prompted tools that are described here, and not in the system message
 
 
 class Facts(TypedDict, total=False):

@@ -88,7 +88,7 @@ class Attempts:
         forced, chat = _FORCED.get(request.tool_choice), model.chat
         is_forced = forced and request.schemas and forced not in model.learned.quirks
         options: dict[str, Any] = {"tool_choice": request.tool_choice} if is_forced else {}
-        if request.schemas and model.endpoint and not model.small:
+        if request.schemas and model.endpoint and not model.prompted:
             options["tools"] = request.schemas  # for Amanu's own client, a binding is only cost
         elif request.schemas:
             chat, options = chat.bind_tools(request.schemas, **options), {}
@@ -122,7 +122,7 @@ class Attempts:
     def _final(self, report: Report, cause: str, request: ModelRequest) -> ModelError:
         """The error for a failure that waiting cannot mend."""
         kind, model = classify(report), self.model
-        may_switch = request.schemas and self.settings.tool_calling == "auto" and not model.small
+        may_switch = request.schemas and self.settings.tool_calling == "auto" and not model.prompted
         if kind == "no_tools" and may_switch:
             model.learned.no_tools = True
             lack = f"{model.name} has no tool calls of its own ({report.detail})."
@@ -140,7 +140,7 @@ def _address(model: Model) -> str | int:
 def _possible(model: Model, request: ModelRequest) -> set[Quirk]:
     """The quirks that would change this request. Of a user's own model we set only the tools."""
     forced = _FORCED.get(request.tool_choice)
-    possible = {forced} if forced and request.schemas and not model.small else set()
+    possible = {forced} if forced and request.schemas and not model.prompted else set()
     if model.endpoint is None:
         return possible
     possible.add(Quirk.NO_USAGE)

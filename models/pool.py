@@ -13,7 +13,7 @@ from ..core.imports import uncollected
 from ..core.settings import Settings
 from .completions.quirks import Learned
 from .local import catalog
-from .local.server import LocalServer
+from .local.server import LocalServer, Served
 from .prompted.chat import PromptedTools
 from .providers import Endpoint, endpoint_of, local_choice
 
@@ -21,10 +21,12 @@ from .providers import Endpoint, endpoint_of, local_choice
 @dataclass(frozen=True)
 class Model:
     chat: BaseChatModel
-    small: bool  # it is prompted, and does best with a short prompt and few tools
+    prompted: bool  # its calls travel as text, since it has none of its own
     endpoint: Endpoint | None = None
     window: int | None = None  # in tokens, where it is known
     learned: Learned = field(default_factory=Learned, compare=False)
+    small: bool = False  # it does best with a short prompt, few tools and worked examples
+    embedded: Served | None = field(default=None, compare=False)
 
     @property
     def name(self) -> str:
@@ -49,7 +51,11 @@ def check_model(settings: Settings) -> None:
 def expects_small(settings: Settings) -> bool:
     """`Model.small`, as far as can be told without starting or downloading anything."""
     choice = local_choice(settings.model)
-    return _prompted(settings, native=choice is None or catalog.expects_native(choice))
+    return _small(settings, by_size=choice is not None and catalog.expects_small(choice))
+
+
+def _small(settings: Settings, *, by_size: bool = False) -> bool:
+    return by_size if settings.small is None else settings.small
 
 
 def _binds_tools(model: Any) -> bool:
@@ -86,37 +92,39 @@ class Models:
     async def get(self, settings: Settings, notify: Callable[[str], None]) -> Model:
         if (choice := local_choice(settings.model)) is not None:
             server = self._servers.setdefault((choice, settings.context_window), LocalServer())
-            served, native = await server.ready(choice, settings, notify)
-            endpoint = replace(served, window=settings.context_window or catalog.WINDOW)
-            return await self._open(endpoint, settings, native, catalog.SAMPLING)
+            served = await server.ready(choice, settings, notify)
+            return await self._open(served.endpoint, settings, served)
         if isinstance(settings.model, str):
-            return await self._open(endpoint_of(settings), settings, True, {})
+            return await self._open(endpoint_of(settings), settings)
         if id(settings.model) not in self._own:
             self._own[id(settings.model)] = (settings.model, _own(settings.model))
-        model = self._own[id(settings.model)][1]
+        model = replace(self._own[id(settings.model)][1], small=_small(settings))
         if _prompted(settings, native=_binds_tools(model.chat) and not model.learned.no_tools):
-            return replace(
-                model, chat=PromptedTools(inner=model.chat, constrained=False), small=True
-            )
+            chat = PromptedTools(inner=model.chat, constrained=False, small=model.small)
+            return replace(model, chat=chat, prompted=True)
         return model
 
     async def _open(
-        self, endpoint: Endpoint, settings: Settings, native: bool, body: dict[str, Any]
+        self, endpoint: Endpoint, settings: Settings, served: Served | None = None
     ) -> Model:
         learned = self._learned.setdefault(endpoint, Learned())
-        small = _prompted(settings, native=native and not learned.no_tools)
+        native = not learned.no_tools and (served is None or served.native)
+        prompted = _prompted(settings, native=native)
+        small = _small(settings, by_size=bool(served and served.small))
         options = (settings.temperature, settings.max_tokens, settings.request_timeout)
-        key = (asyncio.get_running_loop(), (endpoint, small, options))
+        key = (asyncio.get_running_loop(), (endpoint, prompted, small, options))
 
         def build() -> None:
             with uncollected():
                 from .completions.chat import connect
 
-            chat = connect(endpoint, settings, learned, **body)
+            chat = connect(endpoint, settings, learned, **(served.sampling if served else {}))
             # LangChain knows the windows of OpenAI's models, by name.
             window = _window(chat) if endpoint.limit_field == "max_completion_tokens" else None
-            outer = PromptedTools(inner=chat, constrained=True) if small else chat
-            model = Model(outer, small, endpoint, window or endpoint.window, learned)
+            outer = PromptedTools(inner=chat, constrained=True, small=small) if prompted else chat
+            model = Model(
+                outer, prompted, endpoint, window or endpoint.window, learned, small, served
+            )
             self._opened.setdefault(key, model)
 
         if key not in self._opened:

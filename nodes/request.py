@@ -8,7 +8,7 @@ import asyncio
 from collections import Counter
 from dataclasses import replace
 
-from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, SystemMessage
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
 
 from ..core.errors import ModelError, NoToolsError, TooLongError
 from ..core.state import State, View
@@ -17,10 +17,11 @@ from ..models.attempts import ModelRequest
 from ..models.pool import Model
 from ..models.vision import with_images
 from .context.fitting import Draft, Fitter
-from .context.prompt import system_prompt
+from .context.prompt import build_prompt, load_saved
 from .context.tokens import cost_of
 from .context.window import Measure, Window
 from .run_context import RunContext
+from .small import guiding
 from .stream import stream_reply
 
 _MAX_OVERFLOWS = 10
@@ -58,9 +59,12 @@ class Exchange:
         model = await run.models.get(run.settings, run.notify)
         await run.load_tools(small=model.small)
         window = Window.of(run.settings, model, self._view, stored)
-        prompt = await asyncio.to_thread(system_prompt, self._state, run, window)
-        tools, task = sum(t.size for t in run.tools.values()) // 4, self._state.get("task", "")
-        draft = Draft(prompt, remark, tools, [*stored, *self._added], self._view, task)
+        prompt = await asyncio.to_thread(build_prompt, self._state, run, window)
+        await load_saved(prompt, model, run)
+        if model.small:
+            self._added[:0] = await asyncio.to_thread(guiding.first_note, self._state, run)
+        task = self._state.get("task", "")
+        draft = Draft(prompt, remark, [*stored, *self._added], self._view, task)
         draft, overflows = await Fitter(run, window, self._usage).fit(draft), 0
         while True:
             try:
@@ -79,7 +83,7 @@ class Exchange:
 
     async def _redraft(self, refused: Draft, window: Window) -> Draft:
         # A smaller window takes less of AGENTS.md, and that alone may be enough.
-        prompt = await asyncio.to_thread(system_prompt, self._state, self._run, window)
+        prompt = await asyncio.to_thread(build_prompt, self._state, self._run, window)
         draft = replace(refused, prompt=prompt, view=window.noted_in(refused.view))
         fitter = Fitter(self._run, window, self._usage)
         return await (fitter.fit(draft) if draft.tokens < refused.tokens else fitter.shrink(draft))
@@ -89,15 +93,16 @@ class Exchange:
         if run.sees_images:
             history = await asyncio.to_thread(with_images, history, run.outputs.folder)
         messages = [
-            *([SystemMessage(draft.prompt)] if draft.prompt else []),
-            *history,
+            *draft.prompt.messages,
+            *(guiding.plain(history) if model.small else history),
             *([HumanMessage(draft.remark)] if draft.remark else []),
         ]
         label = f"request {run.step}, {len(messages)} messages, {len(run.tools)} tools, ending in"
         run.log(label, lambda: _describe(messages[-1]))
-        schemas = [tool.schema for tool in run.tools.values()]
-        request = ModelRequest(messages, schemas, tool_choice, optional=self._optional)
+        request = ModelRequest(messages, draft.prompt.schemas, tool_choice, optional=self._optional)
         reply = await stream_reply(run, model, request)
+        if model.small:
+            await asyncio.to_thread(guiding.refuse_blind_writes, reply, draft.messages, run)
         run.log(f"reply {run.step}", lambda: _describe(reply))
         self._usage.update(cost_of(reply, draft.tokens))
         return reply

@@ -33,7 +33,7 @@ class RunContext(ToolContext):
     durability: str = "sync"
     graph: str = ""  # the namespace of the checkpoints, which is not empty inside another graph
 
-    async def load_tools(self, *, small: bool = False) -> None:
+    async def load_tools(self, *, small: bool | None = None) -> None:
         """Bring `tools` up to date, and the keys to hide, which a tool may have added to."""
         for text in await self.registry.refresh(self.settings, self.thread):
             self.notify(text)

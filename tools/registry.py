@@ -12,6 +12,7 @@ from ..core.text import suggest
 from .ask_human import ask_human
 from .base import Tool
 from .browser.browse import browse
+from .files.append_file import append_file
 from .files.edit_file import edit_file
 from .files.list_files import list_files
 from .files.read_file import read_file
@@ -31,7 +32,7 @@ from .web.search import web_search
 from .writing.pdf.generate_pdf import generate_pdf
 
 BUILTINS = [
-    *(read_file, list_files, write_file, edit_file),
+    *(read_file, list_files, write_file, edit_file, append_file),
     *(run_shell, shell_job, run_python),
     *(web_search, scrape, download, browse, generate_pdf),
     *(send_email, send_sms, send_sms_code, check_sms_code),
@@ -39,9 +40,11 @@ BUILTINS = [
 ]
 # Each further tool makes a small model choose worse.
 _FOR_SMALL_MODELS = [
-    *(read_file, list_files, write_file, run_shell, run_python),
+    *(read_file, list_files, write_file, edit_file, append_file, run_shell, run_python),
     *(scrape, download, generate_pdf, ask_human),
 ]
+# These came after users had named their own tools, so a user's tool of the same name wins.
+_YIELDING = [append_file]
 MAX_TOOLS = 128  # OpenAI's limit
 _TOO_MANY = f"a request takes {MAX_TOOLS} tools at most; include or exclude chooses them"
 _USUAL_WINDOW = 32_000
@@ -70,6 +73,7 @@ class Registry:
         for each in map(user_tool, user_tools):
             if self._user.setdefault(each.name, each) is not each:
                 raise SettingsError(f"Two tools are named {each.name!r}. Rename one.")
+        self._builtins = [t for t in BUILTINS if not (t in _YIELDING and t.name in self._user)]
 
     def check(self, settings: Settings) -> None:
         self.mcp.configured(settings)
@@ -77,7 +81,7 @@ class Registry:
         for name in settings.builtin_tools or ():
             if name not in names:
                 raise SettingsError(f"There is no built-in tool {name!r}.{suggest(name, names)}")
-        for each in BUILTINS:
+        for each in self._builtins:
             if each.name in self._user and not _why_off(each, settings, small=False):
                 raise SettingsError(
                     f"A built-in tool is named {each.name!r} too. "
@@ -104,11 +108,15 @@ class Registry:
                 news.append(server.news.popleft())
         return news
 
-    def _sources(self, settings: Settings, small: bool = False) -> tuple[list, dict[Any, Offer]]:
-        own = [*(t for t in BUILTINS if not _why_off(t, settings, small)), *self._user.values()]
+    def _sources(
+        self, settings: Settings, small: bool | None = False
+    ) -> tuple[list, dict[Any, Offer]]:
+        own = [tool for tool in self._builtins if not _why_off(tool, settings, small)]
+        own += self._user.values()
         return own, self.mcp.offers(settings, {*(t.name for t in BUILTINS), *self._user})
 
-    def offered(self, settings: Settings, *, small: bool = False) -> dict[str, Tool]:
+    def offered(self, settings: Settings, *, small: bool | None = False) -> dict[str, Tool]:
+        """With `small` as None, the tools that a model of either size may have been offered."""
         own, offers = self._sources(settings, small)
         return {tool.name: tool for tool in own + _fitting(own, list(offers.values()))}
 
@@ -116,7 +124,7 @@ class Registry:
         """Every tool. It waits for the MCP servers to start."""
         wait(self.mcp.sync(settings))
         offered = self.offered(settings, small=small)
-        found = [ToolInfo.of(each, _why_off(each, settings, small)) for each in BUILTINS]
+        found = [ToolInfo.of(each, _why_off(each, settings, small)) for each in self._builtins]
         found += [ToolInfo.of(each) for each in self._user.values()]
         for server, offer in self._sources(settings)[1].items():
             found += [ToolInfo.of(t, None if t.name in offered else _TOO_MANY) for t in offer.tools]
@@ -162,7 +170,7 @@ def _crowding(own: list[Tool], offers: list[Offer], settings: Settings) -> list[
     ]
 
 
-def _why_off(builtin: Tool, settings: Settings, small: bool) -> str | None:
+def _why_off(builtin: Tool, settings: Settings, small: bool | None) -> str | None:
     if builtin.ends_task and settings.tool_choice == "required":
         return None  # the only way left to finish
     chosen = settings.builtin_tools
@@ -171,5 +179,7 @@ def _why_off(builtin: Tool, settings: Settings, small: bool) -> str | None:
     if builtin.unavailable and (missing := builtin.unavailable(settings)):
         return missing
     if small and chosen is None and builtin not in _FOR_SMALL_MODELS:
-        return "prompted mode offers few tools; builtin_tools chooses them"
+        return "a small model is offered few tools; builtin_tools chooses them"
+    if small is False and chosen is None and builtin is append_file:
+        return "only a small model needs it; builtin_tools chooses it"
     return None

@@ -18,6 +18,10 @@ class Settings(Table):
     model: Any = None  # a name, or any LangChain chat model
     base_url: WebUrl | None = None
     api_key: SecretStr | None = None
+    api: Literal["chat", "responses"] | None = None  # None: by the provider and its errors
+    reasoning_effort: str | None = None
+    extra_body: dict[str, Any] = Field({}, repr=False)  # added to the body of every request
+    small: bool | None = None  # a short prompt, few tools and examples; None: by the model's size
     tool_calling: Literal["auto", "native", "prompted"] = "auto"
     tool_choice: Literal["auto", "none", "required"] = "auto"
     temperature: float | None = Field(None, ge=0)
@@ -29,6 +33,7 @@ class Settings(Table):
 
     name: str = "Amanu"
     system_prompt: str | None = None
+    instructions: str = ""  # added to the system prompt
     next_step_prompt: str = ""
     max_steps: int = Field(30, gt=0)
     token_budget: int | None = Field(None, gt=0)

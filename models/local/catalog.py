@@ -4,6 +4,7 @@ import importlib.util
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ...core.errors import SettingsError
 from ...core.settings import Settings
@@ -14,17 +15,21 @@ from ..providers import hosted_hint
 class Candidate:
     repository: str
     gguf: str | None = None  # None: look at what the repository holds
-    native_tools: bool = True
+    weights: str | None = None  # the safetensors to convert, or their index
+    small: bool = False  # the worker has the last word, once it has counted the parameters
 
 
+SMOLLM3 = Candidate("HuggingFaceTB/SmolLM3-3B", weights="model.safetensors.index.json", small=True)
 # Best first.
-DEFAULTS = (
-    Candidate("Qwen/Qwen3-4B-GGUF", "Qwen3-4B-Q4_K_M.gguf"),
-    Candidate("HuggingFaceTB/SmolLM2-1.7B-Instruct", native_tools=False),
-)
+DEFAULTS = (Candidate("Qwen/Qwen3-4B-GGUF", "Qwen3-4B-Q4_K_M.gguf"), SMOLLM3)
+# It is no longer downloaded unless it is named, but it serves those who have nothing better.
+SMOLLM2 = Candidate("HuggingFaceTB/SmolLM2-1.7B-Instruct", weights="model.safetensors", small=True)
 WINDOW = 8192  # in tokens, unless `context_window` is set
+SMALL_BELOW = 3_500_000_000  # parameters
 # Greedy, for repeatable runs. The cap ends a reply that repeats itself.
-SAMPLING = {"temperature": 0, "max_tokens": 2048}
+_GREEDY = {"temperature": 0, "max_tokens": 2048}
+# From Qwen3's model card, which warns that greedy decoding makes it repeat itself for ever.
+_QWEN3 = {"temperature": 0.7, "top_p": 0.8, "top_k": 20, "min_p": 0, "presence_penalty": 1.5}
 _REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _LIBRARIES = ("xllamacpp", "gguf", "huggingface_hub", "numpy")
 
@@ -48,8 +53,28 @@ def check(choice: str, settings: Settings) -> None:
 
 
 def candidates(choice: str) -> tuple[Candidate, ...]:
-    named = tuple(each for each in DEFAULTS if choice in ("", each.repository))
-    return named or (Candidate(choice),)
+    """Those that may be downloaded."""
+    named = tuple(each for each in (*DEFAULTS, SMOLLM2) if choice == each.repository)
+    return named or ((Candidate(choice),) if choice else DEFAULTS)
+
+
+def _usable(choice: str) -> tuple[Candidate, ...]:
+    return candidates(choice) if choice else (*DEFAULTS, SMOLLM2)
+
+
+def sampling(name: str) -> dict[str, Any]:
+    """For the model whose file has this name. The user's settings come on top."""
+    return {**_QWEN3, "max_tokens": 4096} if "qwen3" in name.lower() else _GREEDY
+
+
+def advice(name: str) -> str:
+    """How to get a stronger model than the one whose file has this name."""
+    if name.startswith("SmolLM2"):
+        return (
+            "For a stronger model, which also writes Chinese, pass --model "
+            f"local:{SMOLLM3.repository} once. It downloads 6.2 GB and becomes the default."
+        )
+    return "For a stronger model, pass --model PROVIDER:NAME or --model local:FILE.gguf."
 
 
 def folder(candidate: Candidate) -> Path:
@@ -73,11 +98,15 @@ def on_disk(choice: str) -> Path | None:
     """The file that `choice` would use with no download."""
     if choice and (file := Path(choice).expanduser()).is_file():
         return file
-    return next(filter(None, map(cached, candidates(choice))), None)
+    return next(filter(None, map(cached, _usable(choice))), None)
 
 
-def expects_native(choice: str) -> bool:
+def expects_small(choice: str) -> bool:
     if not _installed() or Path(choice).expanduser().is_file():
-        return True
-    options = candidates(choice)
-    return next((each for each in options if cached(each)), options[0]).native_tools
+        return False
+    options = _usable(choice)
+    return next((each for each in options if cached(each)), options[0]).small
+
+
+def prompts_folder() -> Path:
+    return folder(Candidate("prompts"))

@@ -4,9 +4,10 @@ import hashlib
 import re
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
+import psutil
 from filelock import FileLock
 from huggingface_hub import (
     HfFileMetadata,
@@ -28,21 +29,30 @@ from .catalog import Candidate, cached, candidates, folder, on_disk
 Say = Callable[[str], None]
 _TRIES_WITHOUT_PROGRESS = 4
 _PROBE_SECONDS = 15
+_WORKING_MEMORY = 1_500_000_000  # besides the weights: the window's contents, and Amanu itself
 
 
 class UnavailableError(Exception):
     """The hub does not serve this model, so the next one is worth a try."""
 
 
+class NoRoomError(Exception):
+    """This machine is too small for this model. The next one may need less."""
+
+
 def model_file(choice: str, say: Say) -> Path:
     if found := on_disk(choice):
         return found
-    refusals = []
+    refusals, too_large = [], []
     for candidate in candidates(choice):
         try:
             return _fetch_once(candidate, say)
         except UnavailableError as error:
             refusals.append(f"{candidate.repository} ({error})")
+        except NoRoomError as error:
+            too_large.append(str(error))
+    if too_large:
+        raise ModelError(" ".join(too_large))
     raise ModelError(
         f"The hub at {constants.ENDPOINT} does not serve {' or '.join(refusals)}. "
         "Set HF_ENDPOINT to a mirror, or pass --model local:FILE.gguf."
@@ -57,40 +67,83 @@ def _fetch_once(candidate: Candidate, say: Say) -> Path:
 
 
 def _fetch(candidate: Candidate, say: Say) -> Path:
-    names = [candidate.gguf] if candidate.gguf else _wanted_files(candidate)
-    if names[0].endswith(".gguf"):
-        return _download(candidate, names[0], folder(candidate), say)
+    wanted = candidate.gguf or candidate.weights or _wanted_file(candidate)
+    if wanted.endswith(".gguf"):
+        _check_room(candidate, [wanted], folder(candidate), say)
+        return _download(candidate, wanted, folder(candidate), say)
     sources = folder(candidate) / "sources"
-    files = {}
-    for name in names:
-        shared = try_to_load_from_cache(candidate.repository, name)
-        found = Path(shared) if isinstance(shared, str) else None
-        files[name] = found or _download(candidate, name, sources, say)
-        if name == "tokenizer.json":  # the small files come first: refuse before the large one
-            convert.check(files)
-    target = folder(candidate) / f"{candidate.repository.partition('/')[2]}-Q8_0.gguf"
-    target.parent.mkdir(parents=True, exist_ok=True)
+
+    def get(names: Iterable[str]) -> dict[str, Path]:
+        return {n: _shared(candidate, n) or _download(candidate, n, sources, say) for n in names}
+
+    # The small files come first, so that a model is refused before its weights are fetched.
+    files = get(convert.DESCRIPTIONS)
+    recipe = convert.recipe_for(files)
+    weights = convert.shards(get([wanted])[wanted]) if wanted == convert.INDEX else [wanted]
+    _check_room(candidate, weights, sources, say, recipe.shrinks_to)
+    files |= get(weights)
+    name = f"{candidate.repository.partition('/')[2]}-{recipe.precision.name}.gguf"
     say(f"Converting {candidate.repository} for llama.cpp. This happens once.")
-    partial = target.with_suffix(".part")
+    partial = (folder(candidate) / name).with_suffix(".part")
     convert.to_gguf(files, partial, say)
-    partial.replace(target)
+    target = partial.replace(folder(candidate) / name)
     shutil.rmtree(sources, ignore_errors=True)
     return target
 
 
-def _wanted_files(candidate: Candidate) -> list[str]:
-    if not candidate.native_tools:  # one of ours, so no listing is needed
-        return list(convert.FILES)
+def _shared(candidate: Candidate, name: str) -> Path | None:
+    """A file that another program has downloaded. It is used where it is, and never deleted."""
+    found = try_to_load_from_cache(candidate.repository, name)
+    return Path(found) if isinstance(found, str) else None
+
+
+def _wanted_file(candidate: Candidate) -> str:
     try:
         names = list_repo_files(candidate.repository)
     except Exception as error:
         raise UnavailableError(_cause(error)) from error
     whole = [n for n in names if n.endswith(".gguf") and not re.search(r"mmproj|-of-\d", n)]
     if whole:
-        return [max(whole, key=lambda name: ("q4_k_m" in name.lower(), "q4" in name.lower()))]
-    if set(convert.FILES) <= set(names):
-        return list(convert.FILES)
+        return max(whole, key=lambda name: ("q4_k_m" in name.lower(), "q4" in name.lower()))
+    for weights in (convert.WEIGHTS, convert.INDEX):
+        if {weights, *convert.DESCRIPTIONS} <= set(names):
+            return weights
     raise ModelError(f"{candidate.repository} holds no GGUF file. Name a repository that does.")
+
+
+def _check_room(
+    candidate: Candidate, names: list[str], into: Path, say: Say, converted: float = 0
+) -> None:
+    """`converted` is the size of the file that will be made of these, as a share of theirs."""
+    shared = {name: file for name in names if converted and (file := _shared(candidate, name))}
+    remote = sum(_metadata(candidate, name).size or 0 for name in names if name not in shared)
+    whole = remote + sum(file.stat().st_size for file in shared.values())
+    into.mkdir(parents=True, exist_ok=True)
+    begun = sum(f.stat().st_size for name in names for f in into.glob(f"{Path(name).name}*"))
+    disk, free = int(remote - begun + whole * converted), shutil.disk_usage(into).free
+    if disk > free:
+        raise NoRoomError(
+            f"{candidate.repository} needs {size(disk)} of disk, and {folder(candidate).parent} "
+            f"has {size(free)} free. Free some, or set HF_HOME."
+        )
+    needed, memory = int(whole * (converted or 1)) + _WORKING_MEMORY, psutil.virtual_memory()
+    need = f"{candidate.repository} needs about {size(needed)} of memory"
+    if needed > memory.total:
+        raise NoRoomError(
+            f"{need}, and this machine has {size(memory.total)}. "
+            "Use a hosted model, or a smaller one with --model local:FILE.gguf."
+        )
+    if needed > memory.available:
+        say(
+            f"{need}, and {size(memory.available)} are free. Close some programs, or it will crawl."
+        )
+
+
+def _metadata(candidate: Candidate, name: str) -> HfFileMetadata:
+    try:
+        return get_hf_file_metadata(hf_hub_url(candidate.repository, name), timeout=_PROBE_SECONDS)
+    except Exception as error:
+        raise UnavailableError(_cause(error)) from error
 
 
 def _cause(error: Exception) -> str:
@@ -103,19 +156,13 @@ def _download(candidate: Candidate, name: str, into: Path, say: Say) -> Path:
     target = into / Path(name).name
     if target.exists():
         return target
-    url = hf_hub_url(candidate.repository, name)
-    try:
-        remote = get_hf_file_metadata(url, timeout=_PROBE_SECONDS)
-    except Exception as error:
-        raise UnavailableError(_cause(error)) from error
+    url, remote = hf_hub_url(candidate.repository, name), _metadata(candidate, name)
     into.mkdir(parents=True, exist_ok=True)
     # Named after the version, so that pieces of two versions are never joined.
     version = hashlib.sha256((remote.etag or "").encode()).hexdigest()[:12]
     partial = into / f"{target.name}.{version}.part"
     partial.touch()
     total, have = remote.size or 0, partial.stat().st_size
-    if total - have > shutil.disk_usage(into).free:
-        raise ModelError(f"{into} has no room for {size(total)}. Free some, or set HF_HOME.")
     if name.endswith((".gguf", ".safetensors")):
         resumed = f", from {size(have)} on" if have else ""
         say(f"Downloading {candidate.repository} ({size(total)}{resumed}) to {into}.")

@@ -7,17 +7,27 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from ...core.errors import ModelError
 from ...core.settings import Settings
 from ...safety.secrets import Secrets
 from ..providers import Endpoint
-from .catalog import WINDOW
+from . import catalog
+from .saved_prompts import SavedPrompts
 
-STRONGER = "For a stronger model, pass --model PROVIDER:NAME or --model local:FILE.gguf."
-Served = tuple[Endpoint, bool]  # and whether the model has tool calls of its own
+
+@dataclass(frozen=True)
+class Served:
+    """A model that is up."""
+
+    endpoint: Endpoint
+    native: bool  # it has tool calls of its own
+    small: bool
+    sampling: dict[str, Any]  # fields of each request, unless the settings say otherwise
+    prompts: SavedPrompts
 
 
 class _Worker:
@@ -41,7 +51,8 @@ class _Worker:
                 start_new_session=True,  # Ctrl-C stops the task, not the model
             )
         assert self.process.stdin
-        order = {"choice": choice, "window": settings.context_window or WINDOW}
+        self._window = settings.context_window or catalog.WINDOW
+        order = {"choice": choice, "window": self._window}
         self.process.stdin.write(json.dumps(order).encode() + b"\n")
         self.stop = weakref.finalize(self, _end, self.process)
         threading.Thread(target=self._read, args=(log,), daemon=True).start()
@@ -56,12 +67,22 @@ class _Worker:
                     self.outcome = ModelError(report["error"])
                     return
                 else:
-                    self.notices.append(f"Using the local model {report['name']}. {STRONGER}")
-                    endpoint = Endpoint(report["url"] + "/v1", report["name"], report["key"])
-                    self.outcome = endpoint, report["native"]
+                    name = report["name"]
+                    self.notices.append(f"Using the local model {name}. {catalog.advice(name)}")
+                    self.outcome = self._served(report)
                     return
         code = self.process.wait()
         self.outcome = ModelError(f"The local model's process ended with status {code}. See {log}.")
+
+    def _served(self, report: dict[str, Any]) -> Served:
+        url, name, key = report["url"], report["name"], report["key"]
+        return Served(
+            Endpoint(f"{url}/v1", name, key, window=self._window),
+            native=report["native"],
+            small=report["parameters"] < catalog.SMALL_BELOW,
+            sampling=catalog.sampling(name),
+            prompts=SavedPrompts(url, key, Path(report["prompts"]), report["identity"]),
+        )
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:
@@ -87,14 +108,14 @@ class LocalServer:
                 told += len(news)
                 for text in news:
                     say(text)
-                if isinstance(outcome, tuple):
+                if isinstance(outcome, Served):
                     return outcome
                 if outcome:
                     raise outcome
                 await asyncio.sleep(0.05)
         finally:
             worker.waiters -= 1
-            if not worker.waiters and not isinstance(worker.outcome, tuple):
+            if not worker.waiters and not isinstance(worker.outcome, Served):
                 await asyncio.to_thread(worker.stop)
 
     def _running(self, choice: str, settings: Settings) -> _Worker:

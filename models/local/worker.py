@@ -8,12 +8,15 @@ import os
 import secrets
 import sys
 import threading
-import urllib.request
+from contextlib import suppress
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from ...core.errors import ModelError
 from ...core.text import one_line
+from . import catalog
+from .saved_prompts import ask
 
 
 def main() -> None:
@@ -31,9 +34,10 @@ def main() -> None:
 
         file = model_file(order["choice"], lambda text: report(notice=text))
         key = secrets.token_urlsafe(24)
-        server = _serve(file, key, order["window"])
+        prompts = catalog.prompts_folder()
+        server = _serve(file, key, order["window"], prompts)
         url = server.listening_address
-        report(url=url, key=key, name=file.stem, native=_calls_tools(url, key))
+        report(url=url, key=key, name=file.stem, prompts=str(prompts), **_abilities(file, url, key))
     except ModelError as error:
         report(error=str(error))
     except Exception as error:  # noqa: BLE001
@@ -47,7 +51,7 @@ def _exit_with_parent() -> None:
     os._exit(0)
 
 
-def _serve(file: Path, key: str, window: int) -> Any:
+def _serve(file: Path, key: str, window: int, prompts: Path) -> Any:
     import xllamacpp
 
     with file.open("rb") as opened:
@@ -62,6 +66,9 @@ def _serve(file: Path, key: str, window: int) -> Any:
     params.ui = False
     params.n_ctx = window
     params.verbosity = 1  # errors only
+    with suppress(OSError):  # a cache that cannot be written only makes each start slower
+        prompts.mkdir(parents=True, exist_ok=True)
+        params.slot_save_path = f"{prompts}{os.sep}"
     if [device["name"] for device in llama.get_device_info()] == ["CPU"]:
         # It is on by default, and on a CPU took more time than all the rest of the model.
         params.flash_attn_type = llama.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
@@ -73,11 +80,16 @@ def _serve(file: Path, key: str, window: int) -> Any:
         raise ModelError(f"llama.cpp cannot load {file}. If it is damaged, delete it.") from error
 
 
-def _calls_tools(url: str, key: str) -> bool:
-    """Whether the model's chat template has a place for tools at all."""
-    request = urllib.request.Request(f"{url}/props", headers={"Authorization": f"Bearer {key}"})
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
-        return "tools" in json.load(response).get("chat_template", "")
+def _abilities(file: Path, url: str, key: str) -> dict[str, Any]:
+    properties, status = ask(url, key, "/props"), file.stat()
+    # A template may list the tools and still drop the calls from the history, as SmolLM3's does.
+    native = "tools" in properties.get("chat_template", "")
+    identity = (file.resolve(), status.st_size, status.st_mtime_ns, version("xllamacpp"))
+    return {
+        "native": native and properties["chat_template_caps"]["supports_tool_calls"],
+        "parameters": ask(url, key, "/v1/models")["data"][0]["meta"]["n_params"],
+        "identity": repr(identity),
+    }
 
 
 if __name__ == "__main__":

@@ -14,8 +14,8 @@ from langchain_core.utils.function_calling import convert_to_openai_function
 
 from ..failures.report import read
 from ..replies import assemble, new_call_id
-from .format import ANSWER, NEED, conversation, reply_schema
-from .progress import callable_now, must_call
+from .format import ANSWER, NEED, as_sent, reply_schema
+from .moves import failed_twice, must_call
 
 # The inner model's raw JSON is not for callbacks or message streams: they get the wrapper's reply.
 _QUIET: RunnableConfig = {"callbacks": []}
@@ -30,6 +30,7 @@ class PromptedTools(BaseChatModel):
     inner: Any
     # Whether to send the schema as `response_format`. Cleared when the endpoint refuses it.
     constrained: bool = True
+    small: bool = False  # whether the schema also rules out the moves that a small model gets wrong
 
     @property
     def _llm_type(self) -> str:
@@ -43,11 +44,11 @@ class PromptedTools(BaseChatModel):
 
     def _request(self, messages: list[BaseMessage], options: dict[str, Any]) -> dict[str, Any]:
         functions, choice = options.get("functions", []), options.get("tool_choice")
-        request: dict[str, Any] = {"input": conversation(messages, functions), "config": _QUIET}
+        request: dict[str, Any] = {"input": as_sent(messages, functions), "config": _QUIET}
         if self.constrained:
-            names = callable_now(messages, {each["name"] for each in functions})
-            functions = [each for each in functions if each["name"] in names]
-            if choice in (None, "auto") and must_call(messages):
+            if self.small:
+                functions = [each for each in functions if each["name"] != failed_twice(messages)]
+            if self.small and choice in (None, "auto") and must_call(messages):
                 choice = "required"
             schema = {"name": "reply", "schema": reply_schema(functions, choice)}
             # In `extra_body`, so that the SDK passes it on and leaves the parsing to us.

@@ -14,6 +14,7 @@ from ...models.attempts import ModelRequest
 from ..run_context import RunContext
 from ..stream import stream_reply
 from .compaction import compact, with_fewer_images
+from .prompt import Prompt
 from .summary import notes_request, write_summary
 from .tokens import cost_of, tokens_in, total
 from .view import opening, shown
@@ -29,9 +30,8 @@ _LEAST_FOR_NOTES = 150
 class Draft:
     """A request that is not sent yet. Compacting makes a new one, and stores nothing."""
 
-    prompt: str
+    prompt: Prompt
     remark: str  # ends this request, and is not stored
-    tool_tokens: int
     messages: list[AnyMessage]  # the whole thread, and any new summaries at its end
     view: View
     task: str  # the id of the message that is never cut
@@ -44,7 +44,7 @@ class Draft:
     @cached_property
     def frame_tokens(self) -> int:
         """Of all that is not history."""
-        return tokens_in(self.prompt + self.remark) + self.tool_tokens
+        return self.prompt.tokens + tokens_in(self.remark)
 
     @cached_property
     def tokens(self) -> int:

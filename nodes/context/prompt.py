@@ -1,30 +1,53 @@
-"""The system prompt, as a list of sections.
+"""All that a request holds besides the history: the system prompt, the tools and any examples.
 
-They are made from the task's briefing, so the prompt stays the same from step to step and a
-provider's cache can serve it.
+The system prompt is a list of sections. They are made from the task's briefing, so the prompt stays
+the same from step to step and a provider's cache can serve it.
 """
 
+from dataclasses import dataclass
 from datetime import date
+from typing import Any
 
-from ...core.history import position
+from langchain_core.messages import (
+    AnyMessage,
+    HumanMessage,
+    SystemMessage,
+    convert_to_openai_messages,
+)
+
+from ...core.history import mark, position
 from ...core.state import State
+from ...models.pool import Model
+from ...models.prompted.format import as_sent
 from .. import prompts
 from ..run_context import RunContext
+from ..small import teaching
 from .briefing import agents_file
+from .tokens import tokens_in, total
 from .window import Window
 
 
-def _base(state: State, run: RunContext, window: Window) -> list[str]:
+@dataclass(frozen=True)
+class Prompt:
+    messages: list[AnyMessage]  # those that go before the history
+    schemas: list[dict[str, Any]]
+    tokens: int  # of both
+    # How the prompt starts for everyone, in Amanu's own words alone: its messages and its tools.
+    public: tuple[list[AnyMessage], list[dict[str, Any]]] = ([], [])
+
+
+def _situation(state: State, run: RunContext, window: Window) -> list[str]:
+    if run.settings.system_prompt is not None or window.model.small:
+        return []
     today = state.get("briefing", {}).get("today") or str(date.today())
-    can_ask = "ask_human" in run.tools
-    return [prompts.base(run.settings, small=window.model.small, can_ask=can_ask, today=today)]
+    return [prompts.SITUATION.format(workspace=run.settings.workspace, today=today)]
 
 
 def _instructions(state: State, run: RunContext, window: Window) -> list[str]:
     """A client's system messages join ours: many chat templates take only one, at the start."""
     history = state.get("messages", [])
     found = (position(history, each) for each in state.get("briefing", {}).get("given", []))
-    return [history[count - 1].text for count in found if count]
+    return [run.settings.instructions, *(history[count - 1].text for count in found if count)]
 
 
 def _agents_md(state: State, run: RunContext, window: Window) -> list[str]:
@@ -32,11 +55,55 @@ def _agents_md(state: State, run: RunContext, window: Window) -> list[str]:
     return [f"{prompts.AGENTS_MD}\n{text}"] if text else []
 
 
-# In the order in which the model reads them. Each gives its paragraphs.
-SECTIONS = [_base, _instructions, _agents_md]
+# What follows the base, in the order in which the model reads it. Each gives its paragraphs.
+SECTIONS = [_situation, _instructions, _agents_md]
 
 
-def system_prompt(state: State, run: RunContext, window: Window) -> str:
+def build_prompt(state: State, run: RunContext, window: Window) -> Prompt:
     """It reads the disk, so call it from a thread."""
-    paragraphs = [text for section in SECTIONS for text in section(state, run, window) if text]
-    return "\n\n".join(dict.fromkeys(paragraphs))
+    model, base = window.model, run.settings.system_prompt
+    if base is None:
+        can_ask = "ask_human" in run.tools
+        base = teaching.PROMPT if model.small else prompts.base(run.settings, can_ask=can_ask)
+    rest = [text for section in SECTIONS for text in section(state, run, window)]
+    tools = run.tools.values()
+    schemas = [teaching.schema(tool) if model.small else tool.schema for tool in tools]
+    examples = teaching.examples(run.tools) if model.small else []
+    if not model.embedded or run.settings.system_prompt is not None:
+        text = _joined([base, *rest])
+        messages = [*([SystemMessage(text)] if text else []), *examples]
+        return Prompt(messages, schemas, _size(messages, schemas, run, model))
+
+    # The embedded model keeps on disk what it has read of the prompt's start. So whatever is
+    # private, or differs between runs, comes after that, in a message of its own.
+    shared = [SystemMessage(base), *examples]
+    others = [tool.name for tool in tools if tool.source != "built-in"]
+    builtin = [schema for schema in schemas if schema["function"]["name"] not in others]
+    private = HumanMessage(_joined(rest))
+    mark(private, tools=others)
+    messages = [*shared, private] if private.text or (others and model.prompted) else shared
+    return Prompt(messages, schemas, _size(messages, schemas, run, model), (shared, builtin))
+
+
+def _joined(paragraphs: list[str]) -> str:
+    return "\n\n".join(dict.fromkeys(filter(None, paragraphs)))
+
+
+def _size(
+    messages: list[AnyMessage], schemas: list[dict[str, Any]], run: RunContext, model: Model
+) -> int:
+    if model.prompted:
+        return sum(tokens_in(turn["content"]) + 4 for turn in as_sent(messages, schemas))
+    size = len(str(schemas)) if model.small else sum(tool.size for tool in run.tools.values())
+    return total(messages) + size // 4
+
+
+async def load_saved(prompt: Prompt, model: Model, run: RunContext) -> None:
+    """Spare the embedded model the reading of what it has read in an earlier run."""
+    if model.embedded:
+        messages, tools = prompt.public
+        if model.prompted and messages:
+            turns, tools = as_sent(messages, tools), []
+        else:
+            turns = convert_to_openai_messages(messages)
+        await model.embedded.prompts.load(turns, tools, run.notify)

@@ -16,7 +16,7 @@ _ANY_END = r"(?:\r\n|(?<!\r)\n|\r(?!\n))"
 
 
 def _preview(context: ToolContext, args: Args) -> Preview:
-    before, after, _ = _edited(context, **args)
+    before, after, _ = edited(context, **args)
     path = context.workspace.resolve(args["path"])
     return Preview(f"Edit {context.workspace.name(path)}?\n{diff(before, after)}", path)
 
@@ -33,12 +33,12 @@ def edit_file(
     """Replace `old`, which must occur exactly once, with `new`. Or insert `new` at `after_line`
     (0 is the top).
     """
-    before, after, data = _edited(context, path, old, new, after_line)
+    before, after, data = edited(context, path, old, new, after_line)
     write_atomically(context.workspace.resolve(path), data)
     return f"Edited {path}.\n{diff(before, after)}"
 
 
-def _edited(
+def edited(
     context: ToolContext, path: str, old: str, new: str, after_line: int | None
 ) -> tuple[str, str, bytes]:
     """The text before and after the edit, and the bytes to write."""
