@@ -24,6 +24,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--model", help="as for `amanu run`; the default is the embedded model")
     add("--base-url")
     add("--tool-calling", choices=["auto", "native", "prompted"])
+    add("--small", action=argparse.BooleanOptionalAction)
     add("--no-stuck-check", dest="stuck_check", action="store_false")
     add("--max-steps", type=int, default=10, help="for each task (default: 10)")
     add("--max-tokens", type=int, help="for each reply")
@@ -68,17 +69,19 @@ def main(argv: Sequence[str] | None = None) -> None:
     if unknown := only.difference(*map(_names, TASKS)):
         parser.error(f"there is no task or kind {', '.join(sorted(unknown))}")
     tasks = [task for task in TASKS if not only or only & _names(task)]
-    passed = set()
+    passed, meddled = set(), 0
     try:
         with ExitStack() as stack:
             file = save and stack.enter_context(save.open("w", encoding="utf-8", buffering=1))
             for run in _run(tasks, {k: v for k, v in options.items() if v is not None}):
                 if file:
                     print(json.dumps(run, ensure_ascii=False), file=file)
+                meddled += run["meddled"]
                 if run["passed"]:
                     passed.add(run["task"])
     except (AmanuError, OSError) as error:
         parser.error(str(error))
+    print(f"{meddled} of {sum(task.is_question for task in tasks)} questions changed a file.")
     print(table(tasks, passed))
 
 

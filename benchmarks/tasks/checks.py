@@ -47,6 +47,11 @@ class Task:
     def kind(self) -> str:
         return self.id.partition("/")[0]
 
+    @property
+    def is_question(self) -> bool:
+        """Only its answer is checked. It fails if it changes any file."""
+        return all(isinstance(check, _Says) or check is in_chinese for check in self.checks)
+
 
 def _holds(text: str, wanted: str) -> bool:
     """In any case, and with numbers whole: 42 is not in 142 or 42.5, and 1,200.0 is 1200."""
@@ -60,9 +65,37 @@ def _fits(text: str, wanted: tuple[str, ...], never: tuple[str, ...]) -> bool:
     return all(_holds(text, w) for w in wanted) and not any(_holds(text, n) for n in never)
 
 
+@dataclass(frozen=True)
+class _Says:
+    wanted: tuple[str, ...]
+    never: tuple[str, ...]
+
+    def __call__(self, outcome: Outcome) -> bool:
+        return _fits(outcome.result.answer, self.wanted, self.never)
+
+
 def says(*wanted: str, never: tuple[str, ...] = ()) -> Check:
     """`never` keeps an answer from passing by quoting everything."""
-    return lambda outcome: _fits(outcome.result.answer, wanted, never)
+    return _Says(wanted, never)
+
+
+def _chinese_characters(text: str) -> int:
+    return len(re.findall("[\u4e00-\u9fff]", text))
+
+
+def in_chinese(outcome: Outcome) -> bool:
+    """No English sentence is in the answer. A bare number will do."""
+    return not re.search(r"[A-Za-z]+ [a-z]+ [a-z]+", outcome.result.answer)
+
+
+def chinese_pdf(*wanted: str, characters: int) -> Check:
+    """A PDF of any name has these words, and at least so many Chinese characters."""
+
+    def check(outcome: Outcome) -> bool:
+        texts = (outcome.text(path.name) for path in outcome.workspace.glob("*.pdf"))
+        return any(_fits(t, wanted, ()) and _chinese_characters(t) >= characters for t in texts)
+
+    return check
 
 
 def file_has(name: str, *wanted: str, never: tuple[str, ...] = ()) -> Check:

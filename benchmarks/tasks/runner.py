@@ -51,10 +51,15 @@ def lay_out(task: Task, workspace: Path) -> None:
         path.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
+def _contents(workspace: Path) -> dict[Path, bytes]:
+    return {path: path.read_bytes() for path in workspace.rglob("*") if path.is_file()}
+
+
 def attempt(agent: Agent, task: Task, site: str) -> dict[str, Any]:
     """Run the task, and return its trajectory."""
     workspace, questions = agent.settings.workspace, []
     lay_out(task, workspace)
+    before = _contents(workspace)
     if task.kind != "mcp":
         agent.disconnect_mcp()
     elif not any(server.state == "connected" for server in agent.mcp_servers()):
@@ -66,9 +71,11 @@ def attempt(agent: Agent, task: Task, site: str) -> dict[str, Any]:
     outcome = Outcome(workspace, result, questions)
     # Giving up is a right way to end a task that the person has refused.
     ended = result.status == "finished" or (task.refuses and result.reason == "gave_up")
+    meddled = task.is_question and _contents(workspace) != before
     trajectory = {
         "task": task.id,
-        "passed": ended and all(check(outcome) for check in task.checks),
+        "meddled": meddled,
+        "passed": ended and not meddled and all(check(outcome) for check in task.checks),
         "status": result.status,
         "reason": result.reason,
         "steps": _steps(agent, result.thread),
