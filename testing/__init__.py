@@ -1,4 +1,4 @@
-"""A scripted Chat Completions endpoint, for testing agents and tools with no model and no key.
+"""A scripted model behind OpenAI's two APIs, for testing agents and tools with no model and no key.
 
 with ScriptedEndpoint([call("write_file", path="a.txt", content="hi"), "Done."]) as endpoint:
     result = Agent(model="scripted", base_url=endpoint.url).run("Write a.txt")

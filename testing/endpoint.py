@@ -3,15 +3,27 @@
 import json
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-from .replies import Failure, Reply, as_reply, chunks, completion, prompt_tokens
-from .strict import objections
+from . import completions, responses, strict
+from .replies import Failure, Reply, as_reply, prompt_tokens
 
 Request = dict[str, Any]
+
+
+class Api(NamedTuple):
+    """What an API refuses, and how it sends a reply: in one piece, or as a stream."""
+
+    objections: Callable[[Request], Iterator[str]]
+    whole: Callable[[Reply, Request], dict[str, Any]]
+    events: Callable[[Reply, Request, Callable[[float], object]], Iterator[Mapping[str, Any]]]
+
+
+_CHAT = Api(strict.objections, completions.whole, completions.events)
+_RESPONSES = Api(responses.objections, responses.whole, responses.events)
 
 
 class ScriptedEndpoint:
@@ -22,7 +34,12 @@ class ScriptedEndpoint:
     `requests` holds every request's body, unless `keep_requests` is off, and `refusals` why any
     were refused. A request of more than `window` tokens gets OpenAI's overflow error, uses up no
     step, and is counted in `overflows`.
+
+    One script serves both Chat Completions and Responses. A request to the first has `messages`,
+    and one to the second has `input`.
     """
+
+    _apis = {"/v1/chat/completions": _CHAT, "/v1/responses": _RESPONSES}  # by the path's end
 
     def __init__(
         self,
@@ -50,13 +67,15 @@ class ScriptedEndpoint:
         """Append steps to the script."""
         self._steps.extend(steps)
 
-    def answer(self, request: Request, authorization: str | None) -> Reply | Failure:
+    def answer(
+        self, request: Request, authorization: str | None, api: Api = _CHAT
+    ) -> Reply | Failure:
         """What a request gets: a refusal, or the script's next step."""
         if self._keep_requests:
             self.requests.append(request)
         if self.api_key and authorization != f"Bearer {self.api_key}":
             return Failure(401, "Incorrect API key provided.")
-        problems = list(objections(request))
+        problems = list(api.objections(request))
         if not problems and self.window and (size := prompt_tokens(request)) > self.window:
             self.overflows += 1
             return _overflow(size, self.window)
@@ -111,16 +130,18 @@ class _Handler(BaseHTTPRequestHandler):
             body = self.rfile.read(length)
             if len(body) < length:
                 return
-            if not self.path.partition("?")[0].endswith("/v1/chat/completions"):
+            endpoint, path = self.server.endpoint, self.path.partition("?")[0]
+            api = next((api for end, api in endpoint._apis.items() if path.endswith(end)), None)
+            if api is None:
                 return self._send_json(404, f"No such path: {self.path}", {})
             request = json.loads(body)
-            reply = self.server.endpoint.answer(request, self.headers.get("Authorization"))
+            reply = endpoint.answer(request, self.headers.get("Authorization"), api)
             if isinstance(reply, Failure):
                 self._send_json(reply.status, reply.body, reply.headers)
             elif request.get("stream"):
-                self._stream(reply, request, self.server.endpoint)
+                self._stream(reply.raw or api.events(reply, request, endpoint.sleep), api, reply)
             else:
-                self._send_json(200, completion(reply, request), {})
+                self._send_json(200, api.whole(reply, request), {})
 
     def _start(self, status: int, headers: Mapping[str, str]) -> None:
         self.send_response(status)
@@ -133,11 +154,12 @@ class _Handler(BaseHTTPRequestHandler):
         whole = {"error": {"message": body}} if isinstance(body, str) else body
         self.wfile.write(json.dumps(whole).encode())
 
-    def _stream(self, reply: Reply, request: Request, endpoint: ScriptedEndpoint) -> None:
+    def _stream(self, events: Iterable[Any], api: Api, reply: Reply) -> None:
         self._start(200, {"Content-Type": "text/event-stream"})
-        for chunk in chunks(reply, request, endpoint.sleep):
-            self.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
-        if not reply.cut:
+        for event in events:
+            name = "" if api is _CHAT else f"event: {event.get('type')}\n"
+            self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+        if api is _CHAT and not reply.cut:
             self.wfile.write(b"data: [DONE]\n\n")
 
     def log_message(self, format: str, *args: Any) -> None:

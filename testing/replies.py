@@ -1,7 +1,7 @@
-"""What a script is made of, and how each reply looks on the wire."""
+"""What a script is made of."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,6 +34,7 @@ class Reply:
     cut: bool = False  # the stream ends before its last chunk
     stall: float = 0  # seconds of silence after the text and calls, in mid-stream
     raw: Sequence[Mapping[str, Any]] = ()  # chunks that are streamed as they are, in its place
+    cached_tokens: int = 0  # how many of the prompt's tokens are reported as read from a cache
 
 
 @dataclass(frozen=True)
@@ -53,71 +54,20 @@ def as_reply(step: Any) -> Reply | Failure:
     return Reply(calls=[step] if isinstance(step, ScriptedCall) else step)
 
 
-def _pieces(text: str) -> list[str]:
+def pieces(text: str) -> list[str]:
     return [text[start : start + _PIECE] for start in range(0, len(text), _PIECE)]
-
-
-def _wire_call(scripted: ScriptedCall, index: int, arguments: str) -> dict[str, Any]:
-    # The default id repeats in every reply, as it does with some real providers.
-    return {
-        "id": f"call_{index}" if scripted.id is None else scripted.id,
-        "type": "function",
-        "function": {"name": scripted.name, "arguments": arguments},
-    }
-
-
-def _finish_reason(reply: Reply) -> str:
-    return reply.finish_reason or ("tool_calls" if reply.calls else "stop")
 
 
 def prompt_tokens(request: dict[str, Any]) -> int:
     """In the JSON of messages and tools, four ASCII characters are a token, as is any other."""
-    text = json.dumps([*request["messages"], *request.get("tools", ())], ensure_ascii=False)
+    history = request.get("messages") or request["input"]
+    history = [history] if isinstance(history, str) else history
+    text = json.dumps([*history, *request.get("tools", ())], ensure_ascii=False)
     narrow = len(text.encode("ascii", "ignore"))
     return narrow // 4 + len(text) - narrow
 
 
-def _usage(reply: Reply, request: dict[str, Any]) -> dict[str, int]:
-    sent = prompt_tokens(request)
-    made = (len(reply.text) + sum(len(each.arguments) for each in reply.calls)) // 4 + 1
-    return {"prompt_tokens": sent, "completion_tokens": made, "total_tokens": sent + made}
-
-
-def _envelope(kind: str, request: dict[str, Any], **fields: Any) -> dict[str, Any]:
-    return {"id": "scripted", "object": kind, "created": 0, "model": request["model"], **fields}
-
-
-def completion(reply: Reply, request: dict[str, Any]) -> dict[str, Any]:
-    message: dict[str, Any] = {"role": "assistant", "content": reply.text or None}
-    if reply.reasoning:
-        message["reasoning_content"] = reply.reasoning
-    if reply.calls:
-        message["tool_calls"] = [_wire_call(c, i, c.arguments) for i, c in enumerate(reply.calls)]
-    choice = {"index": 0, "message": message, "finish_reason": _finish_reason(reply)}
-    return _envelope("chat.completion", request, choices=[choice], usage=_usage(reply, request))
-
-
-def chunks(
-    reply: Reply, request: dict[str, Any], sleep: Callable[[float], object]
-) -> Iterator[Mapping[str, Any]]:
-    def chunk(delta: dict[str, Any], finish: str | None = None) -> dict[str, Any]:
-        choice = {"index": 0, "delta": delta, "finish_reason": finish}
-        return _envelope("chat.completion.chunk", request, choices=[choice])
-
-    if reply.raw:
-        yield from reply.raw
-        return
-    yield chunk({"role": "assistant", "content": ""})
-    yield from (chunk({"reasoning_content": piece}) for piece in _pieces(reply.reasoning))
-    yield from (chunk({"content": piece}) for piece in _pieces(reply.text))
-    for index, scripted in enumerate(reply.calls):
-        yield chunk({"tool_calls": [{"index": index, **_wire_call(scripted, index, "")}]})
-        half = len(scripted.arguments) // 2
-        for part in (scripted.arguments[:half], scripted.arguments[half:]):
-            yield chunk({"tool_calls": [{"index": index, "function": {"arguments": part}}]})
-    sleep(reply.stall)
-    if reply.cut:
-        return
-    yield chunk({}, _finish_reason(reply))
-    if (request.get("stream_options") or {}).get("include_usage"):
-        yield _envelope("chat.completion.chunk", request, choices=[], usage=_usage(reply, request))
+def token_counts(reply: Reply, request: dict[str, Any]) -> tuple[int, int]:
+    """How many tokens were read, and how many written."""
+    written = len(reply.text) + sum(len(each.arguments) for each in reply.calls)
+    return prompt_tokens(request), written // 4 + 1
