@@ -16,13 +16,14 @@ from langgraph.types import Checkpointer
 from ..core.errors import BusyThreadError, UsageError
 from ..core.events import AnyEvent, Done
 from ..core.results import Result, ThreadInfo, Threads
-from ..core.settings import Settings
+from ..core.settings import Mode, Settings
 from ..graph.build import Graph, Services
 from ..models.pool import expects_small
 from ..safety.undo.undoing import Undone
 from ..tools.mcp.servers import ServerInfo
 from ..tools.registry import ToolInfo
 from .asking import read_answer
+from .compacting import compact
 from .doctor import Check, examine
 from .inputs import NewMessage, Resume, checked_id
 from .reading import aread, read
@@ -232,6 +233,35 @@ class Agent:
     def threads(self) -> list[ThreadInfo]:
         """The stored threads, newest first. A notebook shows the list as a table."""
         return Threads(self._do(ThreadStore.listed))
+
+    def last_thread(self) -> str | None:
+        """The id of the thread that last ran in this agent's workspace, if any has."""
+        return self._do(ThreadStore.latest)
+
+    def settings_of(self, thread: str) -> Settings:
+        """The settings that a thread gets: this agent's, on top of those that it remembers."""
+        return self._do(lambda store: store.settings_of(thread))
+
+    def switch(
+        self, thread: str, *, model: str | None = None, mode: Mode | None = None
+    ) -> Settings:
+        """Give one thread another model or mode, from its next run on. It remembers them.
+
+        What was set for the old model, such as its price, stays behind. So do its URL and key if
+        the provider changes. The thread need not have begun.
+        """
+        if not (model is None or (isinstance(model, str) and len(model.split()) == 1)):
+            raise UsageError("Name the model in one word, such as PROVIDER:NAME.")
+        changes = {name: value for name, value in (("model", model), ("mode", mode)) if value}
+        return self._do(lambda store: store.switch(thread, changes))
+
+    def stream_compact(self, thread: str) -> Generator[AnyEvent, None, None]:
+        """Summarise a thread's history now, and yield the notices. `done` is last."""
+        return self._runs.stream(checked_id(thread), partial(compact, self._store))
+
+    def compact(self, thread: str) -> Result:
+        """`stream_compact`, read to the last task's result, with its new `window`."""
+        return read(self.stream_compact(thread), thread, show=False)
 
     def transcript(self, thread: str) -> Transcript:
         """A stored thread: its `info`, its `messages` and the `result` of its last task so far."""

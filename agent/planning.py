@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import SettingsError, UsageError
-from ..core.history import facts
+from ..core.history import facts, title_of
 from ..core.settings import Settings
 from ..core.text import one_line
 from ..graph.build import Services
 from ..models.pool import check_model
+from ..models.prices import check_budget
 from ..storage.index import ThreadRecord
 from ..storage.outputs import Outputs
 from ..storage.vault import Vault
@@ -30,14 +31,15 @@ def plan(
 ) -> Launch:
     """Raises on a caller's mistake, before anything is stored."""
     is_task = isinstance(request, NewMessage) and not stored.question
-    sources = services.sources.under(old.options if old else {})
+    sources = services.sources.under(
+        old.options if old else {}, services.switched.get(stored.thread)
+    )
     settings, notices = sources.settings(), []
     # What was asked or approved for one folder must not be carried out in another.
     if old and (
         "workspace" not in sources.keywords or (not is_task and Path(old.workspace).is_dir())
     ):
-        places = {"workspace": Path(old.workspace), "started_in": Path(old.started_in)}
-        settings = settings.model_copy(update=places)
+        settings = settings.model_copy(update=old.places)
         if not Path(old.workspace).is_dir():
             notices.append(f"The workspace {old.workspace} was missing, so it starts empty.")
     if services.sources.keywords.get("workspace") not in (None, settings.workspace):
@@ -46,6 +48,7 @@ def plan(
         request.check(stored, lambda: services.registry.offered(settings))
     services.registry.check(settings)
     check_model(settings)
+    check_budget(settings)
 
     vault = Vault(settings.home, stored.thread)
     if lost := sorted(set(old.secrets if old else ()) - vault.variables().keys()):
@@ -62,10 +65,12 @@ def plan(
 
     request = without_secrets(request, stored, settings, lost)
     task = request if is_task and isinstance(request, NewMessage) else None
+    latest = one_line(task.text) if task else old.task if old else ""
     record = ThreadRecord(
         thread=stored.thread,
         status="idle",
-        task=one_line(task.text) if task else old.task if old else "",
+        task=latest,
+        title=title_of(stored.state.get("messages", [])) or latest,
         unsaved=asdict(task) if task else None,
         secrets=sorted(vault.variables()),
         lost_secrets=lost,

@@ -119,10 +119,12 @@ async def _follow(
 
 
 async def _note_ending(record: ThreadRecord, result: Result, threads: ThreadStore) -> None:
+    news: dict[str, Any]
     news = {"status": result.status, "question": result.question, "updated": datetime.now(UTC)}
     if result.reason == "cancelled":  # that leaves it idle, as any run that is cut off does
         news = {"cancelled": True}
     elif result.status != "error":
         news["unsaved"] = None
+    news["usage"] = result.thread_usage
     with suppress(StoreError, OSError):  # it is only the listing that would be out of date
         await write_record(threads.store, record.model_copy(update=news))

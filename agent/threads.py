@@ -7,13 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import UnknownThreadError
+from ..core.history import thread_usage, title_of
 from ..core.results import Result, ThreadInfo
+from ..core.settings import Settings
 from ..core.text import suggest
+from ..core.usage import usage_of
 from ..graph.build import Services
+from ..models.pool import check_model
+from ..models.prices import check_budget
 from ..safety.undo.undoing import Undone, journal_for
 from ..safety.workspace import Workspace
 from ..storage.database import open_database
-from ..storage.index import THREADS, ThreadRecord, all_records, read_record
+from ..storage.index import THREADS, ThreadRecord, all_records, read_record, write_record
 from ..storage.ledger import Ledger
 from . import upkeep
 from .inputs import Stored, checked_id
@@ -47,11 +52,50 @@ class ThreadStore:
 
     async def listed(self, records: list[ThreadRecord] | None = None) -> list[ThreadInfo]:
         """Those records, or all of them, as a caller sees them."""
-        records = records or await all_records(self.store)
+        records = [await self._completed(r) for r in records or await all_records(self.store)]
         held = await self.database.held(r.thread for r in records if r.status == "idle")
         infos = [ThreadInfo(**r.model_dump(include=set(ThreadInfo.model_fields))) for r in records]
         running = {"status": "running"}
         return [info.model_copy(update=running) if info.thread in held else info for info in infos]
+
+    async def _completed(self, record: ThreadRecord) -> ThreadRecord:
+        if record.is_complete:
+            return record
+        state = (await self.stored(record.thread)).state
+        title = record.title or title_of(state.get("messages", [])) or record.task
+        return record.model_copy(update={"title": title, "usage": usage_of(thread_usage(state))})
+
+    async def latest(self) -> str | None:
+        here = str(self.services.settings.workspace)
+        return next((r.thread for r in await all_records(self.store) if r.workspace == here), None)
+
+    def settings(self, record: ThreadRecord | None, thread: str) -> Settings:
+        """Those that the thread's next run would have, in the folder of its last."""
+        switched = self.services.switched.get(thread)
+        settings = self.services.sources.under(
+            record.options if record else {}, switched
+        ).settings()
+        return settings.model_copy(update=record.places if record else {})
+
+    async def settings_of(self, thread: str) -> Settings:
+        return self.settings(await read_record(self.store, checked_id(thread)), thread)
+
+    async def switch(self, thread: str, changes: dict[str, Any]) -> Settings:
+        """Nothing changes unless a task could start with the new settings."""
+        async with self.database.hold(checked_id(thread)):
+            record = await read_record(self.store, thread)
+            switched = self.services.switched.get(thread, {}) | changes
+            sources = self.services.sources.under(record.options if record else {}, switched)
+            if "model" in changes:
+                check_model(sources.settings())
+                check_budget(sources.settings())
+            if record:
+                options = record.options | {
+                    "switched": record.options.get("switched", {}) | changes
+                }
+                await write_record(self.store, record.model_copy(update={"options": options}))
+            self.services.switched[thread] = switched
+            return await self.settings_of(thread)
 
     async def transcript(self, thread: str) -> Transcript:
         record, stored = await self.record(thread), await self.stored(thread)
@@ -78,3 +122,4 @@ class ThreadStore:
             await upkeep.delete_records(thread, self.services.settings.home, self.store)
             # Last, so that a delete that was cut off can be run again.
             await self.store.adelete(THREADS, thread)
+            self.services.switched.pop(thread, None)

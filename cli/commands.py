@@ -33,6 +33,13 @@ def _text(argument: str) -> str:
 
 
 def run(agent: Agent, args: Namespace) -> int:
+    if args.last:
+        args.thread = agent.last_thread()
+    if args.last and args.thread is None:
+        raise UsageError(
+            f"No thread has run in {agent.settings.workspace}, so there is none to continue. "
+            "Leave out --continue to start one."
+        )
     return _follow(agent, agent.stream(_text(args.task), thread=args.thread), args)
 
 

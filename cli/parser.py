@@ -46,9 +46,22 @@ def _options() -> _Command:
     add = options.add_argument
     add("--model", help="PROVIDER:NAME, a name with --base-url, or local[:FILE] (default: local)")
     add("--base-url", metavar="URL", help="any Chat Completions endpoint")
+    add(
+        "--api",
+        choices=["chat", "responses"],
+        help="Chat Completions or the Responses API (default: by the provider)",
+    )
+    add("--reasoning-effort", metavar="LEVEL", help="how long it thinks, such as low or high")
+    add("--instructions", metavar="TEXT", help="added to the system prompt")
     add("-w", "--workspace", metavar="DIR", help="where it works (default: the current folder)")
     add("--max-steps", type=int, metavar="N", help="model replies before it stops (default: 30)")
     add("--token-budget", type=int, metavar="N", help="tokens before it stops (default: no limit)")
+    add(
+        "--cost-budget",
+        type=float,
+        metavar="USD",
+        help="dollars before it stops (default: no limit)",
+    )
     add(
         "--mode",
         choices=["ask", "auto", "trust"],
@@ -58,6 +71,11 @@ def _options() -> _Command:
         "--tool-calling",
         choices=["auto", "native", "prompted"],
         help="prompted is for a model with no tool calls of its own",
+    )
+    add(
+        "--small",
+        action=argparse.BooleanOptionalAction,
+        help="a short prompt, few tools and examples (default: for a small embedded model)",
     )
     add("--config", metavar="FILE", help="settings (default: config.toml in AMANU_HOME)")
     add("--mcp-config", metavar="FILE", help="MCP servers (default: mcp.json in AMANU_HOME)")
@@ -69,6 +87,18 @@ def _options() -> _Command:
     add("--json", action="store_true", help="print one JSON object a line")
     add("-v", "--verbose", action="store_true", help="log each request, reply and call")
     return options
+
+
+def _add_thread(command: argparse.ArgumentParser) -> None:
+    add = command.add_mutually_exclusive_group().add_argument
+    add("--thread", metavar="ID", help="start or continue this thread")
+    add(
+        "-c",
+        "--continue",
+        action="store_true",
+        dest="last",
+        help="continue the folder's last thread",
+    )
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -86,11 +116,11 @@ def build_parser() -> argparse.ArgumentParser:
         )
 
     chat = command("chat", "talk, one task after another (the default)")
-    chat.add_argument("--thread", metavar="ID", help="start or continue this thread")
+    _add_thread(chat)
 
     run = command("run", "do one task")
     run.add_argument("task", metavar="TASK", help="what to do; - reads it from standard input")
-    run.add_argument("--thread", metavar="ID", help="start or continue this thread")
+    _add_thread(run)
 
     resume = command("resume", "answer a thread's question, or carry on after a stop")
     resume.add_argument("thread", metavar="THREAD")

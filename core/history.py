@@ -10,8 +10,10 @@ from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMes
 
 from . import plans
 from .facts import MARK, Facts, Kind, Marks
-from .results import Call, FinishedCall, Question, Result, Usage
-from .state import State
+from .results import Call, FinishedCall, Gauge, Question, Result
+from .state import State, Tally
+from .text import one_line
+from .usage import added, reported, usage_of
 
 
 def note(text: str, kind: Kind = "note") -> HumanMessage:
@@ -73,10 +75,29 @@ def position(messages: Sequence[AnyMessage], message_id: str | None) -> int:
     return 0
 
 
+def title_of(messages: Sequence[AnyMessage]) -> str:
+    """A thread's first task, on one line."""
+    return next((one_line(m.text) for m in messages if m.type == "human" and not kind(m)), "")
+
+
 def task_messages(state: State) -> list[AnyMessage]:
     """The messages that follow the current task's own."""
     messages = state.get("messages", [])
     return messages[position(messages, state.get("task")) :]
+
+
+def earlier_usage(state: State) -> Tally:
+    """What the thread spent outside its current task."""
+    if "earlier_usage" in state:
+        return state["earlier_usage"]
+    # A thread that was stored before this was kept still has the counts on its replies.
+    messages = state.get("messages", [])
+    before = messages[: position(messages, state.get("task"))]
+    return added(*(reported(each) for each in before if isinstance(each, AIMessage)))
+
+
+def thread_usage(state: State) -> Tally:
+    return added(earlier_usage(state), state.get("usage", {}))
 
 
 def finished_calls(messages: Sequence[AnyMessage]) -> Iterator[FinishedCall]:
@@ -111,6 +132,8 @@ def result_of(thread: str, state: State, question: Question | None = None) -> Re
         files=[path for path in changed if Path(path).exists()],
         steps=state.get("step", 0),
         calls=calls,
-        usage=Usage(**state.get("usage", {})),
+        usage=usage_of(state.get("usage", {})),
         plan=plans.latest_plan(calls),
+        thread_usage=usage_of(thread_usage(state)),
+        window=Gauge(**state["gauge"]) if "gauge" in state else None,
     )

@@ -33,10 +33,19 @@ class FinishedCall(Call):
 
 
 class Usage(Frozen):
-    """Tokens, as the endpoint reported them."""
+    """Tokens, as the endpoint reported them, and what they cost."""
 
     input_tokens: int = 0
     output_tokens: int = 0
+    cached_tokens: int = 0  # the part of the input that the provider's cache served
+    cost: float | None = None  # in dollars; None unless every request's cost is known
+
+
+class Gauge(Frozen):
+    """How full the model's window was after the latest request, in tokens."""
+
+    used: int
+    size: int
 
 
 class PlanStep(Frozen):
@@ -62,7 +71,7 @@ class Question(Frozen):
 
 
 class Result(Frozen):
-    """Where a task stands. Every field covers the whole task, across resumes."""
+    """Where a task stands. Its fields cover the whole task, across resumes."""
 
     thread: str
     status: Status
@@ -74,6 +83,8 @@ class Result(Frozen):
     calls: list[FinishedCall] = []
     usage: Usage = Usage()
     plan: list[PlanStep] = []
+    thread_usage: Usage = Usage()  # of this task and all before it on the thread
+    window: Gauge | None = None
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
         return RENDERERS["result"](self)
@@ -88,10 +99,12 @@ class ThreadInfo(Frozen):
 
     thread: str
     status: Status | Literal["running", "idle"]
-    task: str
+    task: str  # the latest
     workspace: str
     updated: datetime
     question: Question | None = None
+    title: str = ""  # its first task
+    usage: Usage = Usage()  # of all its tasks
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
         return Threads([self])._repr_mimebundle_()

@@ -54,6 +54,12 @@ class View(TypedDict, total=False):
     clip_chars: int
     imageless: str
     windows: dict[str, int]  # what each model's refusals have shown of its window
+    dropping: str  # the one among those that was seen to cut a request in silence
+    false_doubts: int  # how often a request seemed cut and was not
+
+
+# Sums over requests. `core/usage.py` has the names.
+Tally = dict[str, float]
 
 
 class Briefing(TypedDict, total=False):
@@ -70,6 +76,8 @@ class State(TypedDict, total=False):
     grants: list[Grant | str]  # format 1 described them in words
     view: View
     runs: list[str]  # a server's latest runs that brought a message, or met a question
+    earlier_usage: Tally  # of all but the current task
+    gauge: dict[str, int]  # a `Gauge`
 
     # These belong to the current task.
     carry_on: bool
@@ -77,8 +85,9 @@ class State(TypedDict, total=False):
     task: str  # id of the message that set the task
     step: int
     allowance_from: int  # the step from which `max_steps` is counted
-    usage: dict[str, int]
+    usage: Tally
     budget_from: int  # the tokens from which `token_budget` is counted
+    cost_from: float  # the dollars from which `cost_budget` is counted
     unusable: int  # replies in a row that were neither a call nor an answer
     nudge: str  # goes with the next request only
     question: dict[str, Any] | None  # a `Question` that waits for the person

@@ -130,13 +130,13 @@ def threads_table(threads: Sequence[ThreadInfo]) -> Bundle:
         return bundle("No threads yet.", frame(quiet("No threads yet.")))
     shown = sorted(threads, key=lambda info: info.status != "waiting")[:MAX_LISTED]
     rest = plain.more(len(threads), "thread")
-    head = "".join(tag("th", title) for title in ("thread", "status", "updated", "task"))
+    head = "".join(tag("th", title) for title in ("thread", "status", "updated", "title"))
     table = f"<table><tr>{head}</tr>{''.join(map(_thread_row, shown))}</table>"
     return bundle(plain.lines(*map(_thread_text, shown), rest), frame(table, quiet(rest)))
 
 
 def _thread_row(info: ThreadInfo) -> str:
-    task = tag("div", info.task)
+    task = tag("div", info.title or info.task) + quiet(_about(info))
     if asked := info.question and plain.shortened(info.question, MAX_DETAIL_CHARS):
         task += f'<div class="amanu-question">{_question(asked)}</div>'
     if code := _thread_code(info):
@@ -150,7 +150,13 @@ def _thread_text(info: ThreadInfo) -> str:
         plain.asked(plain.shortened(info.question, MAX_DETAIL_CHARS)) if info.question else ""
     )
     below = plain.lines(question, _thread_code(info)).splitlines()
-    return "\n    ".join([f"{info.thread}  {info.status:8}  {_updated(info)}  {info.task}", *below])
+    first = f"{info.thread}  {info.status:8}  {_updated(info)}  {info.title or info.task}"
+    return "\n    ".join([f"{first} · {_about(info)}", *below])
+
+
+def _about(info: ThreadInfo) -> str:
+    cost = f" · {wording.dollars(info.usage.cost)}" if info.usage.cost else ""
+    return plain.folder_name(info.workspace) + cost
 
 
 def _thread_code(info: ThreadInfo) -> str:

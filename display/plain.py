@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ..core.plans import checklist
@@ -75,6 +76,14 @@ def file_names(files: Sequence[str]) -> list[tuple[str, bool]]:
     except (OSError, ValueError):  # the current folder is gone, or they are on two drives
         return [(path.name, False) for path in paths]
     return [(path.relative_to(common).as_posix(), False) for path in paths]
+
+
+def folder_name(workspace: str) -> str:
+    """As with a file's name, it is no absolute path."""
+    with suppress(OSError, ValueError):
+        if (near := Path(workspace).relative_to(Path.cwd())).name:
+            return f"./{near.as_posix()}"
+    return Path(workspace).name + "/"
 
 
 def more(total: int, noun: str) -> str:

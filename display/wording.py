@@ -1,12 +1,15 @@
 """The words that the terminal and the notebook share."""
 
-from ..core.results import Question, Result, Usage
+from contextlib import suppress
+from pathlib import Path
+
+from ..core.results import Gauge, Question, Result, Usage
 from ..core.text import count, printable, without_gaps
 
 BAR = "  │ "
 _STOPPED = {
     "max_steps": "Stopped at the step limit.",
-    "budget": "Stopped at the token budget.",
+    "budget": "Stopped at the cost or token budget.",
     "stuck": "Stopped, because it was going in circles.",
     "cancelled": "It was cancelled.",
     "gave_up": "The model gave up.",
@@ -18,15 +21,48 @@ def stopped(result: Result) -> str:
 
 
 def totals(result: Result) -> str:
-    parts = (count(result.steps, "step"), tokens(result.usage), f"thread {result.thread}")
-    return " · ".join(filter(None, parts))
+    parts = (count(result.steps, "step"), tokens(result.usage), cost(result))
+    return " · ".join(filter(None, [*parts, f"thread {result.thread}"]))
 
 
 def tokens(usage: Usage) -> str:
     """Empty if the endpoint reported none."""
-    if usage == Usage():
+    if not (usage.input_tokens or usage.output_tokens):
         return ""
-    return f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
+    cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
+    return f"{usage.input_tokens:,} tokens in{cached}, {usage.output_tokens:,} out"
+
+
+def dollars(amount: float) -> str:
+    if 0 < amount < 0.0001:
+        return "under $0.0001"
+    return f"${amount:,.{4 if 0 < amount < 1 else 2}f}"
+
+
+def cost(result: Result) -> str:
+    """The task's, and the thread's if that is more. Empty if it is unknown or nothing."""
+    task, thread = result.usage.cost, result.thread_usage.cost
+    if not task:
+        return ""
+    return dollars(task) + (f" ({dollars(thread)} in all)" if thread and thread > task else "")
+
+
+def spending(usage: Usage) -> str:
+    price = "cost unknown" if usage.cost is None else dollars(usage.cost)
+    return f"{price} · {tokens(usage) or 'no tokens reported'}"
+
+
+def gauge(window: Gauge) -> str:
+    filled = min(round(10 * window.used / window.size), 10)
+    share = f"{window.used / window.size:.0%} of {window.size:,} tokens"
+    return f"window {'█' * filled}{'░' * (10 - filled)} {share}"
+
+
+def folder(path: str | Path) -> str:
+    """With `~` for the home folder."""
+    with suppress(ValueError, RuntimeError):
+        path = "~" / Path(path).relative_to(Path.home())
+    return str(path).replace("\n", "\\n")
 
 
 def duration(milliseconds: float) -> str:

@@ -48,6 +48,8 @@ class Services:
     callbacks: Callbacks = None
     models: Models = field(default_factory=Models)
     resources: Resources = field(default_factory=Resources)
+    # What `Agent.switch` has chosen, by thread. It beats the agent's own keywords.
+    switched: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @classmethod
     def create(

@@ -16,6 +16,11 @@ class Context(BaseModel):
         description="Replaces the default prompt.",
         json_schema_extra={"langgraph_type": "prompt", "langgraph_nodes": ["think"]},
     )
+    instructions: str | None = Field(
+        None,
+        description="Added to the prompt, after the server's own instructions.",
+        json_schema_extra={"langgraph_type": "prompt", "langgraph_nodes": ["think"]},
+    )
     next_step_prompt: str | None = Field(
         None,
         description="Ends each request, and is never stored.",
@@ -24,6 +29,17 @@ class Context(BaseModel):
     max_steps: int | None = Field(None, gt=0, description="Model replies before the task stops.")
     token_budget: int | None = Field(
         None, gt=0, description="Tokens before the task stops. It cannot exceed the server's."
+    )
+    cost_budget: float | None = Field(
+        None,
+        gt=0,
+        allow_inf_nan=False,
+        description="Dollars before the task stops. It cannot exceed the server's.",
+    )
+    reasoning_effort: str | None = Field(
+        None,
+        pattern="^[a-z]{1,16}$",
+        description="How long the model thinks, such as low or high, unless the server has set it.",
     )
     duplicate_threshold: int | None = Field(
         None, gt=0, description="Earlier sightings that make a repeat count as stuck."
@@ -40,8 +56,12 @@ class Context(BaseModel):
 
     def over(self, settings: Settings) -> Settings:
         chosen = self.model_dump(exclude_none=True)
-        if settings.token_budget and self.token_budget:
-            chosen["token_budget"] = min(settings.token_budget, self.token_budget)
+        for budget in chosen.keys() & {"token_budget", "cost_budget"}:
+            chosen[budget] = min(chosen[budget], getattr(settings, budget) or chosen[budget])
+        if settings.instructions and self.instructions:
+            chosen["instructions"] = f"{settings.instructions}\n\n{self.instructions}"
+        if settings.reasoning_effort:  # it sets what the server's owner pays for each step
+            chosen.pop("reasoning_effort", None)
         if settings.tool_choice == "none":
             chosen.pop("tool_choice", None)
         return settings.model_copy(update=chosen)

@@ -1,7 +1,6 @@
 """Whether a model sees images, and how they are shown to it."""
 
 import base64
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,10 +9,8 @@ from langchain_core.messages import AnyMessage, HumanMessage, ToolMessage
 
 from ..core.history import facts
 from ..core.settings import Settings
+from .known import identify, is_known_to_see
 
-_SEEING = re.compile(
-    r"gpt-(4o|4\.1|[5-9])|claude|gemini|vision|llava|pixtral|[-\d]vl\b|glm-[\d.]+v", re.IGNORECASE
-)
 # Older ones are left out: each costs about a thousand tokens on every request.
 MAX_IMAGES = 8
 
@@ -21,9 +18,9 @@ MAX_IMAGES = 8
 def sees_images(settings: Settings) -> bool:
     if settings.vision is not None:
         return settings.vision
-    if isinstance(settings.model, str):
-        return not settings.model.startswith("local") and bool(_SEEING.search(settings.model))
-    return bool((getattr(settings.model, "profile", None) or {}).get("image_inputs"))
+    if "image_inputs" in (profile := getattr(settings.model, "profile", None) or {}):
+        return bool(profile["image_inputs"])
+    return is_known_to_see(identify(settings))
 
 
 def with_images(history: Sequence[AnyMessage], folder: Path) -> list[AnyMessage]:

@@ -1,7 +1,6 @@
 """act: run the next call, or the next few if they only read. No other node runs tools."""
 
 import asyncio
-from collections import Counter
 
 from langchain_core.messages import ToolMessage
 
@@ -9,6 +8,7 @@ from ..core.errors import ToolError
 from ..core.history import facts, open_calls
 from ..core.results import Call, Question
 from ..core.state import State
+from ..core.usage import added
 from ..storage.ledger import Record
 from .calls.judge import Verdict, judge
 from .calls.recover import earlier_tries
@@ -40,7 +40,7 @@ async def act(state: State, run: RunContext) -> State:
     for seen in map(facts, results):
         update |= seen.get("update") or {}
         if spent := seen.get("usage"):
-            update["usage"] = dict(Counter((state | update).get("usage")) + Counter(spent))
+            update["usage"] = added((state | update).get("usage", {}), spent)
     if decision and decision["type"] == "always" and first.approved:
         update |= granted(first.grant, state, run)
     if question := next((end for end in ends if isinstance(end, Question)), None):

@@ -7,10 +7,12 @@ from typing import Any
 from langchain_core.messages import AnyMessage, HumanMessage, RemoveMessage, ToolMessage
 
 from ..core.errors import AmanuError
-from ..core.history import facts, kind, note, open_calls
+from ..core.history import facts, kind, note, open_calls, thread_usage
 from ..core.results import Question
 from ..core.state import State, failed
+from ..core.usage import tokens_spent
 from ..models.pool import check_model
+from ..models.prices import check_budget
 from ..safety.sandbox import why_no_sandbox
 from . import prompts
 from .calls.recover import missing_results
@@ -46,16 +48,18 @@ async def prepare(state: State, run: RunContext) -> State:
     closing = await missing_results(history, run, carrying_on=not said)
     update["briefing"] = await asyncio.to_thread(take_briefing, run, history)
     if said:
-        return {**update, **_new_task(arrived, said, closing)}
+        return {**update, **_new_task(arrived, said, closing), **_fresh_counters(state)}
+    last = next(each for each in reversed(history) if kind(each) != "summary")
     if open_calls([*history, *closing]):
         del update["decision"]  # it may hold the arguments as the person edited them
-    elif history[-1].type == "ai" and not kind(history[-1]) and not run.inbox:
+    elif last.type == "ai" and not kind(last) and not run.inbox:
         closing.append(note(prompts.CARRY_ON))
     return {
         **update,
         "messages": [*_removed(arrived), *closing],
         "allowance_from": state.get("step", 0),
-        "budget_from": sum(state.get("usage", {}).values()),
+        "budget_from": tokens_spent(state.get("usage", {})),
+        "cost_from": state.get("usage", {}).get("dollars", 0),
         "unusable": 0,
     }
 
@@ -89,6 +93,7 @@ def _is_blank(message: HumanMessage) -> bool:
 
 def _set_up(run: RunContext) -> None:
     check_model(run.settings)
+    check_budget(run.settings)
     run.settings.workspace.mkdir(parents=True, exist_ok=True)
     required = run.settings.require_sandbox
     wanted = required or run.settings.mode == "auto"
@@ -108,5 +113,16 @@ def _new_task(
         kept = {message.id for message in said}
         messages = _removed(message for message in arrived if message.id not in kept)
         messages += [message for message in said if message not in arrived]  # a key was hidden
-    counters: State = {"step": 0, "allowance_from": 0, "usage": {}, "budget_from": 0, "unusable": 0}
-    return {**counters, "messages": messages, "task": said[-1].id or "", "nudge": ""}
+    return {"messages": messages, "task": said[-1].id or "", "nudge": ""}
+
+
+def _fresh_counters(state: State) -> State:
+    usage: State = {"earlier_usage": thread_usage(state), "usage": {}}
+    return {
+        **usage,
+        "step": 0,
+        "allowance_from": 0,
+        "budget_from": 0,
+        "cost_from": 0,
+        "unusable": 0,
+    }

@@ -5,7 +5,6 @@ learn the window from that, make it smaller, and send it again.
 """
 
 import asyncio
-from collections import Counter
 from dataclasses import replace
 
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
@@ -13,12 +12,15 @@ from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
 from ..core.errors import ModelError, NoToolsError, TooLongError
 from ..core.state import State, View
 from ..core.text import to_json
+from ..core.usage import added
 from ..models.attempts import ModelRequest
 from ..models.pool import Model
+from ..models.prices import spent_on
 from ..models.vision import with_images
+from .context import cuts
 from .context.fitting import Draft, Fitter
 from .context.prompt import build_prompt, load_saved
-from .context.tokens import cost_of
+from .context.tokens import tokens_of
 from .context.window import Measure, Window
 from .run_context import RunContext
 from .small import guiding
@@ -39,7 +41,9 @@ class Exchange:
         # These go into the thread before the reply. More may arrive while they are taken.
         self._added: list[AnyMessage] = [run.inbox.pop(0) for _ in range(len(run.inbox))]
         self._view: View = state.get("view", {})
-        self._usage = Counter(state.get("usage", {}))
+        self._usage = state.get("usage", {})
+        self._gauge = state.get("gauge")
+        self._false_doubts = self._view.get("false_doubts", 0)
 
     async def ask(self, tool_choice: str, remark: str = "") -> AIMessage:
         """The model's reply, or `ModelError`."""
@@ -48,48 +52,78 @@ class Exchange:
         except NoToolsError:  # the pool now gives the same model with prompted calls
             return await self._ask(tool_choice, remark)
 
+    async def compact(self) -> bool:
+        """Summarise the history though it fits, and say whether that made it smaller."""
+        window, draft = await self._draft("")
+        smaller = await Fitter(self._run, window, self._count).summarise_all(draft)
+        if smaller is not draft:
+            self._keep(smaller, window, int(smaller.tokens * window.last.scale))
+        return smaller is not draft
+
     def update(self, *messages: AnyMessage) -> State:
-        update: State = {"usage": dict(self._usage), "messages": [*self._added, *messages]}
+        update: State = {"usage": self._usage, "messages": [*self._added, *messages]}
+        if self._gauge:
+            update["gauge"] = self._gauge
         if self._view != self._state.get("view", {}):
             update["view"] = self._view
         return update
 
-    async def _ask(self, tool_choice: str, remark: str) -> AIMessage:
+    async def _draft(self, remark: str) -> tuple[Window, Draft]:
         run, stored = self._run, self._state.get("messages", [])
         model = await run.models.get(run.settings, run.notify)
         await run.load_tools(small=model.small)
-        window = Window.of(run.settings, model, self._view, stored)
+        window = await Window.of(run.settings, model, self._view, stored)
+        if window.warning and window.size != (self._gauge or {}).get("size"):
+            run.notify(window.warning)
         prompt = await asyncio.to_thread(build_prompt, self._state, run, window)
         await load_saved(prompt, model, run)
         if model.small:
             self._added[:0] = await asyncio.to_thread(guiding.first_note, self._state, run)
         task = self._state.get("task", "")
-        draft = Draft(prompt, remark, [*stored, *self._added], self._view, task)
-        draft, overflows = await Fitter(run, window, self._usage).fit(draft), 0
+        return window, Draft(prompt, remark, [*stored, *self._added], self._view, task)
+
+    async def _ask(self, tool_choice: str, remark: str) -> AIMessage:
+        window, draft = await self._draft(remark)
+        draft, overflows = await Fitter(self._run, window, self._count).fit(draft), 0
         while True:
             try:
-                reply = await self._send(model, draft, tool_choice)
-                self._check_whole(reply, draft, window)
+                reply = await self._send(window.model, draft, tool_choice)
+                measure = Measure.record(reply, draft.tokens)
+                if size := await self._cut_at(window, draft, measure, tool_choice):
+                    window = replace(window, drops=True)
+                    raise self._discard(window, draft, measure, size)
             except TooLongError as error:
                 window, overflows = window.after_overflow(error.window, draft.tokens), overflows + 1
                 self._view = window.noted_in(self._view)
                 refused, draft = draft, await self._redraft(draft, window)
                 # One that cannot shrink is sent once more: a router may pick a larger host.
                 if overflows > (_MAX_OVERFLOWS if draft.tokens < refused.tokens else 1):
-                    raise ModelError(f"{error} {_cannot_fit(refused)}") from error
+                    raise ModelError(f"{error} {_cannot_fit(refused, window)}") from error
             else:
-                self._view, self._added = draft.view, draft.messages[len(stored) :]
+                self._keep(draft, window, (measure.counted or draft.tokens) + tokens_of(reply))
                 return reply
+
+    def _keep(self, draft: Draft, window: Window, used: int) -> None:
+        self._view, self._added = draft.view, draft.messages[len(self._state.get("messages", [])) :]
+        if self._false_doubts:
+            self._view = {**self._view, "false_doubts": self._false_doubts}
+        self._gauge = {"used": used, "size": window.size_in(self._view)}
+
+    def _count(self, reply: AIMessage, sent: int) -> None:
+        guess = sent, tokens_of(reply)
+        self._usage = added(self._usage, spent_on(reply, self._run.settings, guess))
 
     async def _redraft(self, refused: Draft, window: Window) -> Draft:
         # A smaller window takes less of AGENTS.md, and that alone may be enough.
         prompt = await asyncio.to_thread(build_prompt, self._state, self._run, window)
         draft = replace(refused, prompt=prompt, view=window.noted_in(refused.view))
-        fitter = Fitter(self._run, window, self._usage)
+        fitter = Fitter(self._run, window, self._count)
         return await (fitter.fit(draft) if draft.tokens < refused.tokens else fitter.shrink(draft))
 
-    async def _send(self, model: Model, draft: Draft, tool_choice: str) -> AIMessage:
-        run, history = self._run, draft.history
+    async def _send(
+        self, model: Model, draft: Draft, tool_choice: str, *, padded: bool = False
+    ) -> AIMessage:
+        run, history = self._run, cuts.padded(draft.history) if padded else draft.history
         if run.sees_images:
             history = await asyncio.to_thread(with_images, history, run.outputs.folder)
         messages = [
@@ -100,29 +134,43 @@ class Exchange:
         label = f"request {run.step}, {len(messages)} messages, {len(run.tools)} tools, ending in"
         run.log(label, lambda: _describe(messages[-1]))
         request = ModelRequest(messages, draft.prompt.schemas, tool_choice, optional=self._optional)
-        reply = await stream_reply(run, model, request)
+        reply = await stream_reply(run, model, request, quiet=padded)
         if model.small:
             await asyncio.to_thread(guiding.refuse_blind_writes, reply, draft.messages, run)
         run.log(f"reply {run.step}", lambda: _describe(reply))
-        self._usage.update(cost_of(reply, draft.tokens))
+        self._count(reply, draft.tokens)
         return reply
 
-    def _check_whole(self, reply: AIMessage, draft: Draft, window: Window) -> None:
-        """Raise if the reply's usage shows that the endpoint cut the prompt."""
-        measure = Measure.record(reply, draft.tokens)
-        if size := window.truncated_at(measure):
-            text = f"The endpoint read only {measure.counted:,} of about {draft.tokens:,} tokens."
-            advice = "A larger window there, and context_window, would help."
-            self._run.notify(f"{text} Its reply is discarded. {advice}", discarded=True)
-            raise TooLongError(text, size)
+    async def _cut_at(
+        self, window: Window, draft: Draft, measure: Measure, tool_choice: str
+    ) -> int | None:
+        """The endpoint's window, if it has cut this request in silence."""
+        if size := cuts.stops_at(window, measure):
+            return size
+        if not cuts.is_in_doubt(window, draft, measure):
+            return None
+        if measure.counted:
+            again = await self._send(window.model, draft, tool_choice, padded=True)
+            if cuts.was_read(measure, again):
+                self._false_doubts += 1
+                return None
+        return cuts.window_after_cut(window, draft, measure)
+
+    def _discard(self, window: Window, draft: Draft, measure: Measure, size: int) -> TooLongError:
+        text = f"The endpoint cannot have read all of about {draft.tokens:,} tokens."
+        if measure.counted:
+            text = f"The endpoint cut the request, and read only {measure.counted:,} tokens of it."
+        advice = window.server.advice if window.server else "A larger window there would help."
+        self._run.notify(f"{text} Its reply is discarded. {advice}", discarded=True)
+        return TooLongError(text, size)
 
 
-def _cannot_fit(draft: Draft) -> str:
+def _cannot_fit(draft: Draft, window: Window) -> str:
     return (
         f"No more can be left out: the task takes about {draft.task_tokens:,} tokens, and the "
         f"prompt and tools {draft.frame_tokens:,}. Put a long text in a file and name that, offer "
-        "fewer tools, or use a model with a larger window."
-    )
+        f"fewer tools, or use a larger window. {window.server.advice if window.server else ''}"
+    ).strip()
 
 
 def _describe(message: AnyMessage) -> str:

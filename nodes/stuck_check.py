@@ -4,6 +4,7 @@ from ..core.events import Stuck
 from ..core.history import task_messages
 from ..core.results import Question
 from ..core.state import State, stopped
+from ..core.usage import DIGITS, tokens_spent
 from . import prompts
 from .questions.replays import raised
 from .run_context import RunContext
@@ -29,8 +30,12 @@ async def stuck_check(state: State, run: RunContext) -> State:
 
 def limit_reached(state: State, run: RunContext) -> str | None:
     # The usage includes an estimate for replies that came with no count.
-    tokens = sum(state.get("usage", {}).values()) - state.get("budget_from", 0)
-    if run.settings.token_budget and tokens >= run.settings.token_budget:
+    usage, settings = state.get("usage", {}), run.settings
+    tokens = tokens_spent(usage) - state.get("budget_from", 0)
+    if settings.token_budget and tokens >= settings.token_budget:
+        return "budget"
+    dollars = round(usage.get("dollars", 0) - state.get("cost_from", 0), DIGITS)
+    if settings.cost_budget and dollars >= settings.cost_budget:
         return "budget"
     steps = state.get("step", 0) - state.get("allowance_from", 0)
-    return "max_steps" if steps >= run.settings.max_steps else None
+    return "max_steps" if steps >= settings.max_steps else None

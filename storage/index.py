@@ -1,5 +1,6 @@
 """The list of threads, with what each one remembers between processes."""
 
+from pathlib import Path
 from typing import Any
 
 from langgraph.store.base import BaseStore
@@ -19,6 +20,16 @@ class ThreadRecord(ThreadInfo):
     secrets: list[str] = []
     lost_secrets: list[str] = []
     cancelled: bool = False  # why it is idle
+
+    @property
+    def places(self) -> dict[str, Path]:
+        """As settings."""
+        return {"workspace": Path(self.workspace), "started_in": Path(self.started_in)}
+
+    @property
+    def is_complete(self) -> bool:
+        """Not while a run may have spent more, nor if it was stored before threads had titles."""
+        return bool(self.title) and self.status != "idle"
 
 
 async def read_record(store: BaseStore, thread: str) -> ThreadRecord | None:

@@ -6,14 +6,14 @@ import threading
 from argparse import Namespace
 from contextlib import closing, suppress
 from importlib import import_module
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from ...core.errors import AmanuError, UnknownThreadError, UsageError
-from ...core.results import Question
+from ...core.errors import AmanuError, SettingsError, UnknownThreadError, UsageError
+from ...core.results import Question, Result
 from ...core.settings import Settings
 from ...core.settings.sources import Sources
-from ...display.wording import chosen_option, describe, is_about_a_call
+from ...core.text import printable, to_json
+from ...display.wording import chosen_option, describe, folder, gauge, is_about_a_call
 from ...models.providers import has_own_endpoint
 from ...safety.secrets import Secrets
 from ...storage.vault import Vault
@@ -23,7 +23,7 @@ from ..render.plain_view import PlainView
 from ..render.views import Events, print_lines, view_for, watch
 from ..statuses import EXIT_STATUS, status_after
 from ..terminal import Terminated, has_keyboard
-from . import slash
+from . import reports, slash
 from .sources import Keyboard, Pipe
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 _ONWARD = "/resume, or say what to do."
 _RECALLED_MESSAGES = 12
+_NEED_A_TASK = ("/resume", "/undo", "/redo", "/show", "/cost", "/compact")
 
 
 def chat(args: Namespace) -> int:
@@ -83,6 +84,11 @@ class Chat:
 
     def talk(self) -> int:
         """Returns the exit status. From a pipe, that is the last task's."""
+        if self._args.last:
+            self._args.thread = self._agent().last_thread()
+        if self._args.last and self._args.thread is None:
+            here = folder(self._settings.workspace)
+            self._view.note(f"No thread has run in {here}, so this is a new one.")
         if self._args.thread is not None:
             self._threads = [self._args.thread]
             with suppress(UnknownThreadError):
@@ -97,10 +103,8 @@ class Chat:
         return 0 if self._typed else self._status
 
     def _welcome(self) -> None:
-        settings, folder = self._settings, self._settings.workspace
-        with suppress(ValueError, RuntimeError):
-            folder = "~" / folder.relative_to(Path.home())
-        facts = f"{settings.model or 'local'} · mode {settings.mode} · {folder} · /help"
+        settings, here = self._settings, folder(self._settings.workspace)
+        facts = f"{settings.model or 'local'} · mode {settings.mode} · {here} · /help"
         self._view.welcome(settings.name, facts)
 
     def _guarded_turn(self) -> None:
@@ -177,6 +181,31 @@ class Chat:
         self._wait_on(result.question)
         if not result.question:
             self._view.conclude(result, _ONWARD)
+            self._show_gauge(result)
+
+    def _show_gauge(self, result: Result) -> None:
+        if result.window and self._typed and not self._args.json:
+            self._view.status(gauge(result.window))
+
+    def _report(self, report: reports.Report) -> None:
+        lines = [to_json(report.data)] if self._args.json else map(printable, report.lines)
+        print_lines(list(lines), fitted=not self._args.json)
+
+    def _model(self, name: str) -> None:
+        agent, before = self._agent(), None
+        if not name:
+            return self._report(reports.model(agent.settings_of(self._thread)))
+        with suppress(SettingsError):  # another model may be just what the thread needs
+            before = agent.settings_of(self._thread)
+        return self._report(reports.model(agent.switch(self._thread, model=name), before))
+
+    def _mode(self, mode: Any) -> None:
+        agent, thread = self._agent(), self._thread
+        settings = agent.switch(thread, mode=mode) if mode else agent.settings_of(thread)
+        self._report(reports.mode(settings))
+
+    def _compact(self) -> None:
+        self._show_gauge(watch(self._agent().stream_compact(self._thread), self._view))
 
     def _wait_on(self, question: Question | None) -> None:
         self._pending, self._due = question, self._typed
@@ -194,7 +223,8 @@ class Chat:
         if not isinstance(self._view, PlainView):
             self._view.transcript(title(found.info), found.messages[-_RECALLED_MESSAGES:], None)
         elif self._typed:
-            self._view.note(f"{title(found.info)}: {found.info.task}")
+            self._view.note(f"{title(found.info)}: {found.info.title}")
+        self._show_gauge(found.result)
         if found.info.status in ("idle", "stopped", "error"):
             self._view.note(f"Its last task did not finish. To go on: {_ONWARD}")
         self._wait_on(found.result.question)
@@ -211,10 +241,18 @@ class Chat:
                 self._threads.append(secrets.token_hex(5))
                 self._begun, self._pending = False, None
                 self._view.note("This is a new thread.")
-            case ("/resume" | "/undo" | "/redo" | "/show", _) if not self._begun:
+            case (name, _) if name in _NEED_A_TASK and not self._begun:
                 raise UsageError("Nothing has happened in this thread yet.")
             case ("/resume", answer):
                 self._resume(answer or None)
+            case ("/model", name):
+                self._model(name)
+            case ("/mode", mode):
+                self._mode(mode)
+            case ("/cost", _):
+                self._report(reports.cost(self._agent().transcript(self._thread).result))
+            case ("/compact", _):
+                self._compact()
             case ("/threads", thread) if thread:
                 self._switch(thread)
             case (name, "" | "--earlier" as flag):  # the command line has these too

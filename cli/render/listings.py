@@ -11,7 +11,7 @@ from ...agent.threads import Transcript
 from ...core.history import kind
 from ...core.results import Question, ThreadInfo
 from ...core.text import call_line, cut, one_line, printable
-from ...display.wording import describe
+from ...display.wording import describe, folder
 from ...safety.undo.undoing import Undone
 from ...tools.mcp.servers import ServerInfo
 from ...tools.registry import ToolInfo
@@ -22,7 +22,7 @@ def threads(found: list[ThreadInfo]) -> list[str]:
     width = max((len(each.thread) for each in found), default=0)
     return [
         f"{each.thread:<{width}}  {each.status:<8}  {each.updated.astimezone():%Y-%m-%d %H:%M}  "
-        + printable(one_line(each.task, 60))
+        + printable(f"{one_line(each.title, 60)} · {folder(each.workspace)}")
         for each in found
     ]
 
@@ -56,7 +56,7 @@ def how_to_resume(thread: str, question: Question) -> str:
 def as_data(found: Transcript) -> dict[str, Any]:
     return {
         **found.result.model_dump(mode="json"),
-        **found.info.model_dump(mode="json", exclude={"question"}),
+        **found.info.model_dump(mode="json", exclude={"question", "usage"}),
         "messages": convert_to_openai_messages(found.messages),
     }
 

@@ -65,6 +65,7 @@ class PlainView:
         lines = [f"File: {path}" for path in result.files[:FILES_LISTED]]
         lines.append(wording.more(len(result.files), FILES_LISTED, "file"))
         lines.append((tokens := wording.tokens(result.usage)) and f"Used {tokens}.")
+        lines.append((cost := wording.cost(result)) and f"Cost: {cost}.")
         ending = f"Finished in {count(result.steps, 'step')}. Thread: {result.thread}"
         if result.status == "stopped":
             ending = f"{wording.stopped(result)} To go on: {onward}"
@@ -72,6 +73,9 @@ class PlainView:
 
     def welcome(self, name: str, facts: str) -> None:
         self.note(f"{name}: {facts}")
+
+    def status(self, text: str) -> None:
+        self.note(text)
 
     def note(self, text: str) -> None:
         print(printable(text), file=sys.stderr, flush=True)

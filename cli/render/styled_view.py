@@ -166,6 +166,10 @@ class StyledView:
         title = Text.assemble(styled(name, "bold cyan"), styled(f"  {facts}", "dim"))
         self._screen.print(wrap(title, self._screen.width))
 
+    def status(self, text: str) -> None:
+        """A line that belongs to what is above it."""
+        self._screen.print(wrap(styled(text, "dim"), self._screen.width))
+
     def note(self, text: str) -> None:
         self._screen.print(wrap(styled(text, "dim"), self._screen.width), gap=True)
 

@@ -1,13 +1,15 @@
 """Every setting, with its default and its meaning."""
 
+import json
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, SecretStr, field_validator
 
-from .base import Location, Table, WebUrl, Words
+from .base import OR_JSON, Location, Table, WebUrl, Words
 from .browser import Browser
 from .messages import Email, Sms
+from .price import Price
 from .python import Python
 from .search import Search
 
@@ -20,14 +22,15 @@ class Settings(Table):
     api_key: SecretStr | None = None
     api: Literal["chat", "responses"] | None = None  # None: by the provider and its errors
     reasoning_effort: str | None = None
-    extra_body: dict[str, Any] = Field({}, repr=False)  # added to the body of every request
+    extra_body: Annotated[dict[str, Any], OR_JSON] = Field({}, repr=False)  # joins every request
     small: bool | None = None  # a short prompt, few tools and examples; None: by the model's size
     tool_calling: Literal["auto", "native", "prompted"] = "auto"
     tool_choice: Literal["auto", "none", "required"] = "auto"
     temperature: float | None = Field(None, ge=0)
     max_tokens: int | None = Field(None, gt=0)
     context_window: int | None = Field(None, ge=512)
-    vision: bool | None = None  # whether the model sees images; None: judge by its name
+    vision: bool | None = None  # whether the model sees images; None: by what is known of it
+    price: Annotated[Price | None, OR_JSON] = None  # None: the listed price, if there is one
     request_timeout: float = Field(300, gt=0)
     retry_seconds: float = Field(120, ge=0)  # how long a failing request is tried again
 
@@ -37,6 +40,7 @@ class Settings(Table):
     next_step_prompt: str = ""
     max_steps: int = Field(30, gt=0)
     token_budget: int | None = Field(None, gt=0)
+    cost_budget: float | None = Field(None, gt=0)  # in dollars
 
     stuck_check: bool = True
     duplicate_threshold: int = Field(2, gt=0)
@@ -83,6 +87,15 @@ class Settings(Table):
         if model is not None and not hasattr(model, "astream"):
             raise ValueError("must be a model's name or a LangChain chat model")
         return model
+
+    @field_validator("extra_body")
+    @classmethod
+    def _sendable(cls, body: dict[str, Any]) -> dict[str, Any]:
+        try:
+            json.dumps(body, allow_nan=False)
+        except (TypeError, ValueError):
+            raise ValueError("must hold only what JSON can") from None
+        return body
 
     @property
     def config_file(self) -> Path:

@@ -1,8 +1,9 @@
 """What all settings are made of."""
 
+import json
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
@@ -25,6 +26,17 @@ WebUrl = Annotated[str, AfterValidator(_web_url)]
 Words = Annotated[
     list[str], BeforeValidator(lambda v: v.replace(",", " ").split() if isinstance(v, str) else v)
 ]
+
+
+def _parsed(table: Any) -> Any:
+    try:
+        return json.loads(table) if isinstance(table, str) else table
+    except (ValueError, RecursionError):
+        raise ValueError('must be a table, or a JSON object such as {"name": 1}') from None
+
+
+# Lets a table be one string of JSON, as an environment variable has it.
+OR_JSON = BeforeValidator(_parsed)
 
 
 class Table(BaseModel):

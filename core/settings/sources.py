@@ -1,9 +1,12 @@
 """Where settings come from: keywords, then the environment, then `config.toml`."""
 
 import io
+import json
 import os
+import re
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -17,11 +20,20 @@ from ..errors import SettingsError
 from ..text import size, suggest
 from . import Settings
 from .base import Table
+from .price import Price
 
 PREFIX = "AMANU_"
 MAX_FILE_BYTES = 1_000_000
 NAMES = [name for name in Settings.model_fields if name not in ("provider_keys", "started_in")]
 _NOT_REMEMBERED = {"api_key", "home", "workspace"}
+# These were given for one provider or one model, and would be wrong or unsafe with another.
+OF_A_PROVIDER = ("base_url", "api_key", "api", "extra_body")
+OF_A_MODEL = ("price", "context_window", "vision", "small", "tool_calling")
+# In JSON: a field that is named like a key, or a run of characters that is as long as one.
+_LIKE_A_KEY = re.compile(
+    r'(key|token|secret|pass|auth|credential|cookie)[^"]*": ["\[{]|[\w+=-]{20}[^"]*"(?!:)|://',
+    re.IGNORECASE | re.ASCII,
+)
 
 Layer = dict[str, Any]
 
@@ -36,6 +48,7 @@ class Sources:
     has_own_endpoint: Callable[[Any], bool]  # passed in, since `core` cannot import `models`
     folder: Path  # current when they were gathered; it may change or vanish later
     required: tuple[str, ...] = ()  # a thread used these, and could not remember them
+    switched: Layer = field(default_factory=dict)  # chosen in mid-thread, so it beats all others
 
     @classmethod
     def gather(
@@ -47,49 +60,89 @@ class Sources:
         environment = _checked(_from_variables(variables), "the environment (AMANU_*)")
         return cls(_checked(given, ""), environment, keys, has_own_endpoint, Path.cwd())
 
-    def under(self, remembered: Mapping[str, Layer]) -> "Sources":
-        """These sources on top of a thread's, as if its first command were typed again."""
-        keywords = self._still_valid(remembered.get("keywords", {}), self.keywords)
+    def under(self, remembered: Mapping[str, Layer], switched: Layer | None = None) -> "Sources":
+        """These sources on top of a thread's, as if its first command were typed again.
+
+        `switched` is what was chosen for the thread since they were gathered.
+        """
+        keywords, environment = remembered.get("keywords", {}), remembered.get("environment", {})
+        was = (environment | keywords).get("model")
+        now = (environment | self.environment | keywords | self.keywords).get("model")
+        stale = self._left_behind(was, now)
+        keywords = self._still_valid(_without(keywords, stale), self.keywords)
         environment = self._still_valid(
-            remembered.get("environment", {}), self.environment | self.keywords
+            _without(environment, stale), self.environment | self.keywords
         )
-        switched = self.has_own_endpoint(self.keywords.get("model"))
+        if self.has_own_endpoint(self.keywords.get("model")):
+            stale = [*stale, "model", "base_url"]
         return replace(
             self,
             keywords=_override(keywords, self.keywords),
             environment=_override(environment, self.environment),
-            required=() if switched else tuple(remembered.get("withheld", ())),
+            required=tuple(_without(remembered.get("withheld", {}), stale)),
+            switched=_without(remembered.get("switched", {}), self.keywords)
+            | _checked(switched or {}, ""),
         )
 
     def _still_valid(self, stored: Layer, given: Layer) -> Layer:
         """A URL and key that were stored for one model do not follow a switch of provider."""
         model = given.get("model")
-        if stored.get("model", model) != model and self.has_own_endpoint(model):
-            return {k: v for k, v in stored.items() if k not in ("base_url", "api_key")}
-        return stored
+        if stored.get("model", model) == model:
+            return stored
+        endpoint = ("base_url", "api_key") if self.has_own_endpoint(model) else ()
+        return _without(stored, [*endpoint, *self._left_behind(stored["model"], model)])
+
+    def _left_behind(self, old: Any, new: Any) -> list[str]:
+        """What was stored for the model `old`, and does not go to `new` when that is named."""
+        if old == new or not isinstance(new, str):
+            return []
+        return ["price", "api", "extra_body"] if self._moves(old, new) else ["price"]
+
+    def _moves(self, old: Any, new: str) -> bool:
+        """Whether `new` is another provider's. A bare name stays at the URL that was given."""
+        return self.has_own_endpoint(new) and not str(old).startswith(new.partition(":")[0] + ":")
 
     def to_remember(self) -> dict[str, Layer]:
-        keywords, environment = _storable(self.keywords), _storable(self.environment)
+        keys = [*self.provider_keys.values()]
+        keys += [key.get_secret_value()] if (key := self.keywords.get("api_key")) else []
+        keywords, environment = _storable(self.keywords, keys), _storable(self.environment, keys)
         withheld = {
             name: True
-            for name in ("model", "base_url")
+            for name in ("model", "base_url", "extra_body")
             for given, kept in ((self.keywords, keywords), (self.environment, environment))
             if name in given and name not in kept
         }
-        return {"keywords": keywords, "environment": environment, "withheld": withheld}
+        if "model" in self.switched:  # going back to the first model will need these again
+            withheld |= dict.fromkeys(self.required, True)
+        layers = {"keywords": keywords, "environment": environment, "withheld": withheld}
+        return layers | ({"switched": self.switched} if self.switched else {})
 
     def settings(self) -> Settings:
         given = _override(self.environment, self.keywords)
         located = Settings(**_started_in(self.folder) | given)
         stored = _read_toml(located.config_file, required=located.config is not None)
         merged = _override(self._still_valid(stored, given), given)
-        # A default in its place would send the conversation somewhere else.
-        if missing := next((name for name in self.required if name not in merged), None):
-            flag = "--" + missing.replace("_", "-")
-            raise SettingsError(f"This thread's {missing} could not be stored. Pass {flag} again.")
+        keys, dropped, first = dict(self.provider_keys), (), merged.get("model")
+        if (model := self.switched.get("model", first)) != first:
+            dropped = OF_A_MODEL + (OF_A_PROVIDER if self._moves(first, model) else ())
+            keys["api_key"] = merged.get("api_key") or ""  # it is still hidden wherever it shows
+        merged = _without(merged, dropped) | self.switched
+        # A default in its place would send the conversation somewhere else, or in another form.
+        if missing := next((n for n in self.required if n not in (*merged, *dropped)), None):
+            raise SettingsError(f"This thread's {missing} could not be stored. {_again(missing)}")
         return Settings.model_validate(
-            {**_started_in(self.folder), **merged, "provider_keys": self.provider_keys}
+            {**_started_in(self.folder), **merged, "provider_keys": keys}
         )
+
+
+def _again(name: str) -> str:
+    if name == "extra_body":
+        return "It may hold a key. Give it again, or go without: AMANU_EXTRA_BODY={}."
+    return f"Pass --{name.replace('_', '-')} again."
+
+
+def _without(layer: Layer, names: Collection[str]) -> Layer:
+    return {name: value for name, value in layer.items() if name not in names}
 
 
 def _started_in(folder: Path) -> Layer:
@@ -112,19 +165,22 @@ def _checked(layer: Layer, origin: str) -> Layer:
     try:
         settings = Settings(**_started_in(Path(os.sep)) | layer)
     except ValidationError as error:
-        problem = error.errors()[0]
+        # A misspelt key comes first, since it is why the right one is missing.
+        problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
         name = ".".join(map(str, problem["loc"]))
         if problem["type"] == "extra_forbidden":
             table = Settings.model_fields[str(problem["loc"][0])].default
-            hint = suggest(str(problem["loc"][-1]), type(table).model_fields)
+            known = type(table).model_fields if table else Price.model_fields
+            hint = suggest(str(problem["loc"][-1]), known)
             raise SettingsError(f"Unknown setting {name!r}{where}.{hint}") from None
         reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "should")
+        reason = "must be given" if problem["type"] == "missing" else reason
         raise SettingsError(f"Setting {name!r}{where}: {reason}.") from None
     given = [(name, getattr(settings, name)) for name in layer]
     return {k: v.model_dump(exclude_unset=True) if isinstance(v, Table) else v for k, v in given}
 
 
-def _storable(layer: Layer) -> Layer:
+def _storable(layer: Layer, keys: list[str]) -> Layer:
     """What may be written to disk: no keys, no tables of credentials, no live objects."""
     kept = {
         name: str(value) if isinstance(value, Path) else value
@@ -134,6 +190,11 @@ def _storable(layer: Layer) -> Layer:
     url = urlsplit(layer.get("base_url") or "")
     if url.username or url.password or url.query:
         del kept["base_url"]
+    if "price" in layer:
+        kept["price"] = layer["price"]
+    body = json.dumps(layer.get("extra_body"))
+    if "extra_body" in layer and not (_LIKE_A_KEY.search(body) or any(k in body for k in keys)):
+        kept["extra_body"] = layer["extra_body"]
     return kept
 
 
@@ -149,6 +210,9 @@ def _from_variables(variables: Mapping[str, str]) -> Layer:
                 raise SettingsError(f"Unknown environment variable {variable}.{hint}")
         elif inner and isinstance(layer.setdefault(name, {}), dict):
             layer[name][inner] = value
+            if name == "extra_body":  # it has no schema to say that `20` is a number
+                with suppress(ValueError, RecursionError):
+                    layer[name][inner] = json.loads(value)
         else:
             layer[name] = value
     return layer

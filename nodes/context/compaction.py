@@ -51,8 +51,7 @@ async def compact(
         if size([*opening(history, view), *barest[:count]]) > room * _SUMMARY:
             summary = await summarise(messages[:count], int(room * _SUMMARY))
             last = messages[count - 1].id if count else view.get("summarised")
-            pinned = task if position(history, task) <= position(history, last) else ""
-            view = {**view, "summarised": last or "", "summary": summary.id or "", "pinned": pinned}
+            view = summarised(history, view, task, last, summary)
             history, messages = [*history, summary], messages[count:]
 
     chars = room * 4
@@ -60,6 +59,14 @@ async def compact(
         chars = max(chars * 3 // 4, TRIM_CHARS)
         view = {**view, "clipped": messages[-1].id or "", "clip_chars": chars}
     return view, summary
+
+
+def summarised(
+    history: list[AnyMessage], view: View, task: str, last: str | None, summary: AnyMessage
+) -> View:
+    """The view in which `summary` stands for the messages up to `last`, except for the task."""
+    pinned = task if position(history, task) <= position(history, last) else ""
+    return {**view, "summarised": last or "", "summary": summary.id or "", "pinned": pinned}
 
 
 def _count_old(messages: list[AnyMessage], recent: float) -> int:

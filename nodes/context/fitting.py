@@ -1,11 +1,11 @@
 """When to compact a request, and how far. `compaction.py` chooses what is left out."""
 
 import asyncio
-from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
-from langchain_core.messages import AnyMessage
+from langchain_core.messages import AIMessage, AnyMessage
 
 from ...core.errors import ModelError
 from ...core.history import marks, position
@@ -13,17 +13,18 @@ from ...core.state import View
 from ...models.attempts import ModelRequest
 from ..run_context import RunContext
 from ..stream import stream_reply
-from .compaction import compact, with_fewer_images
+from .compaction import compact, summarised, with_fewer_images
 from .prompt import Prompt
 from .summary import notes_request, write_summary
-from .tokens import cost_of, tokens_in, total
-from .view import opening, shown
+from .tokens import tokens_in, total
+from .view import opening, shown, unsummarised
 from .window import Window
 
 # In tokens. History keeps this much until a refusal proves that even that is too much.
 _LEAST_ROOM = 300
 # A smaller summary has no place for notes, so none are asked for.
 _LEAST_FOR_NOTES = 150
+_MOST_ASKED_FOR = 8000
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class Fitter:
 
     run: RunContext
     window: Window
-    usage: Counter[str]  # what the notes cost is added to it
+    count: Callable[[AIMessage, int], None]  # told of each reply with notes, and its request's size
 
     async def fit(self, draft: Draft) -> Draft:
         if draft.tokens > self.window.allowance:
@@ -85,6 +86,20 @@ class Fitter:
         draft = await self._compact(refused, max(room, min(_LEAST_ROOM, history // 2)))
         return await self._compact(refused, 0) if draft is refused else draft
 
+    async def summarise_all(self, draft: Draft) -> Draft:
+        """For a person who asks for room. A short last answer stays, since they may refer to it."""
+        old = unsummarised(draft.messages, draft.view)
+        history = draft.tokens - draft.fixed_tokens
+        size = max(min(history // 4, self.window.allowance // 5, _MOST_ASKED_FOR), _LEAST_ROOM)
+        if old and old[-1].type == "ai" and total(old[-1:]) <= size:
+            old = old[:-1]
+        if total(message for message in old if message.id != draft.task) <= size:
+            return draft
+        summary = await self._summarise(draft, old, size)
+        view = summarised(draft.messages, draft.view, draft.task, old[-1].id, summary)
+        smaller = replace(draft, view=view, messages=[*draft.messages, summary])
+        return self._smaller(draft, smaller, "summarising earlier steps")
+
     async def _compact(self, draft: Draft, room: int) -> Draft:
         summarise, files = partial(self._summarise, draft), self.run.outputs
         view, summary = await compact(
@@ -92,8 +107,8 @@ class Fitter:
         )
         if summary is None:
             return self._smaller(draft, replace(draft, view=view), "moving tool output to files")
-        summarised = replace(draft, view=view, messages=[*draft.messages, summary])
-        return self._smaller(draft, summarised, "summarising earlier steps")
+        smaller = replace(draft, view=view, messages=[*draft.messages, summary])
+        return self._smaller(draft, smaller, "summarising earlier steps")
 
     def _smaller(self, old: Draft, new: Draft, how: str) -> Draft:
         if new.tokens >= old.tokens:
@@ -125,5 +140,5 @@ class Fitter:
         except ModelError as error:
             self.run.notify(f"The summary has no new notes: {error}")
             return earlier
-        self.usage.update(cost_of(reply, total(messages)))
+        self.count(reply, total(messages))
         return reply.text.strip() or earlier

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from langchain_core.messages import AIMessage, AnyMessage
+from langchain_core.messages import AnyMessage
 
 _A_MESSAGE = 12  # its role, ids and brackets
 _A_CALL = 24
@@ -34,13 +34,6 @@ def tokens_of(message: AnyMessage) -> int:
 
 def total(messages: Iterable[AnyMessage]) -> int:
     return sum(map(tokens_of, messages))
-
-
-def cost_of(reply: AIMessage, sent: int) -> dict[str, int]:
-    """As the endpoint reports it. Else an estimate, so that a budget still holds."""
-    if reported := reply.usage_metadata:
-        return {key: reported[key] for key in ("input_tokens", "output_tokens")}
-    return {"estimated": sent + tokens_of(reply)}
 
 
 def shortened(text: str, tokens: int) -> str:

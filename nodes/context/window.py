@@ -9,10 +9,13 @@ from langchain_core.messages import AIMessage, AnyMessage
 from ...core.history import mark, marks
 from ...core.settings import Settings
 from ...core.state import View
+from ...models.known import identify, listed_window
 from ...models.pool import Model
+from ...models.servers import Server, server_of
 
 _USUAL = 128_000
-_SMALLEST = 2048  # no guess goes below it
+SMALLEST = 2048  # no guess goes below it
+_ROOMY = 16_000
 _FOR_THE_REPLY = 0.2
 _MAX_SCALE = 3  # no tokeniser counts more than this for each token of the estimate
 
@@ -51,16 +54,29 @@ class Measure(NamedTuple):
 class Window:
     settings: Settings
     model: Model
+    server: Server | None  # if the model is self-hosted
     size: int  # in tokens
     last: Measure  # of the latest request that was answered
+    drops: bool = False  # the endpoint is known to cut a long request in silence
 
     @classmethod
-    def of(
+    async def of(
         cls, settings: Settings, model: Model, view: View, history: Sequence[AnyMessage]
     ) -> "Window":
-        learnt = view.get("windows", {}).get(_key(settings, model))
-        size = learnt or settings.context_window or model.window or _USUAL
-        return cls(settings, model, size, Measure.latest(history))
+        who, endpoint = identify(settings), model.endpoint
+        # A LangChain model for Ollama's own API may ask for a window with each request.
+        if asked := getattr(settings.model, "num_ctx", None):
+            server = Server("Ollama", asked, drops=True, advice="To raise it, set num_ctx.")
+        else:
+            server = await server_of(who, endpoint and endpoint.key, settings.request_timeout)
+        drops = (server and server.drops) or view.get("dropping") == _key(settings, model, server)
+        window = cls(settings, model, server, 0, Measure.latest(history), drops)
+        return replace(window, size=window.size_in(view))
+
+    def size_in(self, view: View) -> int:
+        """What the thread has learnt, or else what is known."""
+        about = self.settings, self.model, self.server
+        return view.get("windows", {}).get(_key(*about)) or _known_size(*about)
 
     @property
     def allowance(self) -> int:
@@ -72,7 +88,7 @@ class Window:
         """What a refusal of about `refused` tokens shows, with the limit that it `named`."""
         if not named:  # the request before this one did fit
             fits = max(refused * 0.7, min(self.last.estimate, refused))
-            size = max(int(fits * self.last.scale), _SMALLEST)
+            size = max(int(fits * self.last.scale), SMALLEST)
         elif named >= self.size:  # the limit was known, so it is the estimates that are low
             size = max(int(refused * self.last.scale), named // _MAX_SCALE)
         else:
@@ -81,27 +97,40 @@ class Window:
 
     def noted_in(self, view: View) -> View:
         """So that the thread remembers it."""
-        learnt = {**view.get("windows", {}), _key(self.settings, self.model): self.size}
-        return {**view, "windows": learnt}
+        if self.server and self.server.window and self.server.drops:
+            return view  # it was one dense text that was cut, and the server's figure stands
+        key = _key(self.settings, self.model, self.server)
+        view = {**view, "windows": {**view.get("windows", {}), key: self.size}}
+        return {**view, "dropping": key} if self.drops else view
 
-    def truncated_at(self, now: Measure) -> int | None:
-        """The smaller window of an endpoint that cuts a long prompt in silence, as Ollama does.
-
-        Its count then stops just under a power of two, far below the estimate.
-        """
-        size, last = max(1 << (now.counted - 1).bit_length(), _SMALLEST), self.last
-        url = self.model.endpoint.url if self.model.endpoint else ""
-        if str(self.settings.model).startswith("ollama:") or ":11434" in url:
-            near, short = 0.8, 1.5
-        elif now.estimate > last.estimate and abs(now.counted - last.counted) <= size / 100:
-            near, short = 0.98, 1.25  # nearer than a round 4,000, which a gateway may make up
-        else:
-            return None
-        is_cut = near * size <= now.counted < now.estimate / short
-        return size if is_cut and size < self.size else None
+    @property
+    def warning(self) -> str:
+        """What to tell the person, if a server's window is small and they can raise it."""
+        server = self.server
+        if not server or self.size != (server.window or server.assumed) or self.size >= _ROOMY:
+            return ""
+        fact = f"{server.name} gives this model a window of {self.size:,} tokens"
+        if not server.window:
+            fact = f"{server.name} does not tell its window, so {self.size:,} tokens are assumed"
+        return f"{fact}. Long tasks will be compacted often. {server.advice}"
 
 
-def _key(settings: Settings, model: Model) -> str:
-    """With the setting in it, so that changing that forgets what was learnt."""
+def _known_size(settings: Settings, model: Model, server: Server | None) -> int:
+    chosen = settings.context_window
+    if server and server.window:  # it would cut or refuse more, whatever is set here
+        return min(server.window, chosen or server.window)
+    if size := chosen or (server and server.assumed):
+        return size
+    if model.embedded:
+        return model.window or _USUAL
+    # LangChain's figure is for the input alone, so it comes before the list's.
+    profile = getattr(getattr(model.chat, "inner", model.chat), "profile", None) or {}
+    listed = profile.get("max_input_tokens") or listed_window(identify(settings))
+    return listed or model.window or _USUAL
+
+
+def _key(settings: Settings, model: Model, server: Server | None) -> str:
+    """With the setting and the server's figure in it, so that a change forgets what was learnt."""
     name = model.endpoint.model if model.endpoint else type(settings.model).__name__
-    return f"{name} {settings.context_window or ''}".strip()
+    parts = (name, settings.context_window, server and server.window)
+    return " ".join(str(part) for part in parts if part)

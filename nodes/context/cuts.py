@@ -1,0 +1,107 @@
+"""Noticing that a server has cut a request in silence.
+
+Ollama drops whole messages, the oldest first, until the rest fit. So its count of the prompt can
+sit anywhere under its window, and an estimate can only raise a doubt. A second request settles it:
+the same one with a longer first message. If the count does not grow, that message was not read.
+"""
+
+import re
+
+from langchain_core.messages import AIMessage, AnyMessage
+
+from ...core.history import marks
+from .fitting import Draft
+from .tokens import tokens_in, total
+from .window import SMALLEST, Measure, Window
+
+_DEFAULT = 4096  # Ollama's
+_PADDING = "(Ignore this line. It only checks that this message is read.) " * 3
+_PADDING_TOKENS = 10  # any tokeniser counts at least so many for it
+_MAX_FALSE_DOUBTS = 3  # after these, an unknown server is taken to count in some other way
+# Each of these may be a token by itself, where the estimate has a quarter of one.
+_DENSE = re.compile(r"[0-9!-/:-@\[-`{-~]|(?<=[0-9])[A-Za-z]|(?<=[a-z])[A-Z]")
+
+
+def is_in_doubt(window: Window, draft: Draft, now: Measure) -> bool:
+    """Whether a self-hosted server may have read less than all of `draft`."""
+    server, last = window.server, window.last
+    if not server or (server.name and not server.drops):
+        return False
+    if not now.counted:  # nothing can settle it, so the estimate decides
+        return window.drops and draft.tokens > window.size
+    edge = server.window or _power_of_two(max(now.counted, last.counted, _DEFAULT))
+    if not window.drops and _is_made_up(draft, now, last):
+        return False
+
+    new = _since_last_count(draft.history) if last.estimate else draft.history
+    ratio = last.counted / last.estimate if last.estimate else 1
+    ratio = 1 if 0.9 < ratio < 1.1 else min(max(ratio, 0.5), 3)
+    growth = (draft.tokens - last.estimate - _unsure(new)) * ratio
+    expected = (last.counted if last.estimate else 0) + growth
+    shortfall = expected - now.counted
+    if window.drops:
+        margin = abs(growth) * 0.15 + 50 + 0.75 * sum(len(_DENSE.findall(_text(m))) for m in new)
+        if server.window:
+            return expected + margin > edge
+        if expected + margin > edge and abs(shortfall) > abs(growth) * 0.05 + 10:
+            return True
+    elif expected <= _DEFAULT or draft.view.get("false_doubts", 0) >= _MAX_FALSE_DOUBTS:
+        return False
+    if shortfall < total(draft.history[:1]) / 2:  # not even the first message is missing
+        return False
+    return expected > edge or shortfall > max(abs(growth) * 0.4, 60)
+
+
+def padded(history: list[AnyMessage]) -> list[AnyMessage]:
+    content = history[0].content
+    longer = f"{content}\n{_PADDING}" if isinstance(content, str) else [*content, _PADDING]
+    return [history[0].model_copy(update={"content": longer}), *history[1:]]
+
+
+def was_read(now: Measure, reply_to_padded: AIMessage) -> bool:
+    counts = reply_to_padded.usage_metadata
+    return bool(counts and counts["input_tokens"] >= now.counted + _PADDING_TOKENS)
+
+
+def window_after_cut(window: Window, draft: Draft, now: Measure) -> int:
+    """The likeliest size: no less than any count so far, and no more than what was cut."""
+    if window.server and window.server.window:
+        return window.server.window
+    read = max(now.counted, window.last.counted)
+    usual = _power_of_two(max(read, _DEFAULT))
+    fits = usual == _DEFAULT or usual <= draft.tokens * window.last.scale * 1.1
+    return usual if fits else read
+
+
+def stops_at(window: Window, now: Measure) -> int | None:
+    """The window of an endpoint whose count has stopped just under a power of two."""
+    size, last = _power_of_two(max(now.counted, SMALLEST)), window.last
+    has_stopped = now.estimate > last.estimate and abs(now.counted - last.counted) <= size / 100
+    # Nearer than a round 4,000, which a gateway may make up.
+    is_cut = has_stopped and 0.98 * size <= now.counted < now.estimate / 1.25
+    return size if is_cut and size < window.size else None
+
+
+def _is_made_up(draft: Draft, now: Measure, last: Measure) -> bool:
+    """A cut never takes the prompt and tools, and hardly leaves the very same count as before."""
+    return now.counted < draft.frame_tokens * 0.6 or now.counted == last.counted
+
+
+def _since_last_count(history: list[AnyMessage]) -> list[AnyMessage]:
+    counted = (i for i in reversed(range(len(history))) if marks(history[i]).get("estimate"))
+    return history[next(counted, 0) :]
+
+
+def _text(message: AnyMessage) -> str:
+    return message.text + "".join(str(call["args"]) for call in getattr(message, "tool_calls", ()))
+
+
+def _unsure(messages: list[AnyMessage]) -> int:
+    """The part of their estimate that a server may rightly not count: reasoning and images."""
+    bare = {"content": "", "additional_kwargs": {}, "artifact": None}
+    sure = total(message.model_copy(update=bare) for message in messages)
+    return total(messages) - sure - sum(tokens_in(message.text) for message in messages)
+
+
+def _power_of_two(least: int) -> int:
+    return 1 << (least - 1).bit_length()
