@@ -67,12 +67,17 @@ async def _model(services: Services) -> Check:
         return Check(subject="model", state="failed", detail=cause)
     faults = marks(reply).get("faults", {})
     if any(call["name"] == "echo" and call["id"] not in faults for call in reply.tool_calls):
-        how = "prompted" if model.small else "native"
-        detail = f"{model.name} answers, with {how} tool calls"
+        how = "prompted" if model.prompted else "native"
+        detail = f"{model.name} answers, with {how} tool calls{_over(model)}"
         return Check(subject="model", state="ok", detail=detail)
-    advice = "Try a stronger model." if model.small else "Try --tool-calling prompted."
+    advice = "Try a stronger model." if model.prompted else "Try --tool-calling prompted."
     detail = f"{model.name} answers, but made no valid tool call when asked for one. {advice}"
     return Check(subject="model", state="failed", detail=detail)
+
+
+def _over(model: Model) -> str:
+    names = {"responses": ", over the Responses API", "messages": ", over Anthropic's API"}
+    return names.get(model.history.api, "")
 
 
 async def _probe(services: Services) -> tuple[Model, AIMessage]:
@@ -80,10 +85,12 @@ async def _probe(services: Services) -> tuple[Model, AIMessage]:
     settings = services.settings.model_copy(update={"retry_seconds": 0})
     model = await services.models.get(settings, lambda _: None)
     # Not forced on a native model: some servers parse a call only when it is.
-    choice = "required" if model.small else "auto"
+    choice = "required" if model.prompted else "auto"
     request = ModelRequest([HumanMessage(_PROBE_TASK)], [user_tool(echo).schema], choice)
     redact = Secrets.of(settings).redact
-    return model, await Attempts(services.models, model, settings, redact).reply(request)
+    attempts = Attempts(services.models, model, settings, redact)
+    reply = await attempts.reply(request)
+    return attempts.model, reply  # it may have changed its API
 
 
 def _server(server: ServerInfo) -> Check:

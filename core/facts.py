@@ -29,7 +29,12 @@ class Marks(TypedDict, total=False):
     notes: str  # the model's own part of a summary
     faults: dict[str, str]  # why a call of this reply must not run, by its id
     calls: dict[str, dict[str, Any]]  # the provider's fields that go back with each call
+    # The reply's content as its provider sent it, where that holds more than text and calls. A
+    # call's block keeps its place there, with the call's id under `call` and no arguments.
+    blocks: list[dict[str, Any]]
     model: str  # whose reasoning the reply carries
+    api: str  # over which API that came
+    fresh: bool  # the reasoning before this reply was refused, and is not sent again
     estimate: int  # the size of the request that it answered, in estimated tokens
     tools: list[str]  # prompted tools that are described here, and not in the system message
 

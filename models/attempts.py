@@ -9,18 +9,18 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from langchain_core.exceptions import IncompleteStreamError
 from langchain_core.messages import AIMessage, AnyMessage
 
 from ..core.errors import ModelError, NoToolsError, TooLongError
-from ..core.history import marks
+from ..core.history import last_reply, mark, marks
 from ..core.settings import Settings
-from .completions.quirks import Quirk, quirk_of
-from .completions.reasoning import FIELDS
 from .failures.overflow import window_of
+from .failures.quirks import LEFT_OUT, Quirk, quirk_of
 from .failures.report import PASSING, Kind, Report, classify, explain, read
 from .failures.retries import asked_wait, next_wait
 from .pool import Model, Models
-from .providers import local_choice
+from .providers import CACHE, local_choice
 from .replies import assemble
 
 # An address that has never answered in this process is more likely wrong than down for a moment.
@@ -29,6 +29,9 @@ _OPTIONAL_SECONDS = 1
 _answered: set[str | int] = set()
 _TIMEOUTS_A_REPLY, _LEAST_SECONDS = 12, 60  # how long one reply may take in all
 _FORCED = {"required": Quirk.NO_REQUIRED, "none": Quirk.NO_NONE}
+# ChatAnthropic would take either word for the name of a tool.
+_CLAUDES_CHOICES = {"required": "any", "none": {"type": "none"}}
+_MOVES = {Quirk.NEEDS_RESPONSES, Quirk.OTHER_API}
 
 
 @dataclass(frozen=True)
@@ -54,17 +57,26 @@ class Attempts:
 
     async def reply(self, request: ModelRequest) -> AIMessage:
         """The reply, or a `ModelError`."""
-        tries, since = 0, None
+        tries, since, fresh = 0, None, False
         while True:
+            if self.model.learned.quirks & _MOVES:  # the pool now gives it over its other API
+                self.model = await self.models.get(self.settings, self.on_failure)
             model, known = self.model, frozenset(self.model.learned.quirks)
             try:
-                return await self._attempt(request)
+                return await self._attempt(request, fresh=fresh)
             except Exception as error:
                 report = read(error, [request.messages, request.schemas, model.name])
                 kind, cause = classify(report), self.redact(explain(report, model.endpoint))
                 if report.status:
                     _answered.add(_address(model))
-                quirk = kind == "refused" and quirk_of(report, _possible(model, request) - known)
+                possible = _possible(model, request, fresh=fresh) - known
+                if kind == "no_tools":  # it may have them over Responses
+                    possible &= _MOVES
+                quirk = kind in ("refused", "no_tools") and quirk_of(report, possible)
+                if quirk is Quirk.NO_REASONING and _may_start_afresh(model, request):
+                    fresh = True
+                    self.on_failure("The model refuses its reasoning so far, so that is left out.")
+                    continue
                 if quirk:
                     model.learned.quirks.add(quirk)
                     self.on_failure(f"The model {quirk.notice}.")
@@ -83,16 +95,14 @@ class Attempts:
             if local_choice(self.settings.model) is not None:  # its process may have died
                 self.model = await self.models.get(self.settings, self.on_failure)
 
-    async def _attempt(self, request: ModelRequest) -> AIMessage:
+    async def _attempt(self, request: ModelRequest, *, fresh: bool) -> AIMessage:
+        """`fresh` leaves out all reasoning so far, here and in the thread's later requests."""
         model, timeout, pieces = self.model, self.settings.request_timeout, []
-        forced, chat = _FORCED.get(request.tool_choice), model.chat
-        is_forced = forced and request.schemas and forced not in model.learned.quirks
-        options: dict[str, Any] = {"tool_choice": request.tool_choice} if is_forced else {}
-        if request.schemas and model.endpoint and not model.prompted:
-            options["tools"] = request.schemas  # for Amanu's own client, a binding is only cost
-        elif request.schemas:
-            chat, options = chat.bind_tools(request.schemas, **options), {}
-        stream: Any = chat.astream(request.messages, {"tags": [*request.tags]}, **options)
+        messages, (chat, options) = request.messages, _bound(model, request)
+        if not model.prompted:  # a prompted model is sent nothing but text
+            reasoning = not fresh and Quirk.NO_REASONING not in model.learned.quirks
+            messages = model.history.prepare(messages, reasoning=reasoning)
+        stream: Any = chat.astream(messages, {"tags": [*request.tags]}, **options)
         # A model that repeats itself streams for ever, if its server sets no limit.
         limit = asyncio.timeout(longest := max(timeout * _TIMEOUTS_A_REPLY, _LEAST_SECONDS))
         try:
@@ -101,15 +111,24 @@ class Attempts:
                     # Amanu's own client times the wire, where it also sees empty chunks.
                     async with asyncio.timeout(None if model.endpoint else timeout):
                         if (piece := await anext(stream, None)) is None:
-                            return assemble(pieces, model.name)
+                            break
                     _answered.add(_address(model))
                     pieces.append(piece)
                     self.on_piece(piece)
+        except ValueError as error:
+            # LangChain has only these words for a stream that closed before its first event.
+            if not pieces and "No generation chunks" in str(error):
+                raise IncompleteStreamError from error
+            raise
         except TimeoutError:
             if not limit.expired():
                 raise
             advice = "Set max_tokens to end it, or request_timeout to give it longer"
             raise ModelError(f"its reply had not ended after {longest:g} s. {advice}") from None
+        reply = model.history.sign(assemble(pieces))
+        if fresh:
+            mark(reply, fresh=True)
+        return reply
 
     def _patience(self, kind: Kind, asked: float | None, request: ModelRequest) -> float:
         """For how many seconds to go on trying."""
@@ -137,24 +156,60 @@ def _address(model: Model) -> str | int:
     return model.endpoint.url if model.endpoint else id(model.learned)
 
 
-def _possible(model: Model, request: ModelRequest) -> set[Quirk]:
-    """The quirks that would change this request. Of a user's own model we set only the tools."""
-    forced = _FORCED.get(request.tool_choice)
+def _bound(model: Model, request: ModelRequest) -> tuple[Any, dict[str, Any]]:
+    """The chat model with the request's tools, and what else its `astream` takes."""
+    chat, choice = model.chat, request.tool_choice
+    is_claude = model.history.api == "messages" and not model.prompted
+    options: dict[str, Any] = {}
+    if request.schemas and choice in _FORCED and _FORCED[choice] not in model.learned.quirks:
+        options["tool_choice"] = _CLAUDES_CHOICES[choice] if is_claude else choice
+    if request.schemas and model.endpoint and not model.prompted and not is_claude:
+        return chat, {**options, "tools": request.schemas}  # here a binding is only cost
+    if request.schemas:
+        chat = chat.bind_tools(request.schemas, **options)
+    return chat, {"cache_control": CACHE} if _adds_cache(model) else {}
+
+
+def _adds_cache(model: Model) -> bool:
+    """Whether this is a user's ChatAnthropic that does not yet ask for its prompt to be cached."""
+    if model.endpoint or model.prompted or model.history.api != "messages":
+        return False
+    chosen = {**getattr(model.chat, "model_kwargs", {}), **getattr(model.chat, "kwargs", {})}
+    return "cache_control" not in chosen and Quirk.NO_CACHE not in model.learned.quirks
+
+
+def _possible(model: Model, request: ModelRequest, *, fresh: bool) -> set[Quirk]:
+    """The quirks that would change this request. A user's own model keeps its own fields."""
+    forced, endpoint = _FORCED.get(request.tool_choice), model.endpoint
     possible = {forced} if forced and request.schemas and not model.prompted else set()
-    if model.endpoint is None:
-        return possible
-    possible.add(Quirk.NO_USAGE)
-    body = getattr(getattr(model.chat, "inner", model.chat), "extra_body", None) or {}
-    if "temperature" in body:
-        possible.add(Quirk.NO_TEMPERATURE)
-    if model.endpoint.limit_field in body:
-        possible |= {Quirk.OTHER_CAP_NAME, Quirk.NO_CAP}
-    replies = [message for message in request.messages if isinstance(message, AIMessage)]
-    if replies or model.small:  # the worked examples are replies too
-        possible |= {Quirk.NEEDS_REASONING, Quirk.NEEDS_SIGNATURE}
-    if any(marks(each).get("calls") or each.additional_kwargs.keys() & FIELDS for each in replies):
+    if not fresh and not model.prompted and model.history.has_reasoning(request.messages):
         possible.add(Quirk.NO_REASONING)
+    if endpoint is None:
+        return possible | {Quirk.NO_CACHE} if _adds_cache(model) else possible
+    body = getattr(getattr(model.chat, "inner", model.chat), "extra_body", None) or {}
+    possible |= {quirk for quirk, fields in LEFT_OUT.items() if body.keys() & fields}
+    if endpoint.other_api:
+        possible.add(
+            Quirk.NEEDS_RESPONSES if endpoint.other_api == "responses" else Quirk.OTHER_API
+        )
+    if endpoint.api == "chat":
+        possible.add(Quirk.NO_USAGE)
+        if endpoint.limit_field in body:
+            possible.add(Quirk.OTHER_CAP_NAME)
+        # The worked examples are replies too.
+        if model.small or any(message.type == "ai" for message in request.messages):
+            possible |= {Quirk.NEEDS_REASONING, Quirk.NEEDS_SIGNATURE}
     return possible
+
+
+def _may_start_afresh(model: Model, request: ModelRequest) -> bool:
+    """Whether reasoning that is refused now may be only out of date, and newer reasoning do.
+
+    Claude's holds only while nothing before it changes, and OpenAI's only for one account. If
+    it is refused at two steps in a row, it will be at every step.
+    """
+    reply = last_reply(request.messages)
+    return model.history.api != "chat" and not (reply and marks(reply).get("fresh"))
 
 
 def _why_no_more(tries: int, patience: float, asked: float | None) -> str:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from importlib import import_module
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -11,11 +12,15 @@ from langchain_core.language_models import BaseChatModel
 from ..core.errors import SettingsError
 from ..core.imports import uncollected
 from ..core.settings import Settings
-from .completions.quirks import Learned
+from .failures.quirks import Learned, Quirk
+from .history import History
 from .local import catalog
 from .local.server import LocalServer, Served
 from .prompted.chat import PromptedTools
 from .providers import Endpoint, endpoint_of, local_choice
+
+# Each has a function `connect`. They are imported on first use, since an SDK takes seconds.
+_CLIENTS = {"chat": ".completions.chat", "responses": ".responses", "messages": ".anthropic"}
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,7 @@ class Model:
     learned: Learned = field(default_factory=Learned, compare=False)
     small: bool = False  # it does best with a short prompt, few tools and worked examples
     embedded: Served | None = field(default=None, compare=False)
+    history: History = field(kw_only=True, compare=False)
 
     @property
     def name(self) -> str:
@@ -74,10 +80,21 @@ def _window(chat: Any) -> int | None:
 
 def _own(chat: Any) -> Model:
     """A model that the user built."""
-    # On a URL of its own, ChatOpenAI would take a stream that was cut off for a whole reply.
-    if type(chat).__name__ == "ChatOpenAI" and chat.require_finish_signal is None:
+    inner = getattr(chat, "bound", chat)
+    # On a URL of its own, either would take a stream that was cut off for a whole reply.
+    if type(chat).__name__ in ("ChatOpenAI", "ChatAnthropic") and (
+        getattr(chat, "require_finish_signal", False) is None
+    ):
         chat = chat.model_copy(update={"require_finish_signal": True})
-    return Model(chat, False, window=_window(chat))
+    api, classes = type(inner).__name__, [each.__name__ for each in type(inner).__mro__]
+    if "ChatAnthropic" in classes:
+        api = "messages"
+    elif "BaseChatOpenAI" in classes:
+        api = "responses" if inner.use_responses_api else "chat"
+    names = (getattr(inner, each, None) for each in ("model_name", "model", "model_id"))
+    name = next((each for each in names if isinstance(each, str)), type(inner).__name__)
+    history = History(name, api, inner, is_users=True)
+    return Model(chat, False, window=_window(chat), history=history)
 
 
 class Models:
@@ -108,23 +125,29 @@ class Models:
         self, endpoint: Endpoint, settings: Settings, served: Served | None = None
     ) -> Model:
         learned = self._learned.setdefault(endpoint, Learned())
+        if endpoint.other_api and learned.quirks & {Quirk.NEEDS_RESPONSES, Quirk.OTHER_API}:
+            # What one API refused says nothing about the other, so it learns for itself.
+            endpoint = replace(endpoint, api=endpoint.other_api, other_api=None)
+            learned = self._learned.setdefault(endpoint, Learned())
         native = not learned.no_tools and (served is None or served.native)
         prompted = _prompted(settings, native=native)
         small = _small(settings, by_size=bool(served and served.small))
         options = (settings.temperature, settings.max_tokens, settings.request_timeout)
-        key = (asyncio.get_running_loop(), (endpoint, prompted, small, options))
+        body = (settings.reasoning_effort, repr(settings.extra_body))
+        key = (asyncio.get_running_loop(), (endpoint, prompted, small, options, body))
 
         def build() -> None:
             with uncollected():
-                from .completions.chat import connect
+                client = import_module(_CLIENTS[endpoint.api], __package__)
 
-            chat = connect(endpoint, settings, learned, **(served.sampling if served else {}))
+            chat = client.connect(endpoint, settings, learned, served.sampling if served else {})
             # LangChain knows the windows of OpenAI's models, by name.
             window = _window(chat) if endpoint.limit_field == "max_completion_tokens" else None
-            outer = PromptedTools(inner=chat, constrained=True, small=small) if prompted else chat
-            model = Model(
-                outer, prompted, endpoint, window or endpoint.window, learned, small, served
-            )
+            history = History(endpoint.model, endpoint.api, chat, is_users=False)
+            if prompted:
+                chat = PromptedTools(inner=chat, constrained=endpoint.api == "chat", small=small)
+            window = window or endpoint.window
+            model = Model(chat, prompted, endpoint, window, learned, small, served, history=history)
             self._opened.setdefault(key, model)
 
         if key not in self._opened:
@@ -139,8 +162,8 @@ class Models:
         for key in [each for each in list(self._opened) if each[0] is loop]:
             chat: Any = getattr(outer := self._opened.pop(key).chat, "inner", outer)
             with suppress(OSError):
-                chat.root_client.close()
-                await chat.root_async_client.close()
+                chat.http_client.close()
+                await chat.http_async_client.aclose()
 
     def close(self) -> None:
         while self._servers:

@@ -2,12 +2,18 @@
 
 import os
 import re
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
+from typing import Any, Literal
+from urllib.parse import urlsplit
 
 from ..core.errors import SettingsError
 from ..core.settings import Settings
 from ..core.text import suggest
+
+# Chat Completions, OpenAI's Responses, and Anthropic's Messages.
+Api = Literal["chat", "responses", "messages"]
+CACHE = {"type": "ephemeral"}  # Claude caches a prompt only if it is asked to
 
 
 @dataclass(frozen=True)
@@ -20,13 +26,19 @@ class Provider:
     window: int | None = 128_000
     # OpenAI's newer models refuse `max_tokens`; most others know nothing else.
     limit_field: str = "max_tokens"
+    api: Api = "chat"  # at its own URL
 
 
 PROVIDERS = {
     "openai": Provider(
-        "https://api.openai.com/v1", ("OPENAI_API_KEY",), limit_field="max_completion_tokens"
+        "https://api.openai.com/v1",
+        ("OPENAI_API_KEY",),
+        limit_field="max_completion_tokens",
+        api="responses",
     ),
-    "azure": Provider(None, ("AZURE_OPENAI_API_KEY",), limit_field="max_completion_tokens"),
+    "azure": Provider(
+        None, ("AZURE_OPENAI_API_KEY",), limit_field="max_completion_tokens", api="responses"
+    ),
     "deepseek": Provider("https://api.deepseek.com/v1", ("DEEPSEEK_API_KEY",)),
     "dashscope": Provider(
         "https://dashscope.aliyuncs.com/compatible-mode/v1", ("DASHSCOPE_API_KEY",)
@@ -40,7 +52,9 @@ PROVIDERS = {
         ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
         window=1_000_000,
     ),
-    "anthropic": Provider("https://api.anthropic.com/v1", ("ANTHROPIC_API_KEY",), window=200_000),
+    "anthropic": Provider(
+        "https://api.anthropic.com/v1", ("ANTHROPIC_API_KEY",), window=200_000, api="messages"
+    ),
     "openrouter": Provider("https://openrouter.ai/api/v1", ("OPENROUTER_API_KEY",), window=None),
     # Its window is a setting of the server, whatever the model could take.
     "ollama": Provider("http://localhost:11434/v1", (), window=None),
@@ -55,6 +69,14 @@ class Endpoint:
     key_variable: str = "AMANU_API_KEY"
     limit_field: str = "max_tokens"
     window: int | None = None
+    api: Api = "chat"
+    other_api: Api | None = None  # the one to change to, if the endpoint's error calls for that
+    is_openrouter: bool = False
+
+    @property
+    def cached(self) -> bool:
+        """Whether its requests ask for the prompt to be cached."""
+        return self.api == "messages" or (self.is_openrouter and "claude" in self.model.lower())
 
 
 def local_choice(model: Any) -> str | None:
@@ -78,7 +100,8 @@ def endpoint_of(settings: Settings) -> Endpoint:
                 f"openai:NAME.{suggest(prefix, (*PROVIDERS, 'local'), 0.75)} "
                 f"The providers are {', '.join(PROVIDERS)}."
             )
-        return Endpoint(settings.base_url, settings.model, _key(settings, None))
+        endpoint = Endpoint(settings.base_url, settings.model, _key(settings, None))
+        return _with_api(endpoint, None, settings)
     if not name:
         raise SettingsError(f"Name a model after the provider, as in {prefix}:NAME.")
     resource = os.environ.get("AZURE_OPENAI_ENDPOINT", "").rstrip("/").removesuffix("/openai/v1")
@@ -92,7 +115,29 @@ def endpoint_of(settings: Settings) -> Endpoint:
         variable = "AMANU_API_KEY"
     sized = re.search(r"-(\d+)k\b", name) if provider.window else None  # as in moonshot-v1-8k
     window = int(sized[1]) * 1000 if sized else provider.window
-    return Endpoint(url, name, key, variable, provider.limit_field, window)
+    endpoint = Endpoint(url, name, key, variable, provider.limit_field, window)
+    return _with_api(endpoint, provider, settings)
+
+
+def _with_api(endpoint: Endpoint, provider: Provider | None, settings: Settings) -> Endpoint:
+    url, own = urlsplit(endpoint.url), provider.api if provider else "chat"
+    api: Api = "chat"
+    other: Api | None = None
+    if settings.api:
+        api = settings.api
+    elif own == "responses" and not settings.base_url:
+        api = own
+    elif own != "messages":
+        other = "responses"
+    elif find_spec("langchain_anthropic") is None:
+        api = "chat"
+    elif url.hostname == "api.anthropic.com":
+        api = own
+    else:
+        # A gateway's URL for OpenAI's clients ends in /v1, and its URL for Anthropic's does not.
+        api, other = ("chat", own) if url.path.rstrip("/").endswith("/v1") else (own, "chat")
+    is_openrouter = provider is PROVIDERS["openrouter"] or url.hostname == "openrouter.ai"
+    return replace(endpoint, api=api, other_api=other, is_openrouter=is_openrouter)
 
 
 def _key_variable(provider: Provider, settings: Settings) -> str | None:

@@ -11,11 +11,15 @@ from dataclasses import dataclass
 from itertools import repeat
 from typing import Any
 
+from langchain_core.exceptions import IncompleteStreamError
 from langchain_core.messages import AIMessage, AIMessageChunk, ToolCallChunk
+from langchain_core.messages.ai import UsageMetadata
 
 from ..core.history import MARK
-from .completions.reasoning import FIELDS, RAW, TEXTS, joined_details
+from .completions.reasoning import RAW, TEXTS, joined_details
 from .failures.report import LateError
+
+UNSTATED = "unstated"  # the ending of a stream that closed properly, but gave no reason
 
 _CALL_BLOCKS = {"tool_use", "tool_call", "tool_call_chunk", "invalid_tool_call", "function_call"}
 _THINKING = re.compile(r"\A\s*<think>.*?(</think>\s*|\Z)", re.DOTALL)
@@ -53,17 +57,20 @@ class _RawCall:
     extra: Any = None  # Gemini's `extra_content`
 
 
-def assemble(pieces: Sequence[AIMessage], model: str | None = None) -> AIMessage:
-    """Join the pieces, or raise if they end in a failure. `model` names who wrote them.
+def assemble(pieces: Sequence[AIMessage]) -> AIMessage:
+    """Join the pieces, or raise if they end in a failure.
 
     A call that must not run keeps empty arguments and a recorded fault.
     """
-    cut_off = _ending(pieces) in ("length", "max_tokens")
+    ending = _ending(pieces)
+    cut_off = ending in ("length", "max_tokens", "incomplete")
     chunks = [piece for piece in pieces if isinstance(piece, AIMessageChunk)]
     whole = chunks[0] + chunks[1:] if chunks else pieces[-1]
     if not (raw := _streamed_calls(chunks)) and not chunks:
         raw = [_RawCall(c["name"], json.dumps(c["args"]), c["id"]) for c in whole.tool_calls]
         raw += [_RawCall(c["name"] or "", c["args"] or "?") for c in whole.invalid_tool_calls]
+    if ending == UNSTATED and raw and not _is_json(raw[-1].text):
+        raise IncompleteStreamError  # a gateway closes the stream properly when it loses its own
     by_id = {new_call_id(): call for call in raw}
     calls, faults = [], {}
     for call_id, call in by_id.items():
@@ -75,19 +82,21 @@ def assemble(pieces: Sequence[AIMessage], model: str | None = None) -> AIMessage
             faults[call_id] = fault
         calls.append({"id": call_id, "name": name, "args": args})
     extras = _extras(whole.additional_kwargs, by_id)
-    kept = _call_fields(by_id, extras.get("reasoning_details") or [])
-    author = model if kept or any(name in extras for name in FIELDS) else None
-    marks = {k: v for k, v in (("faults", faults), ("calls", kept), ("model", author)) if v}
-    provider = whole.response_metadata.get("model_provider")
+    blocks = _blocks(whole.content, by_id)
+    details = [each for each in extras.get("reasoning_details") or [] if isinstance(each, dict)]
+    named = [call.id for call in raw] if blocks else [each.get("id") for each in details]
+    kept = _call_fields(by_id, named)
+    marks = {k: v for k, v in (("faults", faults), ("calls", kept), ("blocks", blocks)) if v}
+    facts = whole.response_metadata
     return AIMessage(
         _content(whole.content),
         # The id of the streamed pieces lets clients join them. Any other may have been used before.
         id=whole.id if chunks and (whole.id or "").startswith("lc_run") else None,
         tool_calls=calls,
         additional_kwargs=extras,
-        usage_metadata=whole.usage_metadata,
+        usage_metadata=_usage(whole.usage_metadata),
         response_metadata={
-            **({"model_provider": provider} if provider else {}),
+            **{k: facts[k] for k in ("model_provider", "output_version") if facts.get(k)},
             **({"finish_reason": "length"} if cut_off else {}),
             **({MARK: marks} if marks else {}),
         },
@@ -95,13 +104,54 @@ def assemble(pieces: Sequence[AIMessage], model: str | None = None) -> AIMessage
 
 
 def _ending(pieces: Sequence[AIMessage]) -> str:
-    facts = (piece.response_metadata for piece in reversed(pieces))
-    endings = (each.get("finish_reason") or each.get("stop_reason") for each in facts)
-    ending = str(next(filter(None, endings), "")).lower()
+    every = (piece.response_metadata for piece in reversed(pieces))
+    facts = next((f for f in every if f.get("finish_reason") or f.get("stop_reason")), {})
+    ending = str(facts.get("finish_reason") or facts.get("stop_reason") or "").lower()
+    # Responses ends with a status, which does not say why.
+    if (why := facts.get("normalized_finish_reason")) in ("content_filter", "refusal"):
+        ending = why
     for code, pattern in _BAD_ENDINGS.items():
         if pattern.search(ending):
             raise LateError({"code": code, "message": f"the reply ended with {ending!r}"})
     return ending
+
+
+def _usage(usage: UsageMetadata | None) -> UsageMetadata | None:
+    """LangChain files cached tokens under other names for some service tiers and lifetimes."""
+    details: Any = (usage or {}).get("input_token_details")
+    if not usage or not details:
+        return usage
+    read = sum(count or 0 for name, count in details.items() if name.endswith("cache_read"))
+    written = sum(
+        count or 0
+        for name, count in details.items()
+        if name.endswith("cache_creation") or name.startswith("ephemeral_")
+    )
+    return {**usage, "input_token_details": {"cache_read": read, "cache_creation": written}}
+
+
+def _blocks(content: str | list[Any], calls: dict[str, _RawCall]) -> list[dict[str, Any]]:
+    """`Marks.blocks`: nothing, if the text and the calls say it all."""
+    blocks = [each for each in content if isinstance(each, dict) and "type" in each]
+    if all(b["type"] in (*_CALL_BLOCKS, "text") and "phase" not in b for b in blocks):
+        return []
+    own_ids, kept = iter(calls), []
+    for block in blocks:
+        if block["type"] not in _CALL_BLOCKS:
+            texts = {k: _whole_characters(v) for k, v in block.items() if isinstance(v, str)}
+            kept.append({**block, **texts})
+        elif own_id := next(own_ids, None):
+            kept.append({**_call_place(block), "call": own_id})
+    return kept
+
+
+def _call_place(block: dict[str, Any]) -> dict[str, Any]:
+    """A call's block without the call. Responses ties reasoning to the id of the block itself."""
+    if block["type"] in ("function_call", "tool_use"):
+        names = ("type", "id", "namespace") if block["type"] == "function_call" else ("type",)
+        return {name: block[name] for name in names if block.get(name)}
+    item_id = block.get("extras", {}).get("item_id")  # LangChain's own form, `output_version="v1"`
+    return {"type": "tool_call", **({"extras": {"item_id": item_id}} if item_id else {})}
 
 
 def _extras(merged: dict[str, Any], calls: dict[str, _RawCall]) -> dict[str, Any]:
@@ -122,9 +172,8 @@ def _extras(merged: dict[str, Any], calls: dict[str, _RawCall]) -> dict[str, Any
     return extras
 
 
-def _call_fields(calls: dict[str, _RawCall], details: list[Any]) -> dict[str, dict[str, Any]]:
-    """What must go back with each call: its signature, and its id if the reasoning names it."""
-    named = [block.get("id") for block in details if isinstance(block, dict)]
+def _call_fields(calls: dict[str, _RawCall], named: list[Any]) -> dict[str, dict[str, Any]]:
+    """What must go back with each call: its signature, and its id if reasoning is tied to it."""
     fields = {
         own_id: {
             **({"id": call.id} if call.id and call.id in named else {}),
@@ -145,9 +194,14 @@ def new_call_id() -> str:
     return "".join(secrets.choice(string.ascii_lowercase + string.digits) for _ in range(9))
 
 
+def plain_text(text: str) -> str:
+    """A reply's text without the thinking that some models put first."""
+    return _whole_characters(_THINKING.sub("", text))
+
+
 def _content(content: str | list[Any]) -> str | list[Any]:
     if isinstance(content, str):
-        return _whole_characters(_THINKING.sub("", content))
+        return plain_text(content)
     # These blocks repeat the calls under the provider's ids.
     return [b for b in content if not (isinstance(b, dict) and b.get("type") in _CALL_BLOCKS)]
 

@@ -16,6 +16,9 @@ from .request import Exchange
 from .run_context import RunContext
 
 MAX_EMPTY_REPLIES = 3
+_NO_ROOM = "The model was still thinking when it reached the output limit (the setting max_tokens)."
+_MORE_ROOM = "Raise it, or lower reasoning_effort."
+_THINK_LESS = "You reached the output limit while thinking. Think less, then call a tool or answer."
 
 
 async def think(state: State, run: RunContext) -> State:
@@ -56,12 +59,14 @@ def _without_calls(reply: AIMessage, state: State, run: RunContext) -> State:
     text = reply.text.strip()
     choice, unusable = run.settings.tool_choice, state.get("unusable", 0)
     corrected = kind(state.get("messages", [])[-1]) == "correction"
+    is_cut = reply.response_metadata.get("finish_reason") == "length"
     if not text:
         if unusable + 1 >= MAX_EMPTY_REPLIES:
-            return {"outcome": failed(f"The model gave no usable reply in {unusable + 1} tries.")}
-        run.notify("The reply was empty. Asking again.")
+            cause = f"The model gave no usable reply in {unusable + 1} tries."
+            return {"outcome": failed(f"{cause} {_NO_ROOM} {_MORE_ROOM}" if is_cut else cause)}
+        run.notify(f"{_NO_ROOM if is_cut else 'The reply was empty.'} Asking again.")
         # Not stored: endpoints refuse a history with an empty assistant message.
-        return {"unusable": unusable + 1, "nudge": prompts.EMPTY_REPLY}
+        return {"unusable": unusable + 1, "nudge": _THINK_LESS if is_cut else prompts.EMPTY_REPLY}
     if choice == "required" and corrected:
         return {"outcome": failed("The model called no tool, though tool_choice is 'required'.")}
     if choice == "required" or (
@@ -70,6 +75,6 @@ def _without_calls(reply: AIMessage, state: State, run: RunContext) -> State:
         run.notify("The reply held no real tool call. Asking again.")
         correction = prompts.CALL_REQUIRED if choice == "required" else prompts.WRITTEN_CALL
         return {"messages": [reply, note(correction, "correction")], "unusable": unusable + 1}
-    if reply.response_metadata.get("finish_reason") == "length":
+    if is_cut:
         run.notify("The answer was cut off at the output limit (the setting max_tokens).")
     return {"messages": [reply], "outcome": {"status": "finished", "reason": None, "answer": text}}

@@ -1,7 +1,7 @@
 """The fields that a provider adds to a reply and insists on having back.
 
 A stored reply keeps the message's fields in `additional_kwargs`, under the provider's names. The
-name of the model that wrote them, and the fields of each call, are in Amanu's own metadata.
+fields of each call are in Amanu's own metadata.
 """
 
 from collections.abc import Collection, Iterable
@@ -10,7 +10,7 @@ from typing import Any
 from langchain_core.messages import AIMessage
 
 from ...core.history import marks
-from .quirks import Quirk
+from ..failures.quirks import Quirk
 
 TEXTS = ("reasoning_content", "reasoning")
 FIELDS = (*TEXTS, "reasoning_details", "extra_content")
@@ -46,16 +46,13 @@ def _continues(block: Any, fragment: Any) -> bool:
     )
 
 
-def kept_for(
-    message: AIMessage, model: str, quirks: Collection[Quirk]
+def kept_fields(
+    message: AIMessage, quirks: Collection[Quirk]
 ) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
-    """The fields to send back to `model`: the message's own, and each call's by its id."""
-    fields, calls = {}, {}
-    # Another model would refuse the fields, or fail to verify their signatures.
-    if marks(message).get("model", model) == model and Quirk.NO_REASONING not in quirks:
-        extras = message.additional_kwargs
-        fields = {name: extras[name] for name in FIELDS if name in extras}
-        calls = marks(message).get("calls", {})
+    """The fields to send back: the message's own, and each call's by its id."""
+    extras = message.additional_kwargs
+    fields = {name: extras[name] for name in FIELDS if name in extras}
+    calls = marks(message).get("calls", {})
     if Quirk.NEEDS_REASONING in quirks and not fields.get("reasoning_content"):
         fields["reasoning_content"] = " "  # Kimi refuses an empty one
     signed = any("extra_content" in call for call in calls.values())

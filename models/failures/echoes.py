@@ -12,7 +12,9 @@ from langchain_core.messages import BaseMessage
 # Real errors name these fields of the API, so a request that mentions one must not hide them.
 _API_FIELD = re.compile(
     r"tools|tool_choice|temperature|max_\w+|stream_options|include_usage|reasoning\w*|thinking"
-    r"|(thought_)?signature|extra_content|inputs|response_format"
+    r"|(thought_)?signature|extra_content|inputs|response_format|cache_control|include"
+    r"|reasoning (effort|encrypted_content)|output_config( effort)?|effort|encrypted_content"
+    r"|v1 responses"
 )
 _ABOUT_A_TOOL = re.compile(
     r"""schema|properties|tools[\[.]\d|\b(tool|function)( name| call)?:? (['"`]|\w+_\w)"""

@@ -19,6 +19,7 @@ OVERFLOW = re.compile(
             r"request_too_large|tokens_limit_reached|configured context size",
             r"max_model_len|max_seq_len|`inputs` (tokens|must)",
             r"exceeds? max (message tokens|length)",
+            r"no user query found",  # Ollama has dropped the task itself to fit its window
             r"prompt ?超长|(上下文|输入).{0,12}(超[过出长]|过长)",
         ]
     )

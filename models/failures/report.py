@@ -31,6 +31,7 @@ _LINKS: list[tuple[Link, str]] = [
     ("unreachable", "ConnectError|ConnectTimeout|ConnectionRefused|gaierror"),
     ("stall", "Timeout"),
     ("cut", "Incomplete|RemoteProtocol|ReadError|WriteError|ConnectionReset|Disconnected"),
+    ("cut", "JSONDecodeError"),  # half of an event
     ("unreachable", "Connection"),
 ]
 _PER_DAY = re.compile(r"per.?day|\([tr]pd\)|\btpd\b|daily|monthly|今日|使用上限")
@@ -90,7 +91,8 @@ def read(error: BaseException, request: Any = None) -> Report:
     texts = [] if isinstance(source, ModelError) else list(_texts(body)) or [str(source)]
     texts = [text[:_MAX_WORDS].lower() for text in texts[:_MAX_FIELDS]]
     words = " ".join(own_words(texts, request))
-    if "ContextOverflowError" in names:
+    # LangChain goes by the words of the body too, but takes no care over what they quote.
+    if "ContextOverflowError" in names and body is None:
         words = f"context_length_exceeded {words}"
     headers = getattr(getattr(source, "response", None), "headers", None) or {}
     return Report(

@@ -4,7 +4,7 @@ import pytest
 from langchain_core.messages import HumanMessage
 
 from amanu.core.errors import ModelError
-from amanu.models.completions.quirks import Quirk, quirk_of
+from amanu.models.failures.quirks import Quirk, quirk_of
 from amanu.models.failures.report import LateError, classify, read
 from amanu.testing import Failure
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from langchain_core.exceptions import ContextOverflowError, ModelRateLimitError
 
-from amanu.models.completions.quirks import Quirk, quirk_of
 from amanu.models.failures.overflow import smaller_cap, window_of
+from amanu.models.failures.quirks import Quirk, quirk_of
 from amanu.models.failures.report import LateError, classify, explain, read
 from amanu.models.failures.retries import asked_wait, next_wait
 

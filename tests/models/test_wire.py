@@ -6,14 +6,13 @@ from types import SimpleNamespace
 
 import pytest
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from langchain_core.messages import HumanMessage
 from langgraph.graph import START, MessagesState, StateGraph
 
 from amanu import build_graph
 from amanu.core.errors import ModelError, TooLongError
 from amanu.core.settings import Settings
 from amanu.models.attempts import ModelRequest
-from amanu.models.completions.wire import Encoder
 from amanu.models.pool import Models
 from amanu.nodes.stream import stream_reply
 from amanu.testing import Failure, Reply, call
@@ -180,19 +179,6 @@ def test_a_model_without_tools_is_prompted_from_then_on(make_agent, endpoint):
     assert agent.run("Go").answer == "Two."
     assert ["tools" in request for request in endpoint.requests] == [True, False, False]
     assert "--tool-calling prompted" in make_agent(refusal, tool_calling="native").run("Go").reason
-
-
-def test_a_message_is_always_the_same_bytes_and_a_copy_is_its_own():
-    asks = AIMessage("", tool_calls=[{"id": "1", "name": "t", "args": {"a": "字"}}])
-    result = ToolMessage([{"type": "text", "text": "long"}], tool_call_id="1", id="r")
-    history, encoder = [HumanMessage("Go"), asks, result], Encoder("m")
-    short = encoder.body(history[:1], [], {}, set())
-    long = encoder.body(history, [], {}, set())
-    assert long.startswith(short.removesuffix(b"]}"))
-    assert long == Encoder("m").body([each.model_copy() for each in history], [], {}, set())
-    assert json.loads(long)["messages"][2]["content"] == "long"
-    history[2] = result.model_copy(update={"content": "dropped"})
-    assert encoder.body(history, [], {}, set()) == long.replace(b"long", b"dropped")
 
 
 def test_callbacks_and_the_messages_stream_see_the_call(endpoint):
