@@ -7,7 +7,7 @@ from typing import Any
 
 import httpx
 
-from .known import Identity
+from .known import Identity, listed_price
 
 _TIMEOUT_SECONDS = 3
 # How long an answer is kept. A server may be started again with another window.
@@ -35,7 +35,7 @@ _answers: dict[Identity, tuple[float, Server]] = {}  # each with the time when i
 
 async def server_of(who: Identity, key: str | None, patience: float) -> Server | None:
     """None for a hosted or the embedded model: those are never asked."""
-    if not (who.is_ollama or (who.is_nearby and not who.provider)):
+    if not (who.is_ollama or (who.is_nearby and not who.provider and not listed_price(who))):
         return None
     until, server = _answers.get(who, (0, Server()))
     if time.monotonic() < until:

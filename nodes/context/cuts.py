@@ -17,7 +17,7 @@ from .window import SMALLEST, Measure, Window
 _DEFAULT = 4096  # Ollama's
 _PADDING = "(Ignore this line. It only checks that this message is read.) " * 3
 _PADDING_TOKENS = 10  # any tokeniser counts at least so many for it
-_MAX_FALSE_DOUBTS = 3  # after these, an unknown server is taken to count in some other way
+_MAX_FALSE_DOUBTS = 4  # after these, an unknown server is taken to count in some other way
 # Each of these may be a token by itself, where the estimate has a quarter of one.
 _DENSE = re.compile(r"[0-9!-/:-@\[-`{-~]|(?<=[0-9])[A-Za-z]|(?<=[a-z])[A-Z]")
 
@@ -29,27 +29,28 @@ def is_in_doubt(window: Window, draft: Draft, now: Measure) -> bool:
         return False
     if not now.counted:  # nothing can settle it, so the estimate decides
         return window.drops and draft.tokens > window.size
+    new = _since_last_count(draft.history) if last.estimate else draft.history
+    growth = (draft.tokens - last.estimate - _unsure(new)) * _ratio(last)
+    expected = growth + (last.counted if last.estimate else 0)
+    shortfall, noise = expected - now.counted, abs(growth) * 0.1
     edge = server.window or _power_of_two(max(now.counted, last.counted, _DEFAULT))
-    if not window.drops and _is_made_up(draft, now, last):
+    dense = 0.75 * sum(len(_DENSE.findall(_text(message))) for message in new)
+
+    if window.drops:
+        may_be_over = expected + dense + 2 * noise + 50 > edge
+        if server.window or (may_be_over and abs(shortfall) > noise / 2 + 10):
+            return may_be_over
+    elif min(expected, draft.tokens * 1.5) + dense + noise <= _DEFAULT or _is_made_up(draft, now, last):
         return False
 
-    new = _since_last_count(draft.history) if last.estimate else draft.history
-    ratio = last.counted / last.estimate if last.estimate else 1
-    ratio = 1 if 0.9 < ratio < 1.1 else min(max(ratio, 0.5), 3)
-    growth = (draft.tokens - last.estimate - _unsure(new)) * ratio
-    expected = (last.counted if last.estimate else 0) + growth
-    shortfall = expected - now.counted
-    if window.drops:
-        margin = abs(growth) * 0.15 + 50 + 0.75 * sum(len(_DENSE.findall(_text(m))) for m in new)
-        if server.window:
-            return expected + margin > edge
-        if expected + margin > edge and abs(shortfall) > abs(growth) * 0.05 + 10:
-            return True
-    elif expected <= _DEFAULT or draft.view.get("false_doubts", 0) >= _MAX_FALSE_DOUBTS:
+    # The window is not known, so there must be a sign that at least the first message is missing.
+    false_doubts = 0 if window.drops else draft.view.get("false_doubts", 0)
+    if shortfall < min(total(draft.history[:1]) / 2, 50) or false_doubts >= _MAX_FALSE_DOUBTS:
         return False
-    if shortfall < total(draft.history[:1]) / 2:  # not even the first message is missing
-        return False
-    return expected > edge or shortfall > max(abs(growth) * 0.4, 60)
+    # If little was dropped, the count is just under the window, which people set to round figures.
+    under = min(edge - now.counted, -now.counted % 1000)
+    is_at_edge = under < min(shortfall + noise, 100) and false_doubts < _MAX_FALSE_DOUBTS / 2
+    return expected > edge or is_at_edge or shortfall > max(4 * noise, 60)
 
 
 def padded(history: list[AnyMessage]) -> list[AnyMessage]:
@@ -82,9 +83,16 @@ def stops_at(window: Window, now: Measure) -> int | None:
     return size if is_cut and size < window.size else None
 
 
+def _ratio(last: Measure) -> float:
+    """The server's tokens to one of the estimate. A small difference comes from the tools alone."""
+    ratio = last.counted / last.estimate if last.estimate else 1
+    return 1 if 0.9 < ratio < 1.1 else min(max(ratio, 0.5), 3)
+
+
 def _is_made_up(draft: Draft, now: Measure, last: Measure) -> bool:
     """A cut never takes the prompt and tools, and hardly leaves the very same count as before."""
-    return now.counted < draft.frame_tokens * 0.6 or now.counted == last.counted
+    is_possible = now.counted >= draft.frame_tokens * 0.6 and last.counted <= last.estimate * 4
+    return not is_possible or now.counted == last.counted
 
 
 def _since_last_count(history: list[AnyMessage]) -> list[AnyMessage]:

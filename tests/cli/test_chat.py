@@ -78,3 +78,55 @@ def test_a_command_is_told_from_a_task(line, command):
 def test_a_slip_in_a_command_is_not_sent_to_the_model():
     with pytest.raises(UsageError, match="Did you mean '/help'"):
         slash.parse("/hlep")
+
+
+def test_a_thread_keeps_the_model_and_the_mode_that_it_was_given(amanu, endpoint, work):
+    endpoint.add("One.", TOUCH, "Two.", "Three.")
+    lines = "/model second\n/mode trust\n/model deepseek:x\n/mode yolo\n/model\nGo\n"
+    done = amanu("--thread", "t", input=lines)
+    assert "Set DEEPSEEK_API_KEY" in done.stderr and "'ask', 'auto' or 'trust'" in done.stderr
+    assert done.stdout.count("Model: second, at 127.0.0.1:") == 2
+    done = amanu("--continue", input="Touch it\n/new\n/mode\nGo\n")
+    assert ((work / "a").exists(), "Mode: ask" in done.stdout) == (True, True)
+    assert [request["model"] for request in endpoint.requests] == ["second"] * 3 + ["scripted"]
+
+
+def test_cost_shows_the_task_and_the_thread(amanu, endpoint, monkeypatch):
+    endpoint.add("One.", "Two.", "Three.", "Four.")
+    assert "Thread:    cost unknown · 1," in amanu(input="Go\n/cost\n").stdout
+    monkeypatch.setenv("AMANU_PRICE__INPUT", "1000")
+    monkeypatch.setenv("AMANU_PRICE__OUTPUT", "0")
+    done = amanu(input="Go\nAgain\n/cost\n")
+    assert "Last task: $1." in done.stdout and "Thread:    $3." in done.stdout
+    assert " in all)." in done.stderr
+    *_, ended, report = amanu.events("chat", "-c", input="More\n/compact\n/cost\n")
+    assert report["thread_usage"] == ended["thread_usage"] != ended["usage"]
+
+
+def test_continue_takes_this_folders_last_thread(amanu, endpoint, work):
+    done = amanu("run", "--continue", "Go")
+    assert (done.returncode, "none to continue" in done.stderr) == (2, True)
+    assert "so this is a new one" in amanu("--continue").stderr
+    endpoint.add("One.", "Two.", "Elsewhere.", "Three.")
+    amanu("run", "Old")
+    amanu("run", "Plan a trip")
+    amanu("run", "Other", "-w", "other")
+    amanu("run", "--continue", "Shorter")
+    said = [message["content"] for message in endpoint.requests[-1]["messages"][1:]]
+    assert said == ["Plan a trip", "Two.", "Shorter"]
+    newest, other, _ = amanu("threads").stdout.splitlines()
+    assert newest.endswith(f"Plan a trip · {work}") and other.endswith(f"Other · {work}/other")
+    assert amanu("run", "-c", "--thread", "t", "Go").returncode == 2
+
+
+def test_the_new_flags_are_settings(amanu, endpoint):
+    endpoint.add("OK.")
+    flags = "--api", "chat", "--reasoning-effort", "low", "--instructions", "Rhyme.", "--no-small"
+    assert amanu("run", "Go", *flags).returncode == 0
+    (request,) = endpoint.requests
+    assert (request["reasoning_effort"], request["messages"][0]["content"][-6:]) == (
+        "low",
+        "Rhyme.",
+    )
+    done = amanu("run", "Go", "--cost-budget", "0.5")
+    assert (done.returncode, "needs a price" in done.stderr) == (2, True)

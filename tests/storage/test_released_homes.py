@@ -113,3 +113,22 @@ def test_deleting_an_old_thread_leaves_none_of_its_records(agent):
     for info in agent.threads():
         agent.delete(info.thread)
     assert [item.key for item in agent.graph.store.search(("amanu",), limit=99)] == ["late"]
+
+
+def test_an_old_thread_has_a_title_and_can_switch_and_compact(agent, endpoint):
+    before = {info.thread: info for info in agent.threads()}
+    assert all(info.title for info in before.values())
+    old = before["granted"]
+    assert (old.title, old.usage.input_tokens > 0) == (
+        agent.transcript("granted").messages[0].text,
+        True,
+    )
+
+    endpoint.add("word " * 2000, "The notes.")
+    agent.switch("granted", model="gpt-4o")
+    result = agent.run("Something else", thread="granted")
+    spent = old.usage.input_tokens + result.usage.input_tokens
+    assert (result.thread_usage.input_tokens, result.thread_usage.cost) == (spent, None)
+    assert agent.compact("granted").window.used < result.window.used - 1500
+    new = agent.threads()[0]
+    assert (new.title, new.task, result.usage.cost > 0) == (old.title, "Something else", True)
