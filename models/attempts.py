@@ -209,7 +209,8 @@ def _may_start_afresh(model: Model, request: ModelRequest) -> bool:
     it is refused at two steps in a row, it will be at every step.
     """
     reply = last_reply(request.messages)
-    return model.history.api != "chat" and not (reply and marks(reply).get("fresh"))
+    is_again = reply and reply.tool_calls and marks(reply).get("fresh")
+    return model.history.api != "chat" and not is_again
 
 
 def _why_no_more(tries: int, patience: float, asked: float | None) -> str:

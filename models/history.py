@@ -37,10 +37,10 @@ class History:
         if "blocks" in noted and (is_lost or self.api not in _KNOWN_APIS):
             del noted["blocks"]
             noted.pop("calls", None)
-            if is_lost:
-                reply.content = reply.text
-        if not self._is_users and not isinstance(reply.content, str):
+        if (is_lost or not self._is_users) and not isinstance(reply.content, str):
             reply.content = plain_text(reply.text)  # so a thread reads the same over every API
+            if "blocks" not in noted:
+                reply.response_metadata.pop("output_version", None)  # it describes blocks
         if _has_extras(reply):
             mark(reply, model=self._name, api=self.api)
         return reply

@@ -7,7 +7,7 @@ from typing import Any
 
 import openai
 from langchain_core.language_models import LanguageModelInput
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import BaseMessage, ToolMessage
 from langchain_core.outputs import ChatGenerationChunk
 from langchain_openai import ChatOpenAI
 from pydantic import PrivateAttr
@@ -42,6 +42,9 @@ class Responses(ChatOpenAI):
         return {"stream": body["stream"], "extra_body": merged(body, extra)}
 
     def _items_of(self, message: BaseMessage) -> list[Any]:
+        if isinstance(message, ToolMessage):  # ChatOpenAI would look at its every character
+            call_id = message.tool_call_id
+            return [{"type": "function_call_output", "call_id": call_id, "output": message.text}]
         return super()._get_request_payload([message])["input"]
 
     async def _astream(self, *args: Any, **kwargs: Any) -> AsyncIterator[ChatGenerationChunk]:

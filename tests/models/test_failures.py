@@ -141,6 +141,7 @@ def test_a_failure_is_known_by_its_status_and_its_words(kind, status, body):
         (400, "Total tokens of image and text exceed max message tokens.", None),
         (429, "Request too large for m on tokens per min: Limit 30000, Requested 45000.", 30000),
         (400, {"message": "Provider returned error", "metadata": {"raw": MAXIMUM}}, 8192),
+        (500, {"error": {"message": "no user query found in messages"}}, None),
     ],
 )  # fmt: skip
 def test_an_overflow_is_known_in_any_wording_with_its_window(status, body, window):

@@ -13,7 +13,11 @@ from amanu import build_graph
 from amanu.core.errors import ModelError, TooLongError
 from amanu.core.settings import Settings
 from amanu.models.attempts import ModelRequest
+from amanu.models.completions.chat import connect
+from amanu.models.failures.quirks import Learned
+from amanu.models.memo import Memo
 from amanu.models.pool import Models
+from amanu.models.providers import Endpoint
 from amanu.nodes.stream import stream_reply
 from amanu.testing import Failure, Reply, call
 
@@ -117,6 +121,48 @@ def test_odd_streams_are_read(make_agent):
         21,
         6,
     )
+
+
+def test_a_stream_that_closes_properly_needs_no_finish_reason(make_agent, endpoint, work):
+    write = '{"path": "a", "content": "x"}'
+    agent = make_agent(
+        Reply(raw=[part("write_file", write, index=0)]), Reply(raw=[chunk(content="Done.")])
+    )
+    assert (agent.run("Go").answer, (work / "a").read_text()) == ("Done.", "x")
+    for broken in (
+        Reply(raw=[chunk(content="Half")], cut=True),
+        Reply(raw=[part("write_file", write[:-2], index=0)]),
+        Reply(raw=[chunk(role="assistant", content="")]),
+    ):
+        endpoint.add(broken)
+        result = agent.run("Go")
+        assert ("was cut off" in result.reason, result.calls) == (True, [])
+
+
+def test_a_servers_own_sampling_gives_way_to_the_settings(endpoint):
+    async def ask():
+        settings = Settings(model="m", temperature=0, extra_body={"top_k": 1})
+        sampling = {"temperature": 0.7, "top_k": 20, "top_p": 0.8}
+        chat = connect(Endpoint(endpoint.url, "m"), settings, Learned(), sampling)
+        async with chat.http_async_client:
+            return [piece async for piece in chat.astream("Go")]
+
+    endpoint.add("OK.")
+    asyncio.run(ask())
+    assert endpoint.requests[0].items() >= {"temperature": 0, "top_k": 1, "top_p": 0.8}.items()
+
+
+def test_a_shortened_copy_of_a_message_is_converted_afresh():
+    converted = []
+    memo = Memo(lambda message: converted.append(message) or message.text)
+    long = HumanMessage("long", id="1")
+    short = long.model_copy(update={"content": "short"})
+    assert [memo.map([(each, ())]) for each in (long, long, short)] == [
+        ["long"],
+        ["long"],
+        ["short"],
+    ]
+    assert converted == [long, short]
 
 
 def test_a_thread_that_changes_model_sends_stand_ins_and_nothing_foreign(make_agent, endpoint):
