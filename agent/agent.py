@@ -79,9 +79,10 @@ class Agent:
         """The tools that the model is offered."""
         return [tool for tool in self.all_tools() if not tool.off]
 
-    def all_tools(self) -> list[ToolInfo]:
-        """Every tool, with the reason for each one that is off."""
-        return self._services.registry.describe(self.settings, small=expects_small(self.settings))
+    def all_tools(self, thread: str | None = None) -> list[ToolInfo]:
+        """Every tool, with the reason for each one that is off, on a new thread or on `thread`."""
+        settings = self.settings_of(thread) if thread else self.settings
+        return self._services.registry.describe(settings, small=expects_small(settings))
 
     def mcp_servers(self) -> list[ServerInfo]:
         """Each MCP server with its state and tools. Starts those that have not been started."""

@@ -105,7 +105,7 @@ def delete(agent: Agent, args: Namespace) -> None:
 
 
 def tools(agent: Agent, args: Namespace) -> None:
-    found, servers = agent.all_tools(), agent.mcp_servers()
+    found, servers = agent.all_tools(getattr(args, "thread", None)), agent.mcp_servers()
     _print(found, listings.tools(found, servers), args, fitted=True)
     for server in (each for each in servers if each.reason and args.json):
         print(printable(f"MCP server {server.name!r} is down: {server.reason}"), file=sys.stderr)

@@ -123,6 +123,7 @@ def result_of(thread: str, state: State, question: Question | None = None) -> Re
     changed = dict.fromkeys(path for m in messages for path in facts(m).get("files", []))
     calls = list(finished_calls(messages))
     outcome = None if question else state.get("outcome")
+    is_spent = outcome is not None and outcome["reason"] == "budget"
     return Result(
         thread=thread,
         status=outcome["status"] if outcome else "waiting",
@@ -136,4 +137,5 @@ def result_of(thread: str, state: State, question: Question | None = None) -> Re
         plan=plans.latest_plan(calls),
         thread_usage=usage_of(thread_usage(state)),
         window=Gauge(**state["gauge"]) if "gauge" in state else None,
+        budget=state.get("limit", "token_budget") if is_spent else None,
     )

@@ -85,6 +85,7 @@ class Result(Frozen):
     plan: list[PlanStep] = []
     thread_usage: Usage = Usage()  # of this task and all before it on the thread
     window: Gauge | None = None
+    budget: str | None = None  # with the reason `budget`, which: `token_budget` or `cost_budget`
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
         return RENDERERS["result"](self)

@@ -88,6 +88,7 @@ class State(TypedDict, total=False):
     usage: Tally
     budget_from: int  # the tokens from which `token_budget` is counted
     cost_from: float  # the dollars from which `cost_budget` is counted
+    limit: str  # the setting that last stopped it
     unusable: int  # replies in a row that were neither a call nor an answer
     nudge: str  # goes with the next request only
     question: dict[str, Any] | None  # a `Question` that waits for the person

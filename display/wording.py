@@ -9,7 +9,7 @@ from ..core.text import count, printable, without_gaps
 BAR = "  │ "
 _STOPPED = {
     "max_steps": "Stopped at the step limit.",
-    "budget": "Stopped at the cost or token budget.",
+    "budget": "Stopped at the token budget.",
     "stuck": "Stopped, because it was going in circles.",
     "cancelled": "It was cancelled.",
     "gave_up": "The model gave up.",
@@ -17,6 +17,8 @@ _STOPPED = {
 
 
 def stopped(result: Result) -> str:
+    if result.budget == "cost_budget":
+        return "Stopped at the cost budget."
     return _STOPPED.get(result.reason or "", "Stopped.")
 
 

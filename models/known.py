@@ -55,6 +55,8 @@ def identify(settings: Settings) -> Identity:
     model = settings.model
     if (choice := local_choice(model)) is not None:
         return Identity("local", choice, "")
+    if hasattr(model, "fallbacks"):  # any of them may answer
+        return Identity("", "", "")
     if not isinstance(model, str):
         return _identify_own(getattr(model, "bound", model))
     prefix, colon, name = model.partition(":")

@@ -9,7 +9,7 @@ from ..core.events import Done
 from ..core.facts import MARK
 from ..core.history import facts, finished_calls, last_reply, note, result_of, task_messages
 from ..core.plans import checklist, latest_plan
-from ..core.state import Outcome, State, stopped
+from ..core.state import Outcome, State
 from ..core.text import call_line
 from ..models.replies import is_written_call
 from . import prompts
@@ -17,14 +17,14 @@ from .calls.recover import end_task
 from .request import Exchange
 from .run_context import RunContext
 from .stuck.repetition import find_stuck
-from .stuck_check import limit_reached
+from .stuck_check import limit_reached, stopped_at
 
 _CALLS_LISTED = 20
 
 
 async def finish(state: State, run: RunContext) -> State:
     # A thread of format 1 that was cut off at its limit has no outcome yet.
-    outcome = state.get("outcome") or stopped(limit_reached(state, run) or "max_steps")
+    outcome = state.get("outcome") or stopped_at(limit_reached(state, run) or "max_steps")
     if outcome["reason"] in prompts.LIMITS and not outcome["answer"]:
         update = await _stop(state, outcome["reason"], run)
     else:

@@ -3,7 +3,7 @@
 from ..core.events import Stuck
 from ..core.history import task_messages
 from ..core.results import Question
-from ..core.state import State, stopped
+from ..core.state import Outcome, State, stopped
 from ..core.usage import DIGITS, tokens_spent
 from . import prompts
 from .questions.replays import raised
@@ -13,7 +13,7 @@ from .stuck.repetition import find_stuck
 
 async def stuck_check(state: State, run: RunContext) -> State:
     limit = limit_reached(state, run)
-    update: State = {"outcome": stopped(limit)} if limit else {}
+    update: State = {"outcome": stopped_at(limit), "limit": limit} if limit else {}
     if not run.settings.stuck_check or state.get("unusable"):
         return update
     if not (found := find_stuck(task_messages(state), run.settings)):
@@ -28,14 +28,19 @@ async def stuck_check(state: State, run: RunContext) -> State:
     return update
 
 
+def stopped_at(limit: str) -> Outcome:
+    return stopped(limit if limit == "max_steps" else "budget")
+
+
 def limit_reached(state: State, run: RunContext) -> str | None:
+    """The name of the setting."""
     # The usage includes an estimate for replies that came with no count.
     usage, settings = state.get("usage", {}), run.settings
     tokens = tokens_spent(usage) - state.get("budget_from", 0)
     if settings.token_budget and tokens >= settings.token_budget:
-        return "budget"
+        return "token_budget"
     dollars = round(usage.get("dollars", 0) - state.get("cost_from", 0), DIGITS)
     if settings.cost_budget and dollars >= settings.cost_budget:
-        return "budget"
+        return "cost_budget"
     steps = state.get("step", 0) - state.get("allowance_from", 0)
     return "max_steps" if steps >= settings.max_steps else None

@@ -43,6 +43,10 @@ def chat(args: Namespace) -> int:
         return session.talk()
 
 
+def _choices(settings: Settings) -> str:
+    return f"{settings.model or 'local'} · mode {settings.mode}"
+
+
 class Chat:
     def __init__(self, args: Namespace, settings: Settings) -> None:
         self._args, self._settings = args, settings
@@ -103,8 +107,8 @@ class Chat:
         return 0 if self._typed else self._status
 
     def _welcome(self) -> None:
-        settings, here = self._settings, folder(self._settings.workspace)
-        facts = f"{settings.model or 'local'} · mode {settings.mode} · {here} · /help"
+        settings = self._settings
+        facts = f"{_choices(settings)} · {folder(settings.workspace)} · /help"
         self._view.welcome(settings.name, facts)
 
     def _guarded_turn(self) -> None:
@@ -225,6 +229,9 @@ class Chat:
         elif self._typed:
             self._view.note(f"{title(found.info)}: {found.info.title}")
         self._show_gauge(found.result)
+        if self._typed:  # it may remember a mode that never asks
+            with suppress(SettingsError):
+                self._view.status(_choices(self._agent().settings_of(thread)))
         if found.info.status in ("idle", "stopped", "error"):
             self._view.note(f"Its last task did not finish. To go on: {_ONWARD}")
         self._wait_on(found.result.question)

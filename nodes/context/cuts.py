@@ -6,6 +6,7 @@ the same one with a longer first message. If the count does not grow, that messa
 """
 
 import re
+from typing import NamedTuple
 
 from langchain_core.messages import AIMessage, AnyMessage
 
@@ -22,6 +23,22 @@ _MAX_FALSE_DOUBTS = 4  # after these, an unknown server is taken to count in som
 _DENSE = re.compile(r"[0-9!-/:-@\[-`{-~]|(?<=[0-9])[A-Za-z]|(?<=[a-z])[A-Z]")
 
 
+class _Forecast(NamedTuple):
+    """What the server's count of a request should be, in its tokens."""
+
+    count: float
+    noise: float  # how far off that is for ordinary text
+    dense: float  # how much more figures and symbols may add
+
+    @classmethod
+    def of(cls, draft: Draft, last: Measure) -> "_Forecast":
+        last = last if last.estimate else Measure()
+        new = _since_last_count(draft.history) if last.estimate else draft.history
+        growth = (draft.tokens - last.estimate - _unsure(new)) * _ratio(draft.messages, last)
+        dense = 0.75 * sum(len(_DENSE.findall(_text(message))) for message in new)
+        return cls(last.counted + growth, abs(growth) * 0.1, dense)
+
+
 def is_in_doubt(window: Window, draft: Draft, now: Measure) -> bool:
     """Whether a self-hosted server may have read less than all of `draft`."""
     server, last = window.server, window.last
@@ -29,28 +46,40 @@ def is_in_doubt(window: Window, draft: Draft, now: Measure) -> bool:
         return False
     if not now.counted:  # nothing can settle it, so the estimate decides
         return window.drops and draft.tokens > window.size
-    new = _since_last_count(draft.history) if last.estimate else draft.history
-    growth = (draft.tokens - last.estimate - _unsure(new)) * _ratio(last)
-    expected = growth + (last.counted if last.estimate else 0)
-    shortfall, noise = expected - now.counted, abs(growth) * 0.1
+    due = _Forecast.of(draft, last)
+    shortfall = due.count - now.counted
     edge = server.window or _power_of_two(max(now.counted, last.counted, _DEFAULT))
-    dense = 0.75 * sum(len(_DENSE.findall(_text(message))) for message in new)
-
     if window.drops:
-        may_be_over = expected + dense + 2 * noise + 50 > edge
-        if server.window or (may_be_over and abs(shortfall) > noise / 2 + 10):
+        may_be_over = due.count + due.dense + 2 * due.noise + 50 > edge
+        if server.window or (may_be_over and abs(shortfall) > due.noise / 2 + 10):
             return may_be_over
-    elif min(expected, draft.tokens * 1.5) + dense + noise <= _DEFAULT or _is_made_up(draft, now, last):
+    elif not _is_worth_checking(draft, due, now, last):
         return False
 
     # The window is not known, so there must be a sign that at least the first message is missing.
-    false_doubts = 0 if window.drops else draft.view.get("false_doubts", 0)
-    if shortfall < min(total(draft.history[:1]) / 2, 50) or false_doubts >= _MAX_FALSE_DOUBTS:
+    if shortfall > max(4 * due.noise, 60):
+        return True
+    is_reworded = window.model.prompted or window.model.small  # so the estimate is too rough
+    if is_reworded or shortfall < min(total(draft.history[:1]) / 2, 50):
         return False
     # If little was dropped, the count is just under the window, which people set to round figures.
-    under = min(edge - now.counted, -now.counted % 1000)
-    is_at_edge = under < min(shortfall + noise, 100) and false_doubts < _MAX_FALSE_DOUBTS / 2
-    return expected > edge or is_at_edge or shortfall > max(4 * noise, 60)
+    is_round = -now.counted % 1000 < min(shortfall + due.noise, 100)
+    is_near = edge - now.counted < shortfall + min(due.noise, 50)
+    return is_near or (is_round and draft.view.get("false_doubts", 0) < _MAX_FALSE_DOUBTS / 2)
+
+
+def _is_worth_checking(draft: Draft, due: _Forecast, now: Measure, last: Measure) -> bool:
+    """For a server that is not known to cut. It may be a gateway, where a request costs money."""
+    could_fill = min(due.count, draft.tokens * 1.5) + due.dense + due.noise > _DEFAULT
+    # A cut never takes the prompt and tools, and hardly leaves the very same count as before.
+    is_real = now.counted >= draft.frame_tokens * 0.6 and last.counted <= last.estimate * 4
+    return (
+        could_fill
+        and is_real
+        and now.counted != last.counted
+        and now.estimate > last.estimate
+        and draft.view.get("false_doubts", 0) < _MAX_FALSE_DOUBTS
+    )
 
 
 def padded(history: list[AnyMessage]) -> list[AnyMessage]:
@@ -83,16 +112,12 @@ def stops_at(window: Window, now: Measure) -> int | None:
     return size if is_cut and size < window.size else None
 
 
-def _ratio(last: Measure) -> float:
-    """The server's tokens to one of the estimate. A small difference comes from the tools alone."""
-    ratio = last.counted / last.estimate if last.estimate else 1
+def _ratio(messages: list[AnyMessage], last: Measure) -> float:
+    """The server's tokens to one of the estimate, without what one dense text has added."""
+    first = next((each for each in messages if marks(each).get("estimate")), None)
+    measures = (last, Measure.latest([first] if first else []))
+    ratio = min(each.counted / each.estimate if each.estimate else 1 for each in measures)
     return 1 if 0.9 < ratio < 1.1 else min(max(ratio, 0.5), 3)
-
-
-def _is_made_up(draft: Draft, now: Measure, last: Measure) -> bool:
-    """A cut never takes the prompt and tools, and hardly leaves the very same count as before."""
-    is_possible = now.counted >= draft.frame_tokens * 0.6 and last.counted <= last.estimate * 4
-    return not is_possible or now.counted == last.counted
 
 
 def _since_last_count(history: list[AnyMessage]) -> list[AnyMessage]:

@@ -21,6 +21,19 @@ def last_message(endpoint):
     return endpoint.requests[-1]["messages"][-1]["content"]
 
 
+def test_the_gauge_and_a_continued_thread(terminal, endpoint):
+    chat = terminal(AMANU_CONTEXT_WINDOW="8000")
+    chat.prompt_after("scripted · mode ask")
+    endpoint.add("word " * 1600, "The notes.")
+    chat.enter("Go", then="window ████")
+    chat.enter("/compact", then="window ██░")
+    chat.enter("/mode trust", then="it never asks")
+    chat.process.send(CTRL_D)
+    assert chat.end() == 0
+    chat = terminal("--continue")
+    chat.prompt_after("of 8,000 tokens\nscripted · mode trust")
+
+
 def test_a_chat(terminal, endpoint, work, home, wait_for, is_gone):
     chat = terminal("--max-steps", "9", AMANU_API_KEY=KEY)
     chat.prompt_after("scripted · mode ask")

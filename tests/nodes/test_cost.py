@@ -85,6 +85,7 @@ def test_the_budget_stops_a_task_and_a_resume_elsewhere_has_the_price_and_as_muc
     script = *looks(3), "So far.", *looks(3), "And more."
     first = make_agent(*script, price={"input": 1, "output": 1}, cost_budget=0.0045).run("Go")
     assert (first.reason, first.steps, first.answer) == ("budget", 3, "So far.")
+    assert "Stopped at the cost budget." in first._repr_html_()
     with Agent() as other:
         second = other.resume(first.thread)
     assert (second.reason, second.steps, second.usage.cost > 0.009) == ("budget", 6, True)

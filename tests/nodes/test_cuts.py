@@ -228,3 +228,10 @@ def test_a_server_that_tells_nothing_is_asked_once_and_a_hosted_provider_never(s
     assert (len(server.asked), len(server.sizes)) == (4, 9)
     server, agent = serve("deepseek:deepseek-flash", 99_999)
     assert (agent.run(TASK).answer, server.asked) == ("Counted.", [])
+
+
+def test_a_server_that_reads_everything_gets_no_second_request(make_agent, endpoint):
+    fillers = ["word ", '"a"\n', "字", "1234,", "word word word\n"]
+    steps = [call("page", number=n, size=n * 137 % 1900, filler=fillers[n % 5]) for n in range(60)]
+    agent = make_agent(*steps, "Done.", tools=[page], max_steps=99)
+    assert (agent.run(TASK).answer, len(endpoint.requests)) == ("Done.", 61)
