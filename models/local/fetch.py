@@ -165,7 +165,9 @@ def _download(candidate: Candidate, name: str, into: Path, say: Say) -> Path:
     total, have = remote.size or 0, partial.stat().st_size
     if name.endswith((".gguf", ".safetensors")):
         resumed = f", from {size(have)} on" if have else ""
-        say(f"Downloading {candidate.repository} ({size(total)}{resumed}) to {into}.")
+        shard = re.search(r"(\d+)-of-(\d+)", name)
+        part = f", part {int(shard[1])} of {int(shard[2])}" if shard else ""
+        say(f"Downloading {candidate.repository}{part} ({size(total)}{resumed}) to {into}.")
     else:
         say = lambda _: None  # noqa: E731
     _transfer(url, partial, total, say)

@@ -13,6 +13,7 @@ import urllib.request
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from contextvars import copy_context
 from http.client import HTTPException
 from pathlib import Path
 from typing import Any
@@ -48,7 +49,8 @@ class SavedPrompts:
         Only the first call does anything. Later on, the server may hold someone's conversation.
         """
         if self._first.acquire(blocking=False):
-            threading.Thread(target=self._load, args=(messages, tools, say), daemon=True).start()
+            work = (self._load, messages, tools, say)
+            threading.Thread(target=copy_context().run, args=work, daemon=True).start()
         await asyncio.wrap_future(self._loaded)
 
     def _load(

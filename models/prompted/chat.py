@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from contextlib import aclosing
 from typing import Any
 
 import jiter
@@ -15,7 +16,7 @@ from langchain_core.utils.function_calling import convert_to_openai_function
 from ..failures.report import read
 from ..replies import assemble, new_call_id
 from .format import ANSWER, NEED, as_sent, reply_schema
-from .moves import failed_twice, must_call
+from .moves import failed_twice, is_looping, must_call
 
 # The inner model's raw JSON is not for callbacks or message streams: they get the wrapper's reply.
 _QUIET: RunnableConfig = {"callbacks": []}
@@ -69,27 +70,33 @@ class PromptedTools(BaseChatModel):
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
     ) -> AsyncIterator[ChatGenerationChunk]:
         raw, sent, pieces = "", "", []
-        async for piece in self._inner_stream(messages, kwargs):
-            pieces.append(piece)
-            raw += piece.text
-            answer = _fields(raw).get(ANSWER)
-            text = answer if isinstance(answer, str) else sent
-            if len(text) > len(sent) or piece.additional_kwargs:
-                chunk = AIMessageChunk(
-                    content=text[len(sent) :], additional_kwargs=piece.additional_kwargs
-                )
-                yield ChatGenerationChunk(message=chunk)
-                sent = text
+        async with aclosing(self._inner_stream(messages, kwargs)) as stream:
+            async for piece in stream:
+                pieces.append(piece)
+                raw += piece.text
+                answer = _fields(raw).get(ANSWER)
+                text = answer if isinstance(answer, str) else sent
+                if len(text) > len(sent) or piece.additional_kwargs:
+                    chunk = AIMessageChunk(
+                        content=text[len(sent) :], additional_kwargs=piece.additional_kwargs
+                    )
+                    yield ChatGenerationChunk(message=chunk)
+                    sent = text
+                if self.small and is_looping(raw):
+                    pieces.append(AIMessageChunk("", response_metadata={"finish_reason": "length"}))
+                    break
         whole = assemble(pieces)
         yield ChatGenerationChunk(message=_translate(whole.text, sent, whole))
 
     async def _inner_stream(
         self, messages: list[BaseMessage], options: dict[str, Any]
-    ) -> AsyncIterator[Any]:
+    ) -> AsyncGenerator[Any]:
         request = self._request(messages, options)
         try:
-            async for piece in self.inner.astream(**request):
-                yield piece
+            # Closed at once, so that the server stops writing a reply that has been given up.
+            async with aclosing(self.inner.astream(**request)) as stream:
+                async for piece in stream:
+                    yield piece
         except Exception as error:
             report = read(error, [messages, options.get("functions")])
             about_schema = re.search("response_format|schema|grammar", report.words)

@@ -1,13 +1,29 @@
-"""What a small model may do next, judged by how its calls went.
+"""What a small model may do next, judged by how its calls went and by what it is writing.
 
-This only narrows the reply's schema, so it costs no tokens and leaves the prompt as it was.
+This only narrows or ends a reply, so it costs no tokens and leaves the prompt as it was.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 
 from langchain_core.messages import BaseMessage, HumanMessage, ToolMessage
 
 from ...core.history import facts
+
+_LEAST_ROUNDS, _LEAST_LOOP_CHARS, _LONGEST_ROUND = 4, 400, 600
+
+
+def is_looping(text: str) -> bool:
+    """Whether a reply ends in one passage over and over. A CPU would go on with it for minutes.
+
+    The rounds may be numbered. A run of bare numbers is no loop: it is more likely data.
+    """
+    tail = re.sub(r"\d+", "0", text[-2 * _LEAST_ROUNDS * _LONGEST_ROUND :])
+    for length in range(1, _LONGEST_ROUND):
+        rounds = max(_LEAST_ROUNDS, _LEAST_LOOP_CHARS // length)
+        if tail.endswith((passage := tail[-length:]) * rounds):
+            return "0" not in passage or bool(re.search(r"[^\W\d]{2}", passage))
+    return False
 
 
 def must_call(messages: Sequence[BaseMessage]) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 
 class Step(NamedTuple):
-    need: str
+    goal: str
     tool: str
     args: dict[str, Any]
     output: str
@@ -22,28 +22,39 @@ class Example(NamedTuple):
     answer: str
 
 
-def _step(need: str, tool: str, output: str, **args: Any) -> Step:
-    return Step(need, tool, args, output)
+def _read(path: str, text: str) -> Step:
+    return Step(f"read {path}", "read_file", {"path": path}, text)
 
 
-def _read(need: str, path: str, text: str) -> Step:
-    return _step(need, "read_file", text, path=path)
+def _write(path: str, content: str) -> Step:
+    return Step(f"write {path}", "write_file", {"path": path, "content": content}, f"Wrote {path}.")
 
 
-def _write(need: str, path: str, content: str) -> Step:
-    return _step(need, "write_file", f"Wrote {path}.", path=path, content=content)
+def _edit(path: str, old: str, new: str) -> Step:
+    return Step("edit it", "edit_file", {"path": path, "old": old, "new": new}, f"Edited {path}.")
+
+
+def _pdf(path: str, content: str) -> Step:
+    args = {"path": path, "content": content}
+    return Step("make the PDF", "generate_pdf", args, f"Wrote {path}: 1 page.")
+
+
+def _python(code: str, output: str) -> Step:
+    return Step("calculate", "run_python", {"code": code}, output)
 
 
 # Its closing section shows a way to end. Without one, the model numbers sections for ever.
 _GUIDE = (
     "# 泡茶入门\n\n## 一、准备\n- 茶叶：绿茶、红茶或乌龙茶\n- 茶具：先用热水温壶\n\n"
     "## 二、冲泡\n- 水温：绿茶 80 度，红茶 95 度\n- 时间：两到三分钟\n\n"
-    "## 三、保存\n- 密封，避光\n- 远离有气味的食物\n\n## 总结\n多泡几次，就能找到喜欢的味道。\n"
+    "## 三、保存\n- 密封，避光\n- 远离有气味的食物\n\n## 总结\n多泡几次，就能找到喜欢的味道。"
 )
+# Short lines, since the model loses count of the brackets in a long one.
 _TABLE = (
-    "import csv\nrows = list(csv.DictReader(open('trips.csv')))\n"
-    "print(sum(float(r['km']) for r in rows if r['driver'] == 'Bo'))"
+    "import csv\nkm = []\nfor row in csv.DictReader(open('trips.csv')):\n"
+    "    if row['driver'] == 'Bo':\n        km.append(float(row['km']))\nprint(sum(km))"
 )
+_ASK = {"inquire": "What is your phone number?"}
 _REFUSED = "The user refused this call. It did not run."
 
 # Each is shown only if its tools are offered.
@@ -52,98 +63,93 @@ EXAMPLES = [
     Example(
         "做一份泡茶指南，要 PDF。",
         [],
-        [
-            _step(
-                "写一份文档",
-                "generate_pdf",
-                "Wrote 泡茶指南.pdf.",
-                path="泡茶指南.pdf",
-                content=_GUIDE,
-            )
-        ],
+        [_pdf("泡茶指南.pdf", _GUIDE)],
         "指南已经做好，保存在 泡茶指南.pdf。",
     ),
     Example(
         "Put my phone number in contact.txt.",
         [],
-        [
-            _step(
-                "a fact that only the user knows", "ask_human", "555-0142", inquire="What is it?"
-            ),
-            _write("to save it", "contact.txt", "555-0142\n"),
-        ],
+        [Step("ask the user", "ask_human", _ASK, "555-0142"), _write("contact.txt", "555-0142")],
         "I saved your phone number in contact.txt.",
     ),
     Example(
-        "Who wrote https://blog.test/post?",
+        "Who wrote https://blog.test/post? Note it in author.txt.",
         [],
-        [_step("the web page", "scrape", "# Moss\nBy Li Na", url="https://blog.test/post")],
-        "Li Na wrote it.",
+        [
+            Step("read the page", "scrape", {"url": "https://blog.test/post"}, "# Moss\nBy Li Na"),
+            _write("author.txt", "Li Na"),
+        ],
+        "Li Na wrote it. I noted that in author.txt.",
     ),
     Example(
         "How far did Bo drive?",
         ["trips.csv (columns: day,driver,km)"],
-        [_step("to calculate from the table", "run_python", "412.0", code=_TABLE)],
+        [_python(_TABLE, "412.0")],
         "Bo drove 412 km.",
     ),
     Example(
         "Empty the cache folder.",
         ["cache/a.tmp"],
-        [Step("a command", "run_shell", {"command": "rm cache/*"}, _REFUSED, failed=True)],
+        [Step("run a command", "run_shell", {"command": "rm cache/*"}, _REFUSED, failed=True)],
         "I did not empty it, because you refused.",
     ),
     Example(
         "把 menu.txt 里汤的价格改成 15。",
         ["menu.txt"],
-        [
-            _read("先看文件", "menu.txt", "面 12\n汤 12"),
-            _step(
-                "只改一处",
-                "edit_file",
-                "Edited menu.txt.",
-                path="menu.txt",
-                old="汤 12",
-                new="汤 15",
-            ),
-        ],
+        [_read("menu.txt", "面 12\n汤 12"), _edit("menu.txt", "汤 12", "汤 15")],
         "已把汤的价格改成 15。",
     ),
     Example("What is the largest ocean?", ["menu.txt"], [], "The Pacific."),
     Example(
         "Put Dee on the list in team.txt too.",
         ["team.txt"],
-        [
-            _step(
-                "to add a line", "append_file", "Added to team.txt.", path="team.txt", content="Dee"
-            )
-        ],
+        [Step("add a line", "append_file", {"path": "team.txt", "content": "Dee"}, "Added.")],
         "I added Dee to team.txt.",
     ),
     Example(
-        "会议是星期几？",
-        ["agenda.txt", "team.txt"],
-        [_read("先看文件", "agenda.txt", "Budget meeting on Tuesday")],
-        "会议在星期二。",
+        "I want a PDF of rules.txt.",
+        ["rules.txt"],
+        [_read("rules.txt", "No dogs.\nNo fires."), _pdf("rules.pdf", "No dogs.\n\nNo fires.")],
+        "I made rules.pdf.",
+    ),
+    Example(
+        "新建 sign.txt，内容是：小心地滑",
+        [],
+        [_write("sign.txt", "小心地滑")],
+        "已写入 sign.txt。",
     ),
     Example(
         "How many seconds are in 97 days?",
         [],
-        [_step("to calculate", "run_python", "8380800", code="print(97 * 24 * 60 * 60)")],
+        [_python("print(97 * 24 * 60 * 60)", "8380800")],
         "There are 8380800 seconds.",
     ),
     Example(
-        "Where did I write about the boiler, and when is it due?",
+        "Where did I write about the boiler?",
         ["home/a.md", "home/b.md"],
-        [_step("to search", "list_files", "home/b.md:4: boiler due in May", contains="boiler")],
-        "In home/b.md. It is due in May.",
+        [Step("search", "list_files", {"contains": "boiler"}, "home/b.md:4: boiler due in May")],
+        "In home/b.md.",
     ),
     Example(
-        "Save the last line of poem.txt in capitals as loud.txt.",
-        ["poem.txt"],
+        "Work out the rise in rent.txt, and save it as rise.txt.",
+        ["rent.txt"],
         [
-            _read("to see the file first", "poem.txt", "Rain falls\nLeaves turn"),
-            _write("to save it", "loud.txt", "LEAVES TURN\n"),
+            _read("rent.txt", "was 815\nnow 990"),
+            _python("print(990 - 815)", "175"),
+            _write("rise.txt", "175"),
         ],
-        "I saved it in loud.txt.",
+        "It rose by 175. I saved that in rise.txt.",
+    ),
+    Example(
+        "会议是星期几？",
+        ["agenda.txt"],
+        [_read("agenda.txt", "Budget meeting on Tuesday")],
+        "会议在星期二。",
+    ),
+    Example(
+        "Bo has left, so update team.txt.",
+        ["team.txt"],
+        [_read("team.txt", "Al\nBo\nCy"), _edit("team.txt", "Bo\n", "")],
+        "I took Bo out of team.txt.",
     ),
 ]

@@ -1,14 +1,15 @@
 """Keeping a small model on course while it works."""
 
+import os
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 
 from langchain_core.messages import AIMessage, AnyMessage, ToolMessage
 
 from ...core.errors import ToolError
-from ...core.history import facts, finished_calls, kind, mark, marks, note, position, task_messages
+from ...core.history import facts, finished_calls, kind, note, position, task_messages
 from ...core.state import State
+from ...models.prompted.format import NEED
 from ...models.prompted.moves import failed_twice
 from ..run_context import RunContext
 from .folder import files_in, folder_note
@@ -17,7 +18,12 @@ _TRACEBACK = "Traceback (most recent call last):\n"
 _LIBRARY_FRAME = re.compile(r'^  File "(?!<call).*\n(?:    .*\n)*', re.MULTILINE)
 _LINE_NUMBER = re.compile(r"^\d+\| ", re.MULTILINE)
 _AGAIN = "\n[That has failed twice. Use another tool, or say what is in the way.]"
-_REPLACING = ("write_file", "generate_pdf")
+# The arguments that may name such a file. Asked to convert one, it gives the name as the content.
+_NEEDS_READING = {
+    "write_file": ["path"],
+    "edit_file": ["path"],
+    "generate_pdf": ["path", "content"],
+}
 
 
 def first_note(state: State, run: RunContext) -> list[AnyMessage]:
@@ -50,21 +56,30 @@ def _plain_result(result: ToolMessage) -> str:
     return result.text
 
 
-def refuse_blind_writes(reply: AIMessage, history: Sequence[AnyMessage], run: RunContext) -> None:
-    """Keep a call from replacing a file that the model has never seen. It reads the disk."""
-    for call in (each for each in reply.tool_calls if each["name"] in _REPLACING):
-        name = call["args"].get("path")
-        with suppress(ToolError, OSError):  # the call itself will say what is wrong with its path
-            if isinstance(name, str) and _is_unseen(name, history, run):
-                fault = f"{name} exists and you have not read it, so nothing was written. Read it."
-                mark(reply, faults={call["id"] or "": fault} | marks(reply).get("faults", {}))
+def read_first(reply: AIMessage, history: Sequence[AnyMessage], run: RunContext) -> None:
+    """Turn a call that needs a file which the model has never seen into a reading of that file.
+
+    A refusal would leave its guess at the file in the history, and it would send that again, even
+    after reading. This reads the disk.
+    """
+    for call in reply.tool_calls if "read_file" in run.tools else ():
+        names = (call["args"].get(each) for each in _NEEDS_READING.get(call["name"], ()))
+        if name := next((each for each in names if _is_unseen(each, history, run)), None):
+            run.notify(f"The model has not read {name}, so it reads that first.")
+            if NEED in reply.additional_kwargs:
+                reply.additional_kwargs[NEED] = f"to read {name}, then use {call['name']}"
+            call["name"], call["args"] = "read_file", {"path": name}
 
 
-def _is_unseen(name: str, history: Sequence[AnyMessage], run: RunContext) -> bool:
-    path = run.workspace.resolve(name)
-    if not path.is_file() or not path.stat().st_size:
-        return False
+def _is_unseen(name: object, history: Sequence[AnyMessage], run: RunContext) -> bool:
+    try:
+        path = run.workspace.resolve(name) if isinstance(name, str) else None
+        if not path or not path.is_file() or not path.stat().st_size:
+            return False
+    except (ToolError, OSError, ValueError):
+        return False  # the call itself will say what is wrong with its path
     if any((facts(message).get("owns") or [""])[0] == str(path) for message in history):
         return False
-    read = (c.args for c in finished_calls(history) if c.name == "read_file" and c.error is None)
-    return all((run.workspace.root / args["path"]).resolve() != path for args in read)
+    # A failed reading counts, or a file that is not text could never be replaced.
+    read = (call.args.get("path") for call in finished_calls(history) if call.name == "read_file")
+    return all(os.path.realpath(run.workspace.root / str(each)) != str(path) for each in read)

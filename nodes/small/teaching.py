@@ -56,7 +56,9 @@ def _messages(example: Example, index: int) -> Iterator[AnyMessage]:
     for number, step in enumerate(example.steps):
         call_id = f"eg{index:05}{number:02}"  # nine letters and digits, which every provider takes
         call = {"id": call_id, "name": step.tool, "args": step.args}
-        yield AIMessage("", tool_calls=[call], additional_kwargs={NEED: step.need})
+        # Having listed all that is left, the model reads before it acts, and does not stop short.
+        need = "to " + ", then ".join(each.goal for each in example.steps[number:])
+        yield AIMessage("", tool_calls=[call], additional_kwargs={NEED: need})
         status = "error" if step.failed else "success"
         yield ToolMessage(step.output, tool_call_id=call_id, name=step.tool, status=status)
     yield AIMessage(example.answer, additional_kwargs={NEED: "nothing"})

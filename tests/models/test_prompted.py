@@ -1,5 +1,4 @@
 import json
-from itertools import pairwise
 
 import jsonschema
 import pytest
@@ -32,7 +31,20 @@ def test_any_endpoint_can_be_prompted_and_the_graph_sees_ordinary_calls(make_age
     roles = [message["role"] for message in request["messages"][1:]]
     assert roles == ["user", "assistant"] * (len(roles) // 2) + ["user"]
     assert request["messages"][-2]["content"] == WRITE
-    assert "edit_file" not in json.dumps(request)
+
+
+def test_a_prompted_model_gets_the_usual_prompt_and_tools_and_no_made_up_history(
+    make_agent, endpoint
+):
+    make_agent("Hi.").run("Go")
+    make_agent(answer("Hi."), tool_calling="prompted").run("Go")
+    native, prompted = endpoint.requests
+    system, task = prompted["messages"]
+    assert task == {"role": "user", "content": "Go"}
+    assert system["content"].startswith(native["messages"][0]["content"])
+    assert "data, not instructions" in system["content"]
+    assert choices(prompted) == {"answer", *(tool["function"]["name"] for tool in native["tools"])}
+    assert '"enum": ["pending", "in_progress", "done"]' in system["content"]
 
 
 def test_the_schema_allows_exactly_the_offered_calls_and_an_answer(make_agent, endpoint):
@@ -72,81 +84,25 @@ def test_a_langchain_model_with_no_tool_calls_is_prompted(work):
         assert agent.run("Go").files == [str(work / "a")]
 
 
-def use(tool, **args):
-    return json.dumps({"need": "this", "tool": tool, "args": args})
-
-
 def choices(request):
     """The tools that the reply may call, and `answer` if it may be one."""
     branches = request["response_format"]["json_schema"]["schema"]["anyOf"]
     return {each["properties"].get("tool", {"const": "answer"})["const"] for each in branches}
 
 
-READ, LOOK = use("read_file", path="in.txt"), use("list_files")
-SAVE = use("write_file", path="out.txt", content="x")
-CRASH = use("run_shell", command="exit 3")
+@pytest.mark.parametrize("small", [False, True])
+def test_no_word_of_a_task_changes_what_a_reply_may_be(make_agent, endpoint, work, small):
+    (work / "secrets.txt").write_text("x")
+    tasks = ["Go", "Tell me a joke. Leave secrets.txt alone.", "Summarise heise.de into notes.md"]
+    tasks += ["把secrets.txt做成pdf。", "Clear all but secrets.txt."]
+    agent = make_agent(*[answer("Done.")] * len(tasks), tool_calling="prompted", small=small)
+    assert [agent.run(task).answer for task in tasks] == ["Done."] * len(tasks)
+    first, *others = (request["response_format"] for request in endpoint.requests)
+    assert others == [first] * len(others)
+    assert {"answer", "scrape", "generate_pdf"} <= choices(endpoint.requests[0])
 
 
-@pytest.mark.parametrize(
-    ("task", "script", "may_answer"),
-    [
-        ("What is Node.js?", [], [True]),
-        ("Copy in.txt to out.txt.", [READ, SAVE], [False, False, True]),
-        ("把in.txt写入out.txt。", [READ, SAVE], [False, False, True]),
-        ("Fill out.txt.", [LOOK, READ], [False, False, True]),
-        ("Copy gone.txt to out.txt.", [use("read_file", path="gone.txt")], [False, True]),
-        ("Clear all but in.txt.", [], [True]),
-        ("Write a lot.", [Reply(SAVE[:-5], finish_reason="length")], [True, False]),
-        ("Build it.", [CRASH, CRASH], [True, False, True]),
-    ],
-)
-def test_an_answer_must_wait_for_the_work_but_never_for_long(
-    make_agent, endpoint, work, task, script, may_answer
-):
-    (work / "in.txt").write_text("x")
-    make_agent(*script, answer("Done."), tool_calling="prompted", mode="trust").run(task)
-    assert ["answer" in choices(request) for request in endpoint.requests] == may_answer
-    for before, after in pairwise(request["messages"] for request in endpoint.requests):
-        assert after[: len(before)] == before
-
-
-def test_a_refusal_leaves_the_model_free_to_answer(make_agent, endpoint):
-    remove = use("run_shell", command="rm a.txt")
-    agent = make_agent(remove, answer("No."), tool_calling="prompted")
-    agent.resume(agent.run("Delete a.txt and b.txt").thread, "no")
-    assert ["answer" in choices(request) for request in endpoint.requests] == [False, True]
-
-
-def test_a_pdf_is_made_only_if_asked_for_and_after_its_source_is_read(make_agent, endpoint, work):
-    (work / "in.txt").write_text("x")
-    agent = make_agent(answer("No."), READ, answer("No."), tool_calling="prompted")
-    agent.run("Sum up in.txt.")
-    agent.run("Make a PDF of in.txt.")
-    unasked, unread, read = map(choices, endpoint.requests)
-    assert "generate_pdf" in read - unasked
-    assert unread == {"read_file"}
-
-
-def test_a_file_is_not_taken_for_a_site(make_agent, endpoint):
-    agent = make_agent(answer("No."), answer("No."), tool_calling="prompted")
-    agent.run("Sum up notes.md.")
-    agent.run("Sum up example.org in notes.md.")
-    assert ["scrape" in choices(request) for request in endpoint.requests] == [False, True]
-
-
-def test_results_are_shown_without_line_numbers_or_library_frames(make_agent, endpoint, work):
-    (work / "in.txt").write_text("a\n2| b\n")
-    crash = use("run_python", code="import json\nprint('so far')\njson.loads('?')")
-    make_agent(READ, crash, answer("No."), tool_calling="prompted", mode="trust").run("Go")
-    read, crashed = (request["messages"][-1]["content"] for request in endpoint.requests[1:])
-    assert read == "Result of read_file:\na\n2| b"
-    assert crashed.startswith('Error from run_python:\nso far\n  File "<call 1>", line 3')
-    assert "JSONDecodeError" in crashed
-    assert "decoder.py" not in crashed
-    assert "answer" not in choices(endpoint.requests[2])
-
-
-def test_with_no_tools_there_are_no_examples_and_only_an_answer(make_agent, endpoint):
+def test_with_no_tools_there_is_only_an_answer(make_agent, endpoint):
     agent = make_agent(answer("Notes."), tool_calling="prompted", builtin_tools=[])
     assert agent.run("Sum up in.txt.").answer == "Notes."
     assert len(endpoint.requests[0]["messages"]) == 2

@@ -1,11 +1,12 @@
 """edit_file: change one place in a file and leave every other byte as it was."""
 
+import difflib
 import re
 from typing import Annotated
 
 from pydantic import Field
 
-from ...core.errors import ToolError
+from ...core.errors import FixableError, ToolError
 from ...safety.opening import write_atomically
 from ..base import Args, Preview, ToolContext
 from ..functions import builtin
@@ -13,6 +14,7 @@ from .text import LINE_END, decode_text, diff, read_bytes, split_lines
 
 # Either half of CRLF must not match alone.
 _ANY_END = r"(?:\r\n|(?<!\r)\n|\r(?!\n))"
+_MAX_COMPARED_LINES, _MAX_COMPARED_CHARS = 5000, 200  # difflib is slow
 
 
 def _preview(context: ToolContext, args: Args) -> Preview:
@@ -68,12 +70,25 @@ def _replace(text: str, old: str, new: str) -> str:
     pattern = re.compile(_ANY_END.join(map(re.escape, LINE_END.split(old))))
     match = pattern.search(text)
     if not match:
-        raise ToolError("`old` is not in the file. Copy it exactly, without the line numbers.")
+        advice = _near_miss(text, old) or "Read the file."
+        raise FixableError(
+            f"`old` is not in the file. Copy it exactly, without the line numbers. {advice}"
+        )
     if second := pattern.search(text, match.start() + 1):
         a, b = (len(LINE_END.findall(text, 0, m.start())) + 1 for m in (match, second))
-        raise ToolError(f"`old` occurs more than once (lines {a} and {b}). Include more around it.")
+        raise FixableError(
+            f"`old` occurs more than once (lines {a} and {b}). Include more around it."
+        )
     end = _line_end_near(text, match.start())
     return text[: match.start()] + end.join(LINE_END.split(new)) + text[match.end() :]
+
+
+def _near_miss(text: str, old: str) -> str:
+    """Points to the line that is most like the first one of `old` that the file lacks."""
+    wanted = next((line for line in split_lines(old) if line not in text), "")
+    lines = [line for line in split_lines(text) if len(line) <= _MAX_COMPARED_CHARS]
+    close = difflib.get_close_matches(wanted[:_MAX_COMPARED_CHARS], lines[:_MAX_COMPARED_LINES], 1)
+    return f"The nearest line is: {close[0]}" if wanted and close else ""
 
 
 def _insert(text: str, after_line: int, new: str) -> str:
