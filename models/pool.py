@@ -146,6 +146,7 @@ class Models:
             history = History(endpoint.model, endpoint.api, chat, is_users=False)
             if prompted:
                 chat = PromptedTools(inner=chat, constrained=endpoint.api == "chat", small=small)
+                chat.composing = catalog.COMPOSING if served and small else {}
             window = window or endpoint.window
             model = Model(chat, prompted, endpoint, window, learned, small, served, history=history)
             self._opened.setdefault(key, model)

@@ -136,7 +136,7 @@ class Exchange:
         request = ModelRequest(messages, draft.prompt.schemas, tool_choice, optional=self._optional)
         reply = await stream_reply(run, model, request, quiet=padded)
         if model.small:
-            await asyncio.to_thread(guiding.read_first, reply, draft.messages, run)
+            await asyncio.to_thread(guiding.review, reply, draft.messages, run)
         run.log(f"reply {run.step}", lambda: _describe(reply))
         self._count(reply, draft.tokens)
         return reply

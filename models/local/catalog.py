@@ -30,6 +30,9 @@ SMALL_BELOW = 3_500_000_000  # parameters
 _GREEDY = {"temperature": 0, "max_tokens": 2048}
 # From Qwen3's model card, which warns that greedy decoding makes it repeat itself for ever.
 _QWEN3 = {"temperature": 0.7, "top_p": 0.8, "top_k": 20, "min_p": 0, "presence_penalty": 1.5}
+# For a document that a small model makes up, which greedy decoding sends round in circles. This is
+# llama.cpp's DRY sampler: a flat penalty on repeating a phrase. It would spoil a copy or an edit.
+COMPOSING = {"dry_multiplier": 2, "dry_base": 1, "dry_allowed_length": 2, "dry_penalty_last_n": 512}
 _REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _LIBRARIES = ("xllamacpp", "gguf", "huggingface_hub", "numpy")
 

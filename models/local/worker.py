@@ -65,6 +65,8 @@ def _serve(file: Path, key: str, window: int, prompts: Path) -> Any:
     params.api_keys = [key]
     params.ui = False
     params.n_ctx = window
+    # Requests take turns. One that met a busy slot would get an empty one, and read all afresh.
+    params.n_parallel = 1
     params.verbosity = 1  # errors only
     with suppress(OSError):  # a cache that cannot be written only makes each start slower
         prompts.mkdir(parents=True, exist_ok=True)

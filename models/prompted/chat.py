@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from typing import Any
 
@@ -15,8 +15,8 @@ from langchain_core.utils.function_calling import convert_to_openai_function
 
 from ..failures.report import read
 from ..replies import assemble, new_call_id
+from . import moves
 from .format import ANSWER, NEED, as_sent, reply_schema
-from .moves import failed_twice, is_looping, must_call
 
 # The inner model's raw JSON is not for callbacks or message streams: they get the wrapper's reply.
 _QUIET: RunnableConfig = {"callbacks": []}
@@ -32,6 +32,7 @@ class PromptedTools(BaseChatModel):
     # Whether to send the schema as `response_format`. Cleared when the endpoint refuses it.
     constrained: bool = True
     small: bool = False  # whether the schema also rules out the moves that a small model gets wrong
+    composing: dict[str, Any] = {}  # sampling for a document that the model makes up itself
 
     @property
     def _llm_type(self) -> str:
@@ -48,12 +49,18 @@ class PromptedTools(BaseChatModel):
         request: dict[str, Any] = {"input": as_sent(messages, functions), "config": _QUIET}
         if self.constrained:
             if self.small:
-                functions = [each for each in functions if each["name"] != failed_twice(messages)]
-            if self.small and choice in (None, "auto") and must_call(messages):
+                functions = [
+                    each for each in functions if each["name"] != moves.failed_twice(messages)
+                ]
+            if self.small and choice in (None, "auto") and moves.must_call(messages):
+                choice = "required"
+            if "sampling" in options:
+                functions = [each for each in functions if each["name"] == moves.DOCUMENT_TOOL]
                 choice = "required"
             schema = {"name": "reply", "schema": reply_schema(functions, choice)}
             # In `extra_body`, so that the SDK passes it on and leaves the parsing to us.
             request["extra_body"] = {
+                **options.get("sampling", {}),
                 **(self.inner.extra_body or {}),
                 "response_format": {"type": "json_schema", "json_schema": schema},
             }
@@ -68,8 +75,9 @@ class PromptedTools(BaseChatModel):
 
     async def _astream(
         self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **kwargs: Any
-    ) -> AsyncIterator[ChatGenerationChunk]:
-        raw, sent, pieces = "", "", []
+    ) -> AsyncGenerator[ChatGenerationChunk]:
+        raw, sent, pieces, ended, again = "", "", [], None, False
+        may_begin_again = self.composing and "sampling" not in kwargs
         async with aclosing(self._inner_stream(messages, kwargs)) as stream:
             async for piece in stream:
                 pieces.append(piece)
@@ -82,11 +90,23 @@ class PromptedTools(BaseChatModel):
                     )
                     yield ChatGenerationChunk(message=chunk)
                     sent = text
-                if self.small and is_looping(raw):
+                if again := may_begin_again and moves.is_composing(raw, messages):
+                    break
+                if self.small and (ended := moves.ended_before_repeats(raw, messages)):
+                    break
+                if self.small and moves.is_looping(raw):
                     pieces.append(AIMessageChunk("", response_metadata={"finish_reason": "length"}))
                     break
+        if again:  # sampling cannot change in mid-reply, and only a few words are lost
+            options = {**kwargs, "sampling": self.composing}
+            async with aclosing(self._astream(messages, **options)) as chunks:
+                async for chunk in chunks:
+                    yield chunk
+            return
         whole = assemble(pieces)
-        yield ChatGenerationChunk(message=_translate(whole.text, sent, whole))
+        last = _translate(ended or whole.text, sent, whole)
+        last.additional_kwargs |= {moves.ENDED_EARLY: True} if ended else {}
+        yield ChatGenerationChunk(message=last)
 
     async def _inner_stream(
         self, messages: list[BaseMessage], options: dict[str, Any]

@@ -10,7 +10,13 @@ from langchain_core.messages import BaseMessage, HumanMessage, ToolMessage
 
 from ...core.history import facts
 
+ENDED_EARLY = "ended_early"  # in the `additional_kwargs` of a reply whose document was ended for it
 _LEAST_ROUNDS, _LEAST_LOOP_CHARS, _LONGEST_ROUND = 4, 400, 600
+_STALE_LINES = 10  # more than a week's plan, which may rightly be the same as the last week's
+DOCUMENT_TOOL = "generate_pdf"
+_DOCUMENT_CALL = re.compile(rf'"tool":\s*"{DOCUMENT_TOOL}"')
+_DOCUMENT = re.compile(rf'{_DOCUMENT_CALL.pattern}.*?"content":\s*"', re.DOTALL)
+_LINE = re.compile(r"((?:[^\\\n]|\\[^n])*)(?:\\n|\n)")  # a whole line of a JSON string
 
 
 def is_looping(text: str) -> bool:
@@ -19,11 +25,36 @@ def is_looping(text: str) -> bool:
     The rounds may be numbered. A run of bare numbers is no loop: it is more likely data.
     """
     tail = re.sub(r"\d+", "0", text[-2 * _LEAST_ROUNDS * _LONGEST_ROUND :])
-    for length in range(1, _LONGEST_ROUND):
+    for length in range(1, min(len(tail), _LONGEST_ROUND)):
         rounds = max(_LEAST_ROUNDS, _LEAST_LOOP_CHARS // length)
         if tail.endswith((passage := tail[-length:]) * rounds):
             return "0" not in passage or bool(re.search(r"[^\W\d]{2}", passage))
     return False
+
+
+def is_composing(reply: str, messages: Sequence[BaseMessage]) -> bool:
+    """Whether the reply has begun a document with no result to copy from, so in its own words."""
+    return bool(_DOCUMENT_CALL.search(reply)) and not any(_results(messages))
+
+
+def ended_before_repeats(reply: str, messages: Sequence[BaseMessage]) -> str | None:
+    """The reply as a whole call, if it is writing a document that has stopped saying anything new.
+
+    A small model that misses the end of a document goes round its sections again, under new
+    numbers. It would do the same if it were asked again, so what it had written by then is kept.
+    """
+    if not (document := _DOCUMENT.search(reply)):
+        return None
+    seen, stale, end = set(), 0, document.end()
+    for line in _LINE.finditer(reply, document.end()):
+        if not (text := line[1].strip()) or text.startswith("#"):
+            continue
+        stale, end = (stale + 1, end) if text in seen else (0, line.end(1))
+        seen.add(text)
+        if stale == _STALE_LINES:
+            is_copying = any(message.text.count(text) > 1 for message in messages)
+            return None if is_copying else reply[:end] + '"}}'
+    return None
 
 
 def must_call(messages: Sequence[BaseMessage]) -> bool:

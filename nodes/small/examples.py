@@ -43,11 +43,15 @@ def _python(code: str, output: str) -> Step:
     return Step("calculate", "run_python", {"code": code}, output)
 
 
-# Its closing section shows a way to end. Without one, the model numbers sections for ever.
+# It names its sections first, and its lines are sentences. Otherwise the model lists bare words,
+# and numbers sections for ever.
 _GUIDE = (
-    "# 泡茶入门\n\n## 一、准备\n- 茶叶：绿茶、红茶或乌龙茶\n- 茶具：先用热水温壶\n\n"
-    "## 二、冲泡\n- 水温：绿茶 80 度，红茶 95 度\n- 时间：两到三分钟\n\n"
-    "## 三、保存\n- 密封，避光\n- 远离有气味的食物\n\n## 总结\n多泡几次，就能找到喜欢的味道。"
+    "# 泡茶入门\n\n本文分三个部分：准备、冲泡、保存。\n\n"
+    "## 一、准备\n- **茶叶**：从绿茶开始，再试红茶和乌龙茶。\n"
+    "- **茶具**：选盖碗，先用热水温一遍。\n- **用量**：三克茶叶配 150 毫升水。\n\n"
+    "## 二、冲泡\n- **水温**：绿茶 80 度，红茶 95 度。\n- **时间**：两到三分钟，久了会苦。\n\n"
+    "## 三、保存\n- **容器**：用密封罐，放在避光处。\n- **期限**：绿茶最好半年内喝完。\n\n"
+    "## 总结\n多泡几次，就能找到喜欢的味道。"
 )
 # Short lines, since the model loses count of the brackets in a long one.
 _TABLE = (
@@ -111,6 +115,16 @@ EXAMPLES = [
         ["rules.txt"],
         [_read("rules.txt", "No dogs.\nNo fires."), _pdf("rules.pdf", "No dogs.\n\nNo fires.")],
         "I made rules.pdf.",
+    ),
+    Example(
+        "half.py gives the wrong result. Mend it and try it.",
+        ["half.py"],
+        [
+            _read("half.py", "print(10 / 3)"),
+            _edit("half.py", "10 / 3", "10 / 2"),
+            Step("run it", "run_shell", {"command": "python half.py"}, "5.0"),
+        ],
+        "It divided by 3. Now it prints 5.0.",
     ),
     Example(
         "新建 sign.txt，内容是：小心地滑",

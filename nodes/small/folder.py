@@ -14,6 +14,7 @@ from ...safety.opening import read_checked
 from ...safety.workspace import Workspace
 from ...tools.files.documents.kinds import document_text
 
+IN_CHINESE = "请用中文。"
 MAX_FILES = 20
 _MAX_LOOKED_AT = 2000  # entries of one folder
 _MAX_HEAD_BYTES, _MAX_SHEET_BYTES = 8000, 200_000
@@ -21,10 +22,10 @@ _MAX_HEAD_BYTES, _MAX_SHEET_BYTES = 8000, 200_000
 
 def folder_note(files: list[str], task: str) -> str:
     listing = f"Files here: {'; '.join(files)}" if files else "No files here"
-    return f"[{listing}.{' 请用中文。' * _is_chinese(task)}]"
+    return f"[{listing}. {IN_CHINESE}]" if is_chinese(task) else f"[{listing}.]"
 
 
-def _is_chinese(text: str) -> bool:
+def is_chinese(text: str) -> bool:
     """By its script. Told only to use "the task's language", a small model slips into English."""
     has_kana = re.search("[\u3040-\u30ff]", text)
     words = re.findall(r"[A-Za-z][!-~]*", text)

@@ -10,9 +10,9 @@ from ...core.errors import ToolError
 from ...core.history import facts, finished_calls, kind, note, position, task_messages
 from ...core.state import State
 from ...models.prompted.format import NEED
-from ...models.prompted.moves import failed_twice
+from ...models.prompted.moves import ENDED_EARLY, failed_twice
 from ..run_context import RunContext
-from .folder import files_in, folder_note
+from .folder import IN_CHINESE, files_in, folder_note, is_chinese
 
 _TRACEBACK = "Traceback (most recent call last):\n"
 _LIBRARY_FRAME = re.compile(r'^  File "(?!<call).*\n(?:    .*\n)*', re.MULTILINE)
@@ -38,10 +38,14 @@ def first_note(state: State, run: RunContext) -> list[AnyMessage]:
 
 def plain(history: Sequence[AnyMessage]) -> list[AnyMessage]:
     """The history without what misleads a small model, or takes it minutes to read."""
-    shown = list(history)
+    shown, in_chinese = list(history), False
     for index, message in enumerate(history):
+        if message.type == "human" and not kind(message):
+            in_chinese = is_chinese(message.text)
         if isinstance(message, ToolMessage):
             text = _plain_result(message) + _AGAIN * bool(failed_twice(history[: index + 1]))
+            if in_chinese and message.status == "error":  # the error's English would carry it off
+                text += f"\n[{IN_CHINESE}]"
             shown[index] = message.model_copy(update={"content": text})
     return shown
 
@@ -56,11 +60,22 @@ def _plain_result(result: ToolMessage) -> str:
     return result.text
 
 
-def read_first(reply: AIMessage, history: Sequence[AnyMessage], run: RunContext) -> None:
+def review(reply: AIMessage, history: Sequence[AnyMessage], run: RunContext) -> None:
+    """Mend the slips in a reply that would cost most if they were refused. This reads the disk."""
+    if reply.additional_kwargs.pop(ENDED_EARLY, False):
+        run.notify("The model began to repeat itself, so the document ends before that.")
+    for call in (each for each in reply.tool_calls if each["name"] == "generate_pdf"):
+        # The whole document follows the name, and writing that again would take minutes.
+        if isinstance(name := call["args"].get("path"), str):
+            call["args"]["path"] = re.sub(r"\.(txt|md|docx?|html)$", ".pdf", name)
+    _read_first(reply, history, run)
+
+
+def _read_first(reply: AIMessage, history: Sequence[AnyMessage], run: RunContext) -> None:
     """Turn a call that needs a file which the model has never seen into a reading of that file.
 
     A refusal would leave its guess at the file in the history, and it would send that again, even
-    after reading. This reads the disk.
+    after reading.
     """
     for call in reply.tool_calls if "read_file" in run.tools else ():
         names = (call["args"].get(each) for each in _NEEDS_READING.get(call["name"], ()))

@@ -1,11 +1,19 @@
+import asyncio
 import json
 
+import httpx2
 import jsonschema
 import pytest
 from langchain_core.language_models import FakeListChatModel
+from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from langchain_openai import ChatOpenAI
 
 from amanu import Agent
+from amanu.models.prompted.chat import PromptedTools
+from amanu.models.replies import assemble
 from amanu.testing import Failure, Reply
+from amanu.tools.files.read_file import read_file
+from amanu.tools.writing.pdf.generate_pdf import generate_pdf
 
 WRITE = json.dumps(
     {"need": "a file", "tool": "write_file", "args": {"path": "a", "content": "{x}"}}
@@ -118,3 +126,27 @@ def test_a_reply_may_have_raw_line_breaks_and_its_keys_in_any_order(make_agent, 
 def test_malformed_arguments_are_reported_to_the_model(make_agent):
     agent = make_agent(WRITE.replace('"a"', "a"), answer("Sorry."), tool_calling="prompted")
     assert "not valid JSON" in agent.run("Go").calls[0].error
+
+
+@pytest.mark.parametrize("has_read", [False, True])
+def test_only_a_document_in_the_models_own_words_is_sampled_against_repeats(endpoint, has_read):
+    def pdf(content):
+        args = {"path": "a.pdf", "content": content}
+        return json.dumps({"need": "a PDF", "tool": "generate_pdf", "args": args})
+
+    async def reply():
+        async with httpx2.AsyncClient(trust_env=False) as client:
+            inner = ChatOpenAI(base_url=endpoint.url, api_key="none", http_async_client=client)
+            chat = PromptedTools(inner=inner, small=True, composing={"dry_multiplier": 2})
+            bound = chat.bind_tools([read_file.schema, generate_pdf.schema])
+            return assemble([piece async for piece in bound.astream(history)])
+
+    history = [HumanMessage("Go")]
+    if has_read:
+        read = {"id": "1", "name": "read_file", "args": {"path": "a.md"}}
+        history += [AIMessage("", tool_calls=[read]), ToolMessage("Text", tool_call_id="1")]
+    endpoint.add(pdf("first"), *[pdf("second")] * (not has_read))
+    (call,) = asyncio.run(reply()).tool_calls
+    penalties = [request.get("dry_multiplier") for request in endpoint.requests]
+    assert penalties == ([None] if has_read else [None, 2])
+    assert call["args"]["content"] == ("first" if has_read else "second")

@@ -16,8 +16,8 @@ def test_a_provider_brings_its_key_and_no_sampling_is_sent_unasked(
 ):
     endpoint.api_key = "sk-deepseek-key"
     monkeypatch.setenv("DEEPSEEK_API_KEY", "sk-deepseek-key\n")
-    assert make_agent("OK.", model="deepseek:deepseek-chat").run("Go").answer == "OK."
-    assert endpoint.requests[0]["model"] == "deepseek-chat"
+    assert make_agent("OK.", model="deepseek:deepseek-flash").run("Go").answer == "OK."
+    assert endpoint.requests[0]["model"] == "deepseek-flash"
     assert endpoint.requests[0].keys() == {"model", "messages", "tools", "stream", "stream_options"}
 
 
@@ -47,7 +47,7 @@ def test_a_proxy_in_the_environment_is_not_used_for_loopback(make_agent, endpoin
 @pytest.mark.parametrize(
     ("options", "told"),
     [
-        ({"model": "deepseek:deepseek-chat"}, "Set DEEPSEEK_API_KEY"),
+        ({"model": "deepseek:deepseek-flash"}, "Set DEEPSEEK_API_KEY"),
         ({"model": "deepsek:chat"}, "Did you mean 'deepseek'"),
         ({"model": "gpt-4o"}, "needs --base-url"),
         ({"model": "openai:"}, "Name a model"),

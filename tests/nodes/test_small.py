@@ -223,3 +223,31 @@ def test_a_file_named_as_a_pdfs_content_is_read_first(small, work):
 def test_a_reply_that_goes_round_in_circles_is_cut_short(prompted, work, text, is_cut):
     result = prompted(use("write_file", path="a.txt", content=text), DONE).run("Go")
     assert (bool(result.calls[0].error), (work / "a.txt").exists()) == (is_cut, not is_cut)
+
+
+SECTION = "".join(f"- Point {letter}\n" for letter in "abcd")
+ROUNDS = "# Plan\n\n" + "\n".join(f"## {n}\n{SECTION}" for n in ("一", "二", "三", "四", "五"))
+
+
+def test_a_document_that_starts_over_is_kept_up_to_there_and_the_person_is_told(prompted, work):
+    agent = prompted(use("generate_pdf", path="plan.txt", content=ROUNDS), DONE)
+    *events, done = agent.stream("Go")
+    assert done.calls[0].args == {"path": "plan.pdf", "content": f"# Plan\n\n## 一\n{SECTION[:-1]}"}
+    assert (work / "plan.pdf").read_bytes().startswith(b"%PDF")
+    assert any("began to repeat itself" in event.text for event in events if event.type == "notice")
+
+
+def test_a_source_that_repeats_itself_is_copied_whole(prompted, work):
+    (work / "a.md").write_text(ROUNDS, encoding="utf-8")
+    script = use("read_file", path="a.md"), use("generate_pdf", path="a.pdf", content=ROUNDS), DONE
+    assert prompted(*script).run("Go").calls[1].args["content"] == ROUNDS
+
+
+@pytest.mark.parametrize(("task", "is_told"), [("读一下那个文件", True), ("Read that file", False)])
+def test_an_error_in_english_is_followed_by_the_tasks_language(prompted, endpoint, task, is_told):
+    prompted(use("read_file", path="gone.txt"), DONE).run(task)
+    assert ("中文" in endpoint.requests[1]["messages"][-1]["content"]) is is_told
+
+
+def test_a_reply_that_begins_with_reasoning_is_no_loop(prompted):
+    assert prompted(Reply(DONE, reasoning="Let me see.")).run("Go").answer == "Done."

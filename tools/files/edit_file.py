@@ -70,7 +70,7 @@ def _replace(text: str, old: str, new: str) -> str:
     pattern = re.compile(_ANY_END.join(map(re.escape, LINE_END.split(old))))
     match = pattern.search(text)
     if not match:
-        advice = _near_miss(text, old) or "Read the file."
+        advice = _near_miss(text, old, new) or "Read the file."
         raise FixableError(
             f"`old` is not in the file. Copy it exactly, without the line numbers. {advice}"
         )
@@ -83,8 +83,10 @@ def _replace(text: str, old: str, new: str) -> str:
     return text[: match.start()] + end.join(LINE_END.split(new)) + text[match.end() :]
 
 
-def _near_miss(text: str, old: str) -> str:
-    """Points to the line that is most like the first one of `old` that the file lacks."""
+def _near_miss(text: str, old: str, new: str) -> str:
+    """Points to what the file has in place of `old`."""
+    if new.strip() and text.count(new) == 1 and new not in old:
+        return "`new` is there already. If you have mixed them up, swap `old` and `new`."
     wanted = next((line for line in split_lines(old) if line not in text), "")
     lines = [line for line in split_lines(text) if len(line) <= _MAX_COMPARED_CHARS]
     close = difflib.get_close_matches(wanted[:_MAX_COMPARED_CHARS], lines[:_MAX_COMPARED_LINES], 1)

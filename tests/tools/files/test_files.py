@@ -138,6 +138,7 @@ def test_edit_file_changes_one_place(use_tool, work, before, args, after):
         (b"aaa", {"old": "aa", "new": "z"}, "more than once"),
         (b"x", {"old": "q", "new": "z"}, "not in the file"),
         (b"size = 30\nname = a\n", {"old": "size=30", "new": "z"}, "nearest line is: size = 30"),
+        (b"in room 2", {"old": "the hall", "new": "room 2"}, "swap `old` and `new`"),
         (b"x", {"old": "", "new": "z"}, "Give either"),
         (b"x", {"after_line": 5, "new": "z"}, "no line 5"),
         ("Le café coûte 3 €".encode("cp1252"), {"old": "3", "new": "三"}, "has no '三'"),
