@@ -69,3 +69,10 @@ def suggest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     """A sentence that names the nearest known word, or nothing."""
     nearest = difflib.get_close_matches(word, list(known), n=1, cutoff=cutoff)
     return f" Did you mean {nearest[0]!r}?" if nearest else ""
+
+
+def is_chinese(text: str) -> bool:
+    """Whether it has more Chinese characters than Latin words, and no Japanese kana."""
+    has_kana = re.search("[\u3040-\u30ff]", text)
+    words = re.findall(r"[A-Za-z][!-~]*", text)
+    return not has_kana and len(re.findall("[\u4e00-\u9fff]", text)) > len(words)

@@ -2,8 +2,12 @@
 
 import ipaddress
 import re
+import runpy
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
@@ -15,7 +19,7 @@ if TYPE_CHECKING:
     from genai_prices.data_snapshot import DataSnapshot
     from genai_prices.types import ModelInfo, Provider
 
-# genai-prices does not say which models see, and a LangChain profile comes only with its model.
+# For the models that LangChain has no profile of. genai-prices does not say which models see.
 _SEEING = re.compile(
     r"gpt-(4o|4\.1|[5-9])|claude|gemini|vision|llava|pixtral|[-\d]vl\b|glm-[\d.]+v"
     r"|deepseek-(v4\.1-)?flash|kimi-k(2\.[5-9]|[3-9])|qwen3\.8-(max|flash)|qwen3\.[5-9]-plus",
@@ -108,7 +112,22 @@ def listed_window(who: Identity) -> int | None:
 
 
 def is_known_to_see(who: Identity) -> bool:
-    return who.provider != "local" and bool(_SEEING.search(f"{who.provider}:{who.name}"))
+    if who.provider == "local":
+        return False
+    profile = _profiles().get(who.name.lower().rpartition("/")[2], {})
+    return profile.get("image_inputs", bool(_SEEING.search(f"{who.provider}:{who.name}")))
+
+
+@cache
+def _profiles() -> dict[str, dict[str, Any]]:
+    """LangChain's, by model. They are read from its files, since an import would take seconds."""
+    profiles = {}
+    for spec in map(find_spec, ("langchain_openai", "langchain_anthropic")):
+        if spec and spec.origin:
+            with suppress(OSError, KeyError):  # if they move, a test says so
+                file = Path(spec.origin).parent / "data" / "_profiles.py"
+                profiles |= runpy.run_path(str(file))["_PROFILES"]
+    return profiles
 
 
 def _provider(*, id: str = "", url: str = "", maker_of: str = "") -> "Provider | None":

@@ -57,7 +57,9 @@ class PromptedTools(BaseChatModel):
             if "sampling" in options:
                 functions = [each for each in functions if each["name"] == moves.DOCUMENT_TOOL]
                 choice = "required"
-            schema = {"name": "reply", "schema": reply_schema(functions, choice)}
+            in_chinese = self.small and moves.reports_in_chinese(messages)
+            shape = reply_schema(functions, choice, in_chinese=in_chinese)
+            schema = {"name": "reply", "schema": shape}
             # In `extra_body`, so that the SDK passes it on and leaves the parsing to us.
             request["extra_body"] = {
                 **options.get("sampling", {}),

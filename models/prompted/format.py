@@ -22,6 +22,8 @@ _ANSWER_ONLY = f'Reply with one JSON object: {{"{NEED}": "nothing", "{ANSWER}": 
 _MAX_NEED = 120
 # Having written that it needs "nothing", a model that must call a tool picks one at random.
 _SOMETHING = rf'^[^nN"\\][^"\\]{{0,{_MAX_NEED - 1}}}$'
+# llama.cpp matches a pattern against the JSON itself, so this one has to allow for escapes.
+_BEGINS_IN_CHINESE = '^[\u4e00-\u9fff]([^"\\\\]|\\\\["\\\\nt])*$'
 
 
 def as_sent(messages: Sequence[BaseMessage], tools: Sequence[Function]) -> list[dict[str, str]]:
@@ -75,7 +77,9 @@ def _describe(function: Function) -> str:
     return f"- {function['name']}({', '.join(arguments)}): {summary}{definitions}"
 
 
-def reply_schema(functions: list[Function], tool_choice: str | None) -> dict[str, Any]:
+def reply_schema(
+    functions: list[Function], tool_choice: str | None, *, in_chinese: bool = False
+) -> dict[str, Any]:
     """The JSON schema of a reply, with a branch for each tool and one for the answer."""
     branches, definitions = [], {}
     for function in functions if tool_choice != "none" else ():
@@ -84,7 +88,8 @@ def reply_schema(functions: list[Function], tool_choice: str | None) -> dict[str
         args.setdefault("additionalProperties", False)
         branches.append(_branch(tool={"const": function["name"]}, args=args))
     if tool_choice not in ("required", "any") or not branches:
-        branches.append(_branch(**{ANSWER: {"type": "string"}}))
+        text = {"type": "string", **({"pattern": _BEGINS_IN_CHINESE} if in_chinese else {})}
+        branches.append(_branch(**{ANSWER: text}))
     else:
         for branch in branches:
             branch["properties"][NEED] = {"type": "string", "pattern": _SOMETHING}

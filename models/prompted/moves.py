@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 
 from langchain_core.messages import BaseMessage, HumanMessage, ToolMessage
 
-from ...core.history import facts
+from ...core.history import facts, kind
+from ...core.text import is_chinese
 
 ENDED_EARLY = "ended_early"  # in the `additional_kwargs` of a reply whose document was ended for it
 _LEAST_ROUNDS, _LEAST_LOOP_CHARS, _LONGEST_ROUND = 4, 400, 600
@@ -61,6 +62,12 @@ def must_call(messages: Sequence[BaseMessage]) -> bool:
     """After its first crash or malformed call, it would report the work as done."""
     slips = [result for result in _results(messages) if facts(result).get("fixable")]
     return len(slips) == 1 and slips[0] is messages[-1] and not facts(slips[0]).get("silent")
+
+
+def reports_in_chinese(messages: Sequence[BaseMessage]) -> bool:
+    """Whether a Chinese task has had results. They are in English, and it would go on in that."""
+    tasks = (m for m in reversed(messages) if isinstance(m, HumanMessage) and not kind(m))
+    return any(_results(messages)) and is_chinese(next((task.text for task in tasks), ""))
 
 
 def failed_twice(messages: Sequence[BaseMessage]) -> str | None:

@@ -77,15 +77,6 @@ EXAMPLES = [
         "I saved your phone number in contact.txt.",
     ),
     Example(
-        "Who wrote https://blog.test/post? Note it in author.txt.",
-        [],
-        [
-            Step("read the page", "scrape", {"url": "https://blog.test/post"}, "# Moss\nBy Li Na"),
-            _write("author.txt", "Li Na"),
-        ],
-        "Li Na wrote it. I noted that in author.txt.",
-    ),
-    Example(
         "How far did Bo drive?",
         ["trips.csv (columns: day,driver,km)"],
         [_python(_TABLE, "412.0")],
@@ -122,7 +113,7 @@ EXAMPLES = [
         [
             _read("half.py", "print(10 / 3)"),
             _edit("half.py", "10 / 3", "10 / 2"),
-            Step("run it", "run_shell", {"command": "python half.py"}, "5.0"),
+            Step("run it", "run_shell", {"command": "python3 half.py"}, "5.0"),
         ],
         "It divided by 3. Now it prints 5.0.",
     ),
@@ -143,6 +134,12 @@ EXAMPLES = [
         ["home/a.md", "home/b.md"],
         [Step("search", "list_files", {"contains": "boiler"}, "home/b.md:4: boiler due in May")],
         "In home/b.md.",
+    ),
+    Example(
+        "Who wrote https://blog.test/post?",
+        [],
+        [Step("read the page", "scrape", {"url": "https://blog.test/post"}, "# Moss\nBy Li Na")],
+        "Li Na wrote it.",
     ),
     Example(
         "Work out the rise in rent.txt, and save it as rise.txt.",

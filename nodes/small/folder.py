@@ -1,7 +1,6 @@
 """The note beside a small model's task. Without it, the model guesses at names and columns."""
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -9,12 +8,11 @@ from pathlib import Path
 
 from ...core.encoding import NotTextError, decode
 from ...core.errors import ToolError
-from ...core.text import encodable, one_line
+from ...core.text import encodable, is_chinese, one_line
 from ...safety.opening import read_checked
 from ...safety.workspace import Workspace
 from ...tools.files.documents.kinds import document_text
 
-IN_CHINESE = "请用中文。"
 MAX_FILES = 20
 _MAX_LOOKED_AT = 2000  # entries of one folder
 _MAX_HEAD_BYTES, _MAX_SHEET_BYTES = 8000, 200_000
@@ -22,14 +20,8 @@ _MAX_HEAD_BYTES, _MAX_SHEET_BYTES = 8000, 200_000
 
 def folder_note(files: list[str], task: str) -> str:
     listing = f"Files here: {'; '.join(files)}" if files else "No files here"
-    return f"[{listing}. {IN_CHINESE}]" if is_chinese(task) else f"[{listing}.]"
-
-
-def is_chinese(text: str) -> bool:
-    """By its script. Told only to use "the task's language", a small model slips into English."""
-    has_kana = re.search("[\u3040-\u30ff]", text)
-    words = re.findall(r"[A-Za-z][!-~]*", text)
-    return not has_kana and len(re.findall("[\u4e00-\u9fff]", text)) > len(words)
+    # Told only to use "the task's language", a small model slips into English.
+    return f"[{listing}. 请用中文。]" if is_chinese(task) else f"[{listing}.]"
 
 
 def files_in(workspace: Workspace) -> list[str]:

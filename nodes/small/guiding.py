@@ -12,7 +12,7 @@ from ...core.state import State
 from ...models.prompted.format import NEED
 from ...models.prompted.moves import ENDED_EARLY, failed_twice
 from ..run_context import RunContext
-from .folder import IN_CHINESE, files_in, folder_note, is_chinese
+from .folder import files_in, folder_note
 
 _TRACEBACK = "Traceback (most recent call last):\n"
 _LIBRARY_FRAME = re.compile(r'^  File "(?!<call).*\n(?:    .*\n)*', re.MULTILINE)
@@ -38,14 +38,10 @@ def first_note(state: State, run: RunContext) -> list[AnyMessage]:
 
 def plain(history: Sequence[AnyMessage]) -> list[AnyMessage]:
     """The history without what misleads a small model, or takes it minutes to read."""
-    shown, in_chinese = list(history), False
+    shown = list(history)
     for index, message in enumerate(history):
-        if message.type == "human" and not kind(message):
-            in_chinese = is_chinese(message.text)
         if isinstance(message, ToolMessage):
             text = _plain_result(message) + _AGAIN * bool(failed_twice(history[: index + 1]))
-            if in_chinese and message.status == "error":  # the error's English would carry it off
-                text += f"\n[{IN_CHINESE}]"
             shown[index] = message.model_copy(update={"content": text})
     return shown
 

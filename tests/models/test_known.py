@@ -46,6 +46,7 @@ def test_the_setting_and_a_profile_come_before_the_list_and_a_guess_last(make_ag
 @pytest.mark.parametrize(
     ("model", "settings", "sees"),
     [
+        ("openai:gpt-daybreak-blue-latest", {}, True),  # only LangChain's profile knows this
         ("ollama:llava", {}, True),
         ("gemini:gemma-4-31b-it", {}, True),
         ("Qwen2.5-VL", {}, True),

@@ -3,6 +3,7 @@
 import json
 from itertools import pairwise
 
+import jsonschema
 import openpyxl
 import pytest
 
@@ -243,10 +244,15 @@ def test_a_source_that_repeats_itself_is_copied_whole(prompted, work):
     assert prompted(*script).run("Go").calls[1].args["content"] == ROUNDS
 
 
-@pytest.mark.parametrize(("task", "is_told"), [("读一下那个文件", True), ("Read that file", False)])
-def test_an_error_in_english_is_followed_by_the_tasks_language(prompted, endpoint, task, is_told):
-    prompted(use("read_file", path="gone.txt"), DONE).run(task)
-    assert ("中文" in endpoint.requests[1]["messages"][-1]["content"]) is is_told
+@pytest.mark.parametrize(("task", "may"), [("看看有哪些文件", False), ("List the files", True)])
+def test_the_report_on_a_chinese_task_cannot_begin_in_english(prompted, endpoint, task, may):
+    prompted(use("list_files"), DONE).run(task)
+    first, last = (
+        jsonschema.Draft202012Validator(request["response_format"]["json_schema"]["schema"])
+        for request in endpoint.requests
+    )
+    assert (first.is_valid(json.loads(DONE)), last.is_valid(json.loads(DONE))) == (True, may)
+    assert last.is_valid({"need": "nothing", "answer": "没有 a.txt。\n目录是空的。"})
 
 
 def test_a_reply_that_begins_with_reasoning_is_no_loop(prompted):
