@@ -19,7 +19,7 @@ from amanu.core.results import Call
 from amanu.core.settings import Settings
 from amanu.nodes.stuck.repetition import find_stuck
 
-REAL = Path(__file__).with_name("trajectories") / "smollm2.jsonl"
+REAL = Path(__file__).with_name("trajectories") / "smollm3.jsonl"
 
 
 class Verdict(NamedTuple):

@@ -10,4 +10,4 @@ class Price(Table):
 
     input: float = Field(ge=0)
     output: float = Field(ge=0)
-    cached: float | None = Field(None, ge=0)  # input that a cache served; None: as other input
+    cached: float | None = Field(default=None, ge=0)  # input from a cache; None: as other input

@@ -124,7 +124,7 @@ class Sources:
         merged = _override(self._still_valid(stored, given), given)
         keys, dropped, first = dict(self.provider_keys), (), merged.get("model")
         if (model := self.switched.get("model", first)) != first:
-            dropped = OF_A_MODEL + (OF_A_PROVIDER if self._moves(first, model) else ())
+            dropped = OF_A_MODEL + (OF_A_PROVIDER if self._moves(first, str(model)) else ())
             keys["api_key"] = merged.get("api_key") or ""  # it is still hidden wherever it shows
         merged = _without(merged, dropped) | self.switched
         # A default in its place would send the conversation somewhere else, or in another form.

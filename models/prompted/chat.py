@@ -100,8 +100,8 @@ class PromptedTools(BaseChatModel):
                     pieces.append(AIMessageChunk("", response_metadata={"finish_reason": "length"}))
                     break
         if again:  # sampling cannot change in mid-reply, and only a few words are lost
-            options = {**kwargs, "sampling": self.composing}
-            async with aclosing(self._astream(messages, **options)) as chunks:
+            restarted: Any = self._astream(messages, sampling=self.composing, **kwargs)
+            async with aclosing(restarted) as chunks:
                 async for chunk in chunks:
                     yield chunk
             return

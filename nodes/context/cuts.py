@@ -26,7 +26,7 @@ _DENSE = re.compile(r"[0-9!-/:-@\[-`{-~]|(?<=[0-9])[A-Za-z]|(?<=[a-z])[A-Z]")
 class _Forecast(NamedTuple):
     """What the server's count of a request should be, in its tokens."""
 
-    count: float
+    tokens: float
     noise: float  # how far off that is for ordinary text
     dense: float  # how much more figures and symbols may add
 
@@ -47,10 +47,10 @@ def is_in_doubt(window: Window, draft: Draft, now: Measure) -> bool:
     if not now.counted:  # nothing can settle it, so the estimate decides
         return window.drops and draft.tokens > window.size
     due = _Forecast.of(draft, last)
-    shortfall = due.count - now.counted
+    shortfall = due.tokens - now.counted
     edge = server.window or _power_of_two(max(now.counted, last.counted, _DEFAULT))
     if window.drops:
-        may_be_over = due.count + due.dense + 2 * due.noise + 50 > edge
+        may_be_over = due.tokens + due.dense + 2 * due.noise + 50 > edge
         if server.window or (may_be_over and abs(shortfall) > due.noise / 2 + 10):
             return may_be_over
     elif not _is_worth_checking(draft, due, now, last):
@@ -70,7 +70,7 @@ def is_in_doubt(window: Window, draft: Draft, now: Measure) -> bool:
 
 def _is_worth_checking(draft: Draft, due: _Forecast, now: Measure, last: Measure) -> bool:
     """For a server that is not known to cut. It may be a gateway, where a request costs money."""
-    could_fill = min(due.count, draft.tokens * 1.5) + due.dense + due.noise > _DEFAULT
+    could_fill = min(due.tokens, draft.tokens * 1.5) + due.dense + due.noise > _DEFAULT
     # A cut never takes the prompt and tools, and hardly leaves the very same count as before.
     is_real = now.counted >= draft.frame_tokens * 0.6 and last.counted <= last.estimate * 4
     return (

@@ -112,9 +112,9 @@ def test_verbose_logs_requests_replies_and_calls_cut_short(amanu, endpoint, monk
 
 def test_tools_lists_what_is_offered_and_why_the_rest_is_off(amanu):
     assert "off:" not in amanu("tools").stdout.partition("edit_file")[2].splitlines()[0]
-    reasons = {t["name"]: t["off"] for t in amanu.events("tools", "--tool-calling", "prompted")}
+    reasons = {t["name"]: t["off"] for t in amanu.events("tools", "--small")}
     assert reasons["write_file"] is None
-    assert "few tools" in reasons["edit_file"]
+    assert "few tools" in reasons["plan"]
 
 
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])

@@ -4,8 +4,7 @@ import signal
 import stat
 import threading
 
-from amanu.testing import Failure, Reply, call, replies
-from amanu.testing import endpoint as endpoint_module
+from amanu.testing import Failure, Reply, call
 
 ASK = call("ask_human", inquire="哪种颜色?", options=["红色", "蓝色"])
 HANG = call("run_shell", command="echo $$ > pid.tmp; mv pid.tmp pid; exec sleep 600")
@@ -123,15 +122,16 @@ def test_a_chat(terminal, endpoint, work, home, wait_for, is_gone):
 
 
 def test_a_run_streams_an_answer_longer_than_the_screen_once(terminal, endpoint, work, monkeypatch):
-    go_on = threading.Semaphore(0)
+    go_on, path = threading.Semaphore(0), "/v1/chat/completions"
+    chat = endpoint._apis[path]
 
     def pausing(*args):
-        for chunk in replies.chunks(*args):
+        for chunk in chat.events(*args):
             yield chunk
             if "¶" in str(chunk):
                 go_on.acquire(timeout=90)
 
-    monkeypatch.setattr(endpoint_module, "chunks", pausing)
+    monkeypatch.setitem(endpoint._apis, path, chat._replace(events=pausing))
     items = [f"- 第{number}项。" for number in range(60)]
     answer = "\n".join(["Intro.\n", *items[:40], "- ¶", *items[40:], "\n" + "很长的句子，" * 20])
     endpoint.add(

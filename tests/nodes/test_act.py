@@ -182,12 +182,11 @@ def test_a_generator_that_raises_and_a_subtask_that_exits_are_tool_errors(make_a
     )
 
 
-def test_a_tool_that_a_prompted_model_was_not_offered_does_not_run(make_agent, work):
-    (work / "a").write_text("old")
-    edit = '{"need": "", "tool": "edit_file", "args": {"path": "a", "old": "old", "new": "new"}}'
-    result = make_agent(edit, "Done.", tool_calling="prompted", mode="trust").run("Go")
-    assert "no tool named 'edit_file'" in result.calls[0].error
-    assert (work / "a").read_text() == "old"
+def test_a_tool_that_a_small_model_was_not_offered_does_not_run(make_agent):
+    end = '{"need": "", "tool": "terminate", "args": {"answer": "Ended."}}'
+    result = make_agent(end, "Done.", tool_calling="prompted", small=True).run("Go")
+    assert "no tool named 'terminate'" in result.calls[0].error
+    assert result.answer == "Done."
 
 
 def test_a_tool_that_was_not_offered_does_not_run_in_a_process_that_offers_it(make_agent, work):
