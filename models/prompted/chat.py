@@ -16,7 +16,7 @@ from langchain_core.utils.function_calling import convert_to_openai_function
 from ..failures.report import read
 from ..replies import assemble, new_call_id
 from . import moves
-from .format import ANSWER, NEED, as_sent, reply_schema
+from .format import ANSWER, NEED, as_sent, reply_schema, titled
 
 # The inner model's raw JSON is not for callbacks or message streams: they get the wrapper's reply.
 _QUIET: RunnableConfig = {"callbacks": []}
@@ -49,13 +49,11 @@ class PromptedTools(BaseChatModel):
         request: dict[str, Any] = {"input": as_sent(messages, functions), "config": _QUIET}
         if self.constrained:
             if self.small:
-                functions = [
-                    each for each in functions if each["name"] != moves.failed_twice(messages)
-                ]
+                functions = [f for f in functions if f["name"] != moves.failed_twice(messages)]
             if self.small and choice in (None, "auto") and moves.must_call(messages):
                 choice = "required"
             if "sampling" in options:
-                functions = [each for each in functions if each["name"] == moves.DOCUMENT_TOOL]
+                functions = [titled(f) for f in functions if f["name"] == moves.DOCUMENT_TOOL]
                 choice = "required"
             in_chinese = self.small and moves.reports_in_chinese(messages)
             shape = reply_schema(functions, choice, in_chinese=in_chinese)
@@ -97,10 +95,11 @@ class PromptedTools(BaseChatModel):
                 if self.small and (ended := moves.ended_before_repeats(raw, messages)):
                     break
                 if self.small and moves.is_looping(raw):
-                    pieces.append(AIMessageChunk("", response_metadata={"finish_reason": "length"}))
+                    cut_off = {"finish_reason": "length"}
+                    pieces.append(AIMessageChunk(content="", response_metadata=cut_off))
                     break
         if again:  # sampling cannot change in mid-reply, and only a few words are lost
-            restarted: Any = self._astream(messages, sampling=self.composing, **kwargs)
+            restarted = self._astream(messages, sampling=self.composing, **kwargs)
             async with aclosing(restarted) as chunks:
                 async for chunk in chunks:
                     yield chunk

@@ -22,8 +22,9 @@ _ANSWER_ONLY = f'Reply with one JSON object: {{"{NEED}": "nothing", "{ANSWER}": 
 _MAX_NEED = 120
 # Having written that it needs "nothing", a model that must call a tool picks one at random.
 _SOMETHING = rf'^[^nN"\\][^"\\]{{0,{_MAX_NEED - 1}}}$'
-# llama.cpp matches a pattern against the JSON itself, so this one has to allow for escapes.
-_BEGINS_IN_CHINESE = '^[\u4e00-\u9fff]([^"\\\\]|\\\\["\\\\nt])*$'
+# llama.cpp matches a pattern against the JSON itself, so this has to allow for escapes.
+_REST = r'([^"\\]|\\["\\nt])*$'
+_BEGINS_IN_CHINESE = f"^[\u4e00-\u9fff]{_REST}"
 
 
 def as_sent(messages: Sequence[BaseMessage], tools: Sequence[Function]) -> list[dict[str, str]]:
@@ -94,6 +95,14 @@ def reply_schema(
         for branch in branches:
             branch["properties"][NEED] = {"type": "string", "pattern": _SOMETHING}
     return {"anyOf": branches, **({"$defs": definitions} if definitions else {})}
+
+
+def titled(function: Function) -> Function:
+    """The tool, with a `content` that must begin with a title. Without one it is often a stub."""
+    parameters = function["parameters"]
+    content = {"type": "string", "pattern": f"^# {_REST}"}
+    properties = {**parameters["properties"], "content": content}
+    return {**function, "parameters": {**parameters, "properties": properties}}
 
 
 def _branch(**fields: Any) -> dict[str, Any]:

@@ -17,16 +17,12 @@ from .folder import files_in, folder_note
 _TRACEBACK = "Traceback (most recent call last):\n"
 _LIBRARY_FRAME = re.compile(r'^  File "(?!<call).*\n(?:    .*\n)*', re.MULTILINE)
 _LINE_NUMBER = re.compile(r"^\d+\| ", re.MULTILINE)
-_SCHEME = re.compile(r"^https?://")
 _AGAIN = "\n[That has failed twice. Use another tool, or say what is in the way.]"
-# The arguments that may name such a file. The model also gives a file's name as a PDF's
-# content, and takes one for a site.
+# The arguments that may name such a file. Asked to convert one, it gives the name as the content.
 _NEEDS_READING = {
     "write_file": ["path"],
     "edit_file": ["path"],
     "generate_pdf": ["path", "content"],
-    "scrape": ["url"],
-    "download": ["url"],
 }
 
 
@@ -78,8 +74,7 @@ def _read_first(reply: AIMessage, history: Sequence[AnyMessage], run: RunContext
     after reading.
     """
     for call in reply.tool_calls if "read_file" in run.tools else ():
-        given = (call["args"].get(each) for each in _NEEDS_READING.get(call["name"], ()))
-        names = (_SCHEME.sub("", each) for each in given if isinstance(each, str))
+        names = (call["args"].get(each) for each in _NEEDS_READING.get(call["name"], ()))
         if name := next((each for each in names if _is_unseen(each, history, run)), None):
             run.notify(f"The model has not read {name}, so it reads that first.")
             if NEED in reply.additional_kwargs:
@@ -87,10 +82,10 @@ def _read_first(reply: AIMessage, history: Sequence[AnyMessage], run: RunContext
             call["name"], call["args"] = "read_file", {"path": name}
 
 
-def _is_unseen(name: str, history: Sequence[AnyMessage], run: RunContext) -> bool:
+def _is_unseen(name: object, history: Sequence[AnyMessage], run: RunContext) -> bool:
     try:
-        path = run.workspace.resolve(name)
-        if not path.is_file() or not path.stat().st_size:
+        path = run.workspace.resolve(name) if isinstance(name, str) else None
+        if not path or not path.is_file() or not path.stat().st_size:
             return False
     except (ToolError, OSError, ValueError):
         return False  # the call itself will say what is wrong with its path

@@ -150,3 +150,6 @@ def test_only_a_document_in_the_models_own_words_is_sampled_against_repeats(endp
     penalties = [request.get("dry_multiplier") for request in endpoint.requests]
     assert penalties == ([None] if has_read else [None, 2])
     assert call["args"]["content"] == ("first" if has_read else "second")
+    schema = endpoint.requests[-1]["response_format"]["json_schema"]["schema"]
+    allows = jsonschema.Draft202012Validator(schema).is_valid
+    assert [allows(json.loads(pdf(text))) for text in ("# A\n\nb", "b")] == [True, has_read]

@@ -226,12 +226,6 @@ def test_a_reply_that_goes_round_in_circles_is_cut_short(prompted, work, text, i
     assert (bool(result.calls[0].error), (work / "a.txt").exists()) == (is_cut, not is_cut)
 
 
-def test_a_file_that_is_taken_for_a_site_is_read(small, work):
-    (work / "localhost").write_text("mine\n")
-    agent = small(call("download", url="https://localhost", path="copy"), "Done.")
-    assert [(c.name, c.output) for c in agent.run("Go").calls] == [("read_file", "1| mine")]
-
-
 SECTION = "".join(f"- Point {letter}\n" for letter in "abcd")
 ROUNDS = "# Plan\n\n" + "\n".join(f"## {n}\n{SECTION}" for n in ("一", "二", "三", "四", "五"))
 
