@@ -1,6 +1,7 @@
 """The note beside a small model's task. Without it, the model guesses at names and columns."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -15,6 +16,8 @@ from ...tools.files.documents.kinds import document_text
 
 MAX_FILES = 20
 _MAX_LOOKED_AT = 2000  # entries of one folder
+_HEADER_WITHIN = 10  # lines
+_CELL = re.compile(r'"[^"]*"|\w[^,;\t|]*')
 _MAX_HEAD_BYTES, _MAX_SHEET_BYTES = 8000, 200_000
 
 
@@ -51,9 +54,15 @@ def _describe(path: Path, workspace: Workspace) -> str:
     if path.is_dir():
         return f"{name}/"
     with suppress(OSError, ToolError, NotTextError):
-        if columns := next(_rows(path), ""):
+        if columns := _header(list(islice(_rows(path), _HEADER_WITHIN))):
             return f"{name} (columns: {one_line(columns, 200)})"
     return name
+
+
+def _header(rows: list[str]) -> str:
+    """The first row that is mostly filled. A title or a note above the table is not."""
+    widths = [len(_CELL.findall(row)) for row in rows]
+    return next((row for row, n in zip(rows, widths, strict=True) if 2 * n > max(widths)), "")
 
 
 def _rows(path: Path) -> Iterator[str]:

@@ -74,6 +74,13 @@ def test_the_task_is_followed_by_the_files_names_and_the_tables_columns(
     )
 
 
+@pytest.mark.parametrize("above", ["", "Staff report,\n\n", "# Exported: 2015-03-07\n", "sep=,\n"])
+def test_lines_above_a_table_are_not_taken_for_its_columns(small, endpoint, work, above):
+    (work / "a.csv").write_text(f'{above}name,note\nAl,"a, b, c, d, e"\n')
+    small("Hi.").run("Go")
+    assert "a.csv (columns: name,note)" in endpoint.requests[0]["messages"][-1]["content"]
+
+
 def test_a_crowded_folder_is_listed_only_in_part(small, endpoint, work):
     for number in range(300):
         (work / f"{number}.txt").touch()
