@@ -1,4 +1,4 @@
-// The look of a document. It draws the nodes in document.json; see nodes.py.
+// The look of a document. It draws the nodes in document.json; see markdown/nodes.py.
 #let data = json("document.json")
 
 #let ink = rgb("#1f2933")
@@ -124,9 +124,10 @@
 }
 
 #let picture(node) = layout(room => {
-  let natural = measure(image(node.file, width: 100pt))
+  let file = if node.svg == "" { node.file } else { node.svg }
+  let natural = measure(image(file, width: 100pt))
   let width = calc.min(node.points * 1pt, room.width * node.share, 200mm * (100pt / natural.height))
-  image(node.file, width: width, alt: node.alt)
+  image(file, width: width, alt: node.alt)
 })
 
 #let cell(node, body) = table.cell(

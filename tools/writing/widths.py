@@ -1,17 +1,11 @@
-"""Tables: a place for each cell, and column widths that fit the page."""
+"""Column widths that fit the page."""
 
 import re
 import unicodedata
-from collections.abc import Callable
 from typing import Any
 
-from lxml.html import HtmlElement
+from .markdown.nodes import Node, plain
 
-from ....core.errors import ToolError
-from .nodes import Node, node, plain
-
-MAX_COLUMNS = 30
-MAX_CELLS = 20_000
 _PAGE_POINTS = 470  # between the margins that document.typ sets
 _LARGEST_TYPE, _SMALLEST_TYPE = 9.5, 6
 _UNSPLIT_LINES = 12
@@ -23,56 +17,7 @@ _IMAGE = 20
 _SHORT_CELL = 5  # reads badly when wrapped
 
 
-def number(text: str | None, default: int, least: int, most: int) -> int:
-    given = int(text) if text and re.fullmatch(r"[0-9]{1,10}", text) else default
-    return max(least, min(given, most))
-
-
-def table(element: HtmlElement, read: Callable[[HtmlElement], list[Node]]) -> list[Node]:
-    """Takes the cells out of `element`, which is left with whatever stood between them."""
-    rows = [row.xpath("td|th") for row in element.xpath("tr|*/tr")]
-    rows = [row for row in rows if row]
-    cells = _placed(rows, read)
-    if not cells:
-        return []
-    for cell in (cell for row in rows for cell in row):
-        cell.clear(keep_tail=True)
-    headed = next((y for y, row in enumerate(rows) if any(c.tag != "th" for c in row)), 1)
-    # A header is repeated on each page, so it must be small and no cell may reach out of it.
-    head = [cell for cell in cells if cell["y"] < headed]
-    repeats = headed <= 3 and all(
-        cell["y"] + cell["rows"] <= headed and len(plain(cell["body"])) < 200 for cell in head
-    )
-    return [node("table", [*cells], header=len(head) if repeats else 0, **_fitted(cells))]
-
-
-def _placed(
-    rows: list[list[HtmlElement]], read: Callable[[HtmlElement], list[Node]]
-) -> list[dict[str, Any]]:
-    cells: list[dict[str, Any]] = []
-    taken: set[tuple[int, int]] = set()
-    for y, row in enumerate(rows):
-        x = 0
-        for cell in row:
-            wide = number(cell.get("colspan"), 1, 1, MAX_COLUMNS)
-            tall = number(cell.get("rowspan"), 1, 1, len(rows) - y)
-            while any((x + step, y) in taken for step in range(wide)):
-                x += 1
-            taken.update((x + across, y + down) for across in range(wide) for down in range(tall))
-            if x + wide > MAX_COLUMNS or len(taken) > MAX_CELLS:
-                raise ToolError(
-                    f"A table is over the limit of {MAX_COLUMNS} columns or {MAX_CELLS:,} cells. "
-                    "Split it, or save it as a CSV file."
-                )
-            side = re.search(r"text-align\s*:\s*(\w+)", cell.get("style", ""))
-            place = {"x": x, "y": y, "columns": wide, "rows": tall}
-            align = side[1] if side else cell.get("align", "")
-            cells.append(node("cell", read(cell), align=align, head=cell.tag == "th", **place))
-            x += wide
-    return cells
-
-
-def _fitted(cells: list[dict[str, Any]]) -> dict[str, Any]:
+def fitted(cells: list[dict[str, Any]]) -> dict[str, Any]:
     """As browsers do it: each column gets its longest word, and the rest goes by need."""
     count = max(cell["x"] + cell["columns"] for cell in cells)
     least, most = [1 + _PADDING] * count, [1 + _PADDING] * count

@@ -10,7 +10,7 @@ from lxml.html import HtmlElement
 from ....core.errors import ToolError
 from .nodes import Node, node, plain
 from .pictures import Pictures
-from .tables import number, table
+from .tables import PAGE_LIMITS, SHEET_LIMITS, number, table
 
 MAX_DEPTH = 10  # of lists, quotes and tables; Typst's own limit on nested layout is not far above
 _MAX_ELEMENT_DEPTH = 100
@@ -38,7 +38,8 @@ _SPACE = re.compile(r"[ \t\n]+")
 
 
 class Reader:
-    def __init__(self, root: HtmlElement, pictures: Pictures) -> None:
+    def __init__(self, root: HtmlElement, pictures: Pictures, *, workbook: bool) -> None:
+        self._limits = SHEET_LIMITS if workbook else PAGE_LIMITS
         self._root = root
         self._pictures = pictures
         self._anchors: dict[str, HtmlElement] = {}
@@ -81,7 +82,7 @@ class Reader:
         if tag == "pre":
             return [_listing(element)]
         if tag == "table":
-            grid = table(element, lambda cell: self._blocks(cell, depth + 2))
+            grid = table(element, lambda cell: self._blocks(cell, depth + 2), self._limits)
             # As in a browser, the caption and anything outside the cells come first.
             return self._blocks(element, depth + 1) + grid
         if tag == "hr":
@@ -98,7 +99,7 @@ class Reader:
 
     def _list(self, element: HtmlElement, depth: int) -> list[Node]:
         items: list[Node] = []
-        count = number(element.get("start"), 1, 0, 10**9)
+        start = count = number(element.get("start"), 1, 0, 10**9)
         for child in _contents(element):
             if isinstance(child, str) or child.tag != "li":
                 # Browsers show a list or text that stands between the items.
@@ -113,7 +114,7 @@ class Reader:
                 marker = "done" if "checked" in box.attrib else "todo"
             items.append(node("item", self._blocks(child, depth + 1), marker=marker))
             count += 1
-        return [node("list", items)] if items else []
+        return [node("list", items, ordered=element.tag == "ol", start=start)] if items else []
 
     def _inside(self, element: HtmlElement, styles: int) -> list[Node]:
         return [n for each in _contents(element) for n in self._inline(each, styles)]

@@ -3,6 +3,7 @@
 import re
 import textwrap
 from html import escape
+from itertools import pairwise
 
 import lxml.html
 from lxml.html import HtmlElement, defs
@@ -24,7 +25,7 @@ _FENCED = re.compile(r"(?s)\A```(?:markdown|md)\n(.*)\n```\s*\Z")
 _BAR = re.compile(r"(?<!\\)\|")
 
 
-def parse(content: str) -> HtmlElement:
+def html_tree(content: str) -> HtmlElement:
     # Small models wrap the whole document in a code fence.
     content = _FENCED.sub(r"\1", textwrap.dedent(content).strip("\n"))
     if _is_html(content.strip()):
@@ -89,6 +90,7 @@ def _markdown() -> MarkdownIt:
     parser.block.ruler.at("reference", _reference)
     parser.block.ruler.at("html_block", _html, {"alt": ["paragraph", "reference", "blockquote"]})
     parser.core.ruler.push("false_tags", _false_tags)
+    parser.core.ruler.push("cell_sources", _cell_sources)
     return parser
 
 
@@ -107,6 +109,13 @@ def _reference(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """A footnote, or `[1]: 参考资料`, would vanish as the definition of a link."""
     is_link = re.match(r"\[[^^][^\]]*\]:\s*<?(\w+:|#|[!-~]+\.\w)", _line(state, start), re.ASCII)
     return bool(is_link) and reference(state, start, end, silent)
+
+
+def _cell_sources(state: StateCore) -> None:
+    """A workbook needs `=A1*B1*C1` as it was typed."""
+    for cell, inside in pairwise(state.tokens):
+        if cell.type in ("th_open", "td_open"):
+            cell.attrSet("data-source", inside.content)
 
 
 def _false_tags(state: StateCore) -> None:
