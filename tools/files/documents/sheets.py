@@ -2,17 +2,25 @@
 
 import datetime
 import io
+import zipfile
 from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
-from .cells import Place, Survey, check_size, column_name
+from .cells import Place, Survey, check_size, column_name, survey_ods, survey_xlsx
 from .tables import table
 
 
-def workbook_text(data: bytes, name: str, surveys: Mapping[str, Survey]) -> str:
+def workbook_text(data: bytes, name: str, sheet: Any = None) -> str:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+    surveys: Mapping[str, Survey] = {}
+    if data.startswith(b"PK"):
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if "content.xml" in archive.namelist():
+                survey_ods(archive, name)
+            else:
+                surveys = survey_xlsx(archive, name)
     parts: list[str] = []
     cells = 0
     with CalamineWorkbook.from_filelike(io.BytesIO(data)) as workbook:
