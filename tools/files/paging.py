@@ -8,7 +8,13 @@ _FOOTER_ROOM = 90
 
 def page(text: str, offset: int, limit: int | None, column: int, room: int) -> str:
     """Lines from `offset` in at most `room` characters, and where the next page starts."""
-    lines = split_lines(text)
+    return page_of_lines(split_lines(text), offset, limit, column, room)[0]
+
+
+def page_of_lines(
+    lines: list[str], offset: int, limit: int | None, column: int, room: int
+) -> tuple[str, int]:
+    """The page, and the number of the last line on it."""
     if offset > len(lines):
         raise ToolError(f"There is no line {offset}: the last is {len(lines)}.")
     last = min(offset + limit - 1, len(lines)) if limit else len(lines)
@@ -21,10 +27,10 @@ def page(text: str, offset: int, limit: int | None, column: int, room: int) -> s
                 break
             width = room - len(prefix)
             onward = f"offset={number}, column={column + width}"
-            return f"{prefix}{line[:width]}\n[This line goes on. Continue with {onward}.]"
+            return f"{prefix}{line[:width]}\n[This line goes on. Continue with {onward}.]", number
         shown.append(prefix + line)
         room -= len(shown[-1]) + 1
     end = offset + len(shown) - 1
     if end < len(lines):
         shown.append(f"[Lines {offset}-{end} of {len(lines)}. Continue with offset={end + 1}.]")
-    return "\n".join(shown)
+    return "\n".join(shown), end

@@ -1,51 +1,92 @@
 """read_file: a file as numbered lines, a page at a time."""
 
+from functools import partial
 from typing import Annotated
 
 from pydantic import Field
 
+from ...core.concurrency import in_daemon_thread
 from ...core.errors import ToolError
 from ...storage.outputs import SCHEME
 from ..base import Output, ToolContext
 from ..functions import builtin
-from .documents.kinds import IMAGE, document_text, is_document
-from .documents.pdf import NoTextError
-from .documents.pictures import image, scanned_pages
-from .paging import page
-from .text import decode_text, read_bytes
+from .documents import ocr
+from .documents.reading import Reading
+from .paging import page_of_lines
+from .seen import note_read
+from .source import Source
+from .text import read_bytes, split_lines
+
+PICTURES_AT_ONCE = 4
+_SHOWN = " [Shown as an image.]"
+_UNSEEN = (
+    f"[You cannot see pictures, and this needs OCR. The user can add it with {ocr.INSTALL}, "
+    "or set vision = true if this model does see.]"
+)
 
 
 @builtin("read")
-def read_file(
+async def read_file(
     context: ToolContext,
     path: str,
     offset: Annotated[int, Field(ge=0), "first line"] = 1,
     limit: Annotated[int | None, Field(ge=1), "lines"] = None,
     column: Annotated[int | None, Field(ge=1)] = None,
     encoding: str | None = None,
-) -> str | Output:
-    """Read text, PDF, docx, xlsx or pptx as numbered lines, or an image."""
-    offset, remark = max(offset, 1), ""
+    part: Annotated[str | None, '"page 3", a sheet or an attachment'] = None,
+) -> Output:
+    """Read text, PDF, Office files, email or an image, as numbered lines."""
+    window = (max(offset, 1), limit, column or 1)
     if path.startswith(SCHEME):
         if not (file := context.outputs.path(path.removeprefix(SCHEME))).exists():
             raise ToolError(f"This thread has no saved {path}.")
-        text = file.read_bytes().decode("utf-8", "replace")
-    elif IMAGE.match(data := read_bytes(context.workspace.resolve(path), path)):
-        return image(data, path)
-    elif is_document(data):
-        try:
-            text = document_text(data, path)
-        except NoTextError:
-            if not context.sees_images:
-                raise
-            return scanned_pages(data, path, offset, limit)
-    else:
-        text = (decoded := decode_text(data, path, encoding)).text.replace("\0", "␀")
-        if decoded.guessed:
-            remark = f"\n[Read as {decoded.encoding}, a guess. If it looks wrong, pass `encoding`.]"
-    if not text:
-        return "(the file is empty)"
+        data = await in_daemon_thread(file.read_bytes)
+        reading = Reading(data.decode("utf-8", "replace"))
+        return await _page(context, Source(data, path), reading, *window)
+    file = await in_daemon_thread(partial(context.workspace.readable, path))
+    source = Source(await in_daemon_thread(partial(read_bytes, file, path)), path)
+    output = await _page(context, source, await source.reading(part or "", encoding), *window)
+    await note_read(context, file, source.data)
+    return output
+
+
+async def _page(
+    context: ToolContext,
+    source: Source,
+    reading: Reading,
+    offset: int,
+    limit: int | None,
+    column: int,
+) -> Output:
+    """The lines that fit, with the pictures that they stand for, or with those pictures' text."""
+    if not reading.text:
+        return Output("(the file is empty)")
     # Redacted first: a key that a page break cut in two would no longer be recognised.
-    text = context.secrets.redact(text)
-    room = context.settings.max_output_chars - len(remark)
-    return page(text, offset, limit, column or 1, room) + remark
+    lines = await in_daemon_thread(lambda: split_lines(context.secrets.redact(reading.text)))
+    ahead = [number for number in reading.pictures if offset <= number <= len(lines)]
+    is_blind = bool(ahead) and not context.sees_images and not ocr.is_installed()
+    remark = "".join(f"\n{each}" for each in (reading.remark, _UNSEEN * is_blind) if each)
+    room, images = context.output_chars - len(remark), []
+    if len(ahead) > PICTURES_AT_ONCE and not is_blind:
+        limit = min(limit or len(lines), ahead[PICTURES_AT_ONCE - 1] - offset + 1)
+    cut = partial(page_of_lines, lines, offset, limit, column, room)
+    for number in [] if is_blind else ahead:
+        if context.sees_images:
+            lines[number - 1] += _SHOWN
+        if number > cut()[1]:
+            break
+        if context.sees_images:
+            images.append(await source.picture(reading.pictures[number]))
+        else:
+            # It counts as the same line, so that lines have the numbers that list_files gives.
+            text = context.secrets.redact(await source.ocr_text(reading.pictures[number]))
+            lines[number - 1] += _recognised(text)
+    return Output(cut()[0] + remark, images)
+
+
+def _recognised(text: str) -> str:
+    if not text:
+        return "\n[You cannot see it, and OCR finds no text in it.]"
+    return (
+        f"\n[You cannot see it. This is its text by OCR, which can misread:]\n{text}\n[End of OCR]"
+    )

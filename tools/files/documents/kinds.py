@@ -3,41 +3,41 @@
 import io
 import re
 import zipfile
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from ....core.errors import ToolError
-from ....core.text import size
-from .cells import survey_ods, survey_xlsx
-from .office import docx_text, pptx_text
-from .pdf import encrypted, pdf_text
+from .archives import check_document, is_zip
+from .mail import is_mail, mail_text
+from .notebooks import is_notebook, notebook_text
+from .pdf import is_pdf, pdf_text
+from .reading import encrypted
 from .sheets import workbook_text
+from .slides import pptx_text
+from .word import docx_text
 
-MAX_UNPACKED_BYTES = 200_000_000
-MAX_PARTS = 10_000
+Reader = Callable[[bytes, str], str]
 
-IMAGE = re.compile(
-    rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a.{0,6}[\0-\x08]|RIFF....WEBP|II\*\0|MM\0\*"
-    rb"|BM....\0\0\0\0....[\x0c-\x7c]\0\0\0|....ftypavif",
-    re.DOTALL,
-)
-# Servers sometimes put a blank line or a byte-order mark before the signature.
-_PDF = re.compile(rb"(\xef\xbb\xbf)?\s{0,1000}%PDF-\d\.\d")
-_MAIN_PARTS = {"ppt/presentation.xml", "xl/workbook.xml", "xl/workbook.bin"}
-_ZIP = b"PK\x03\x04"
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 
 
 def is_document(data: bytes) -> bool:
-    return bool(_PDF.match(data)) or data.startswith((_ZIP, _OLD_OFFICE))
+    is_packed = is_pdf(data) or is_zip(data) or data.startswith(_OLD_OFFICE)
+    return is_packed or is_mail(data) or is_notebook(data)
 
 
-@lru_cache(maxsize=2)  # a long document is read a page at a time
 def document_text(data: bytes, name: str) -> str:
-    """The text of a file that `is_document`. Raises `ToolError` to say why there is none."""
+    """The text of a file that `is_document`, with no OCR. `ToolError` says why there is none."""
+    with damage_named(name):
+        if not (read := reader(data, name)):
+            raise ToolError(f"{name} is a zip archive, not a document. Unpack it with run_shell.")
+        return read(data, name)
+
+
+@contextmanager
+def damage_named(name: str) -> Iterator[None]:
     try:
-        if _PDF.match(data):
-            return pdf_text(data, name)
-        return _zip_text(data, name) if data.startswith(_ZIP) else _old_office_text(data, name)
+        yield
     except (ToolError, ImportError):
         raise
     # Each parser has errors of its own for a broken file, and lets built-in ones through too.
@@ -49,38 +49,49 @@ def document_text(data: bytes, name: str) -> str:
         ) from None
 
 
-def _zip_text(data: bytes, name: str) -> str:
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        parts = archive.infolist()
-        names, unpacked = {p.filename.lower() for p in parts}, sum(p.file_size for p in parts)
-        if any(part.flag_bits & 1 for part in parts):
-            raise encrypted(name)
-        is_word = any(re.fullmatch(r"word/document\d*\.xml", each) for each in names)
-        is_open = "mimetype" in archive.namelist() and "content.xml" in names
-        if not (is_word or is_open or names & _MAIN_PARTS):
-            raise ToolError(f"{name} is a zip archive, not a document. Unpack it with run_shell.")
-        if unpacked > MAX_UNPACKED_BYTES or len(parts) > MAX_PARTS:
-            raise ToolError(
-                f"{name} unpacks to {size(unpacked)} in {len(parts):,} parts, over the limit of "
-                f"{size(MAX_UNPACKED_BYTES)} or {MAX_PARTS:,} parts. Ask for a smaller file."
-            )
-        if is_word or "ppt/presentation.xml" in names:
-            return (docx_text if is_word else pptx_text)(data, name)
-        if "xl/workbook.xml" in names:
-            return workbook_text(data, name, survey_xlsx(archive, name))
-        if not (is_open and b"opendocument.spreadsheet" in archive.read("mimetype")):
-            raise _unread(name, "an office format", "docx, xlsx, pptx or PDF")
-        survey_ods(archive, name)
-        return workbook_text(data, name, {})
+def reader(data: bytes, name: str) -> Reader | None:
+    """The function that reads this document, or None if it is a plain zip archive."""
+    if is_pdf(data):
+        return pdf_text
+    if is_zip(data):
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if read := _zip_reader(archive, name):
+                check_document(archive, name)
+            return read
+    if data.startswith(_OLD_OFFICE):
+        return _old_office_reader(data, name)
+    return mail_text if is_mail(data) else notebook_text
 
 
-def _old_office_text(data: bytes, name: str) -> str:
+def _zip_reader(archive: zipfile.ZipFile, name: str) -> Reader | None:
+    names = {each.lower() for each in archive.namelist()}
+    if any(re.fullmatch(r"word/document\d*\.xml", each) for each in names):
+        return docx_text
+    if "ppt/presentation.xml" in names:
+        return pptx_text
+    if names & {"xl/workbook.xml", "xl/workbook.bin"}:
+        return workbook_text
+    if "mimetype" not in archive.namelist() or "content.xml" not in names:
+        return None
+    with archive.open("mimetype") as file:
+        if b"opendocument.spreadsheet" in file.read(100):
+            return workbook_text
+    raise _unread(name, "an OpenDocument format", "docx, pptx or PDF")
+
+
+def _old_office_reader(data: bytes, name: str) -> Reader:
 
     def holds(stream: str) -> bool:
         # A stream's name starts a directory entry of 128 bytes.
         found = re.finditer(re.escape(f"{stream}\0".encode("utf-16-le")), data)
         return any(each.start() % 128 == 0 for each in found)
 
+    # First, since a message holds the streams of the documents that are attached to it.
+    if holds("__properties_version1.0"):
+        raise ToolError(
+            f"{name} is an Outlook message (.msg), which cannot be read. Have it saved as .eml or "
+            "PDF, or convert it with the Python package extract-msg."
+        )
     # Office wraps a docx, xlsx or pptx in its old container to encrypt it.
     if holds("EncryptedPackage"):
         raise encrypted(name)
@@ -89,9 +100,12 @@ def _old_office_text(data: bytes, name: str) -> str:
     if holds("PowerPoint Document"):
         raise _unread(name, "PowerPoint's old binary format (.ppt)", "pptx or PDF")
     if holds("Workbook") or holds("Book"):
-        return workbook_text(data, name, {})
+        return workbook_text
     raise _unread(name, "an old binary format of Office", "docx, xlsx, pptx or PDF")
 
 
 def _unread(name: str, kind: str, better: str) -> ToolError:
-    return ToolError(f"{name} is in {kind} that cannot be read. Have it saved as {better}.")
+    return ToolError(
+        f"{name} is in {kind} that cannot be read. Have it saved as {better}, or convert it with "
+        "LibreOffice: soffice --headless --convert-to pdf FILE"
+    )
