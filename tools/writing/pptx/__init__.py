@@ -1,0 +1,1 @@
+"""Markdown as a PowerPoint deck."""

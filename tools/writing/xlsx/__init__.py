@@ -1,0 +1,1 @@
+"""Markdown tables as an Excel workbook."""
