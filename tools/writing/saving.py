@@ -10,6 +10,7 @@ from ...core.text import cut, size
 from ...safety.opening import write_atomically
 from ..apart import run_apart
 from ..base import Preview, ToolContext
+from ..files.seen import note_read
 from .make import make
 
 MAX_CHARACTERS = 300_000
@@ -37,6 +38,7 @@ async def save(context: ToolContext, path: str, ending: str, content: str) -> st
     with tempfile.TemporaryDirectory(prefix="amanu-", ignore_cleanup_errors=True) as folder:
         written = await run_apart(make, content, ending, target, context.workspace, Path(folder))
     await asyncio.to_thread(write_atomically, target, written.data)
+    await note_read(context, target, written.data)
     wrote = f"Wrote {path}: {written.summary}, {size(len(written.data))}."
     return "\n".join([wrote, *written.remarks])
 

@@ -12,6 +12,8 @@ from markdown_it.rules_block import StateBlock, html_block, reference
 from markdown_it.rules_core import StateCore
 
 from ....core.emphasis import emphasis
+from .footnotes import add_footnotes
+from .formulas import add_formulas, with_formulas
 
 _TAG = re.compile(r"<(/?)([A-Za-z][^\s<>/]*)")
 _HTML = {*defs.tags, "main", "picture", "svg", "template"}
@@ -23,14 +25,20 @@ _IN_PROSE = re.compile(
 _MARKDOWN_LINE = re.compile(r"^(#{1,6} |```|[-*] |\d+\. |\|)|\*\*\S", re.MULTILINE)
 _FENCED = re.compile(r"(?s)\A```(?:markdown|md)\n(.*)\n```\s*\Z")
 _BAR = re.compile(r"(?<!\\)\|")
+_CODE_OR_FORMULA = re.compile(r"`[^`]+`|\$(?![\s\d])[^$]+(?<!\s)\$(?!\w)|\\\(.{1,500}?\\\)")
+_WIDE_COLON = re.compile(r"(?m)^(\[\^[^\]\s]+\])：")  # after a footnote's label
+_FRONT_MATTER = re.compile(r"\A---\n((?:[a-z][\w-]*: .*\n)+)---(?:\n|\Z)")
+# Settings for other Markdown tools, which are not words of the document.
+_SETTINGS = ("marp", "theme", "paginate", "toc", "lang", "layout", "geometry", "fontsize", "output")
 
 
 def html_tree(content: str) -> HtmlElement:
     # Small models wrap the whole document in a code fence.
     content = _FENCED.sub(r"\1", textwrap.dedent(content).strip("\n"))
     if _is_html(content.strip()):
-        html = _escape_false_tags(content, _ends(content))
+        html = with_formulas(_escape_false_tags(content, _ends(content)))
     else:
+        content = _WIDE_COLON.sub(r"\1: ", _without_front_matter(content))
         markdown, ends = _markdown(), _ends(content)
         html = markdown.render(_with_whole_rows(content, markdown, ends), {"ends": ends})
     parser = lxml.html.HTMLParser(
@@ -39,6 +47,20 @@ def html_tree(content: str) -> HtmlElement:
     # libxml2 drops what follows `</html>`, and refuses a document with no element.
     html = re.sub(r"(?i)</(body|html)>", "", html) + "<p></p>"
     return lxml.html.document_fromstring(html.encode(), parser)
+
+
+def _without_front_matter(content: str) -> str:
+    """Makes a title and the lines under it of a YAML header, which Markdown takes for a heading."""
+    if not (header := _FRONT_MATTER.match(content)):
+        return content
+    rest, title, lines = content[header.end() :].lstrip("\n"), "", []
+    for key, _, value in (line.partition(": ") for line in header[1].splitlines()):
+        value = re.sub(r"""^(["'])(.*)\1$""", r"\2", value.strip())
+        if key == "title" and not title:
+            title = f"# {value}\n"
+        elif key not in _SETTINGS:
+            lines.append(value if key in ("subtitle", "author", "date") else f"{key}: {value}")
+    return "\n".join([title, *lines, "", rest.removeprefix(title)])
 
 
 def _with_whole_rows(content: str, markdown: MarkdownIt, ends: set[str]) -> str:
@@ -51,7 +73,7 @@ def _with_whole_rows(content: str, markdown: MarkdownIt, ends: set[str]) -> str:
             line = lines[block.map[0]]
             if len(_BAR.findall(line.strip(" >").strip("|"))) < columns:
                 continue
-            line = re.sub("`[^`]+`", lambda code: _BAR.sub(r"\\|", code[0]), line)
+            line = _CODE_OR_FORMULA.sub(lambda code: _BAR.sub(r"\\|", code[0]), line)
             cells = _BAR.split(line.rstrip().removesuffix("|"))
             last = columns - bool(cells[0].strip(" >"))
             lines[block.map[0]] = "|".join([*cells[:last], "\\|".join(cells[last:])]) + "|"
@@ -89,6 +111,9 @@ def _markdown() -> MarkdownIt:
     parser.inline.ruler.at("emphasis", emphasis)
     parser.block.ruler.at("reference", _reference)
     parser.block.ruler.at("html_block", _html, {"alt": ["paragraph", "reference", "blockquote"]})
+    add_footnotes(parser)
+    add_formulas(parser)
+    parser.core.ruler.push("heading_ids", _heading_ids)
     parser.core.ruler.push("false_tags", _false_tags)
     parser.core.ruler.push("cell_sources", _cell_sources)
     return parser
@@ -106,9 +131,18 @@ def _html(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 
 def _reference(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """A footnote, or `[1]: 参考资料`, would vanish as the definition of a link."""
+    """`[1]: 参考资料` would vanish as the definition of a link."""
     is_link = re.match(r"\[[^^][^\]]*\]:\s*<?(\w+:|#|[!-~]+\.\w)", _line(state, start), re.ASCII)
     return bool(is_link) and reference(state, start, end, silent)
+
+
+def _heading_ids(state: StateCore) -> None:
+    """`## Costs {#costs}` names a heading for links."""
+    for heading, inside in pairwise(state.tokens):
+        last = inside.children[-1] if heading.type == "heading_open" and inside.children else None
+        if last and last.type == "text" and (name := re.search(r" \{#([\w:-]+)\}$", last.content)):
+            heading.attrSet("id", name[1])
+            last.content = last.content[: name.start()]
 
 
 def _cell_sources(state: StateCore) -> None:
@@ -121,7 +155,7 @@ def _cell_sources(state: StateCore) -> None:
 def _false_tags(state: StateCore) -> None:
     for block in state.tokens:
         if block.type == "html_block":
-            block.content = _escape_false_tags(block.content, state.env["ends"])
+            block.content = with_formulas(_escape_false_tags(block.content, state.env["ends"]))
         tags = [token for token in block.children or () if token.type == "html_inline"]
         ends = _ends("".join(token.content for token in tags))
         for token in tags:

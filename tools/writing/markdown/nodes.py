@@ -35,10 +35,12 @@ Inline nodes:
                 from, or ""; `alt`; `ratio`, its height over its width. It is `points` wide, but at
                 most `share` (0 to 1) of the room.
     absent      its body stands in for a picture that was left out, which is already reported
-    formula     `tex` is its LaTeX, and its body is one string: the same as typed, with the `$`s.
-                A writer that cannot set it shows the body, and says so in its remarks.
+    formula     `tex` is its LaTeX, `mathml` the same as MathML, and its body is one string: the
+                formula as typed, with the `$`s. A writer that cannot set it shows the body, and
+                says so in its remarks. LaTeX that is wrong never gets here: it becomes code.
     footnote    a mark with no body: `number` from 1, and `note`, the blocks of its text, which
-                hold no footnote. `first` is False where the same note is referred to again.
+                hold no footnote. `first` is False where the same note is referred to again, and
+                `follows` is True right after another mark, where 1 and 2 would read as 12.
 """
 
 from collections.abc import Iterator

@@ -12,7 +12,7 @@ from ....core.text import one_line
 from ....safety.workspace import Workspace
 from ...files.text import read_bytes
 from ..remarks import at_most_ten
-from .nodes import Branch, Node, node
+from .nodes import Branch, node
 
 MAX_IMAGES = 100
 _LONGEST_SIDE = 2400  # over 300 dpi across the page
@@ -37,7 +37,7 @@ class Pictures:
     problems: dict[str, str] = field(default_factory=dict)
     _staged: dict[str, Branch] = field(default_factory=dict)
 
-    def add(self, source: str, alt: str, width: str) -> Node:
+    def add(self, source: str, alt: str, width: str) -> Branch:
         name = "a data: URL" if source.startswith("data:") else one_line(unquote(source), 100)
         if source not in self._staged and len(self._staged) >= MAX_IMAGES:
             raise ToolError(f"There are over {MAX_IMAGES} images, the limit. Split the document.")
@@ -56,7 +56,7 @@ class Pictures:
                 points = int(asked[1]) * _POINTS_A_PIXEL
         return self._staged[source] | {"points": points, "share": share, "alt": alt}
 
-    def left_out(self, name: str, alt: str, why: str) -> Node:
+    def left_out(self, name: str, alt: str, why: str) -> Branch:
         self.problems[name] = why
         return node("absent", [f"[{alt or name}]"])
 
@@ -74,7 +74,7 @@ class Pictures:
         name = unquote(source)
         # Models give a path from the workspace's root, or from the document's folder.
         for place in (name, source, str(self.beside / name)):
-            if (path := self.workspace.resolve(place)).exists():
+            if (path := self.workspace.readable(place)).exists():
                 return read_bytes(path, name)
         raise ToolError("There is no such file in the workspace.")
 

@@ -18,6 +18,10 @@ def number(text: str | None, default: int, least: int, most: int) -> int:
     return max(least, min(given, most))
 
 
+def source_of(cell: HtmlElement) -> str:
+    return cell.get("data-source") or cell.text_content().strip()
+
+
 def table(
     element: HtmlElement, read: Callable[[HtmlElement], list[Node]], limits: tuple[int, int]
 ) -> list[Node]:
@@ -63,8 +67,7 @@ def _placed(
             side = re.search(r"text-align\s*:\s*(\w+)", cell.get("style", ""))
             place = {"x": x, "y": y, "columns": wide, "rows": tall}
             align = side[1] if side else cell.get("align", "")
-            source = cell.get("data-source", cell.text_content().strip())
-            options = {"align": align, "head": cell.tag == "th", "source": source}
+            options = {"align": align, "head": cell.tag == "th", "source": source_of(cell)}
             cells.append(node("cell", read(cell), **options, **place))
             x += wide
     return cells

@@ -1,4 +1,6 @@
 // The look of a document. It draws the nodes in document.json; see markdown/nodes.py.
+#import "maths.typ": equation, formula
+
 #let data = json("document.json")
 
 #let ink = rgb("#1f2933")
@@ -39,7 +41,7 @@
 #set par(leading: leading, spacing: leading + 0.55em)
 #set page(
   paper: "a4",
-  margin: (x: 22mm, top: 24mm, bottom: 24mm),
+  margin: (x: data.margins.at(0) * 1pt, y: data.margins.at(1) * 1pt),
   header: context if here().page() > 1 {
     set text(size: 8pt, fill: muted)
     let letters = data.title.clusters()
@@ -67,10 +69,19 @@
 #show link: set text(fill: rgb("#0b62c4"))
 #show raw: set text(font: ("DejaVu Sans Mono", ..others), cjk-latin-spacing: none)
 #set raw(tab-size: 4)
+#show math.equation: set text(
+  font: ("New Computer Modern Math", "Noto Sans", ..others),
+  size: 1.07em,
+  top-edge: "bounds",
+  bottom-edge: "bounds",
+)
+#show footnote: set text(fill: accent)
+#show footnote.entry: set text(size: 8.5pt)
+#set footnote.entry(separator: line(length: 25%, stroke: 0.5pt + muted), indent: 0pt, gap: 0.6em)
 
 // A sliver of space lets a line break without putting a character into copied text.
 #let gap = h(0.001pt)
-#let breakable(body, every: 1) = {
+#let breakable(body, every: 4) = {
   show regex("[!-\u{2e7f}]{1," + str(every) + "}"): piece => piece + gap
   body
 }
@@ -96,7 +107,7 @@
     for line in it.lines {
       // What wraps hangs under its own line's indentation.
       let indent = calc.min(line.text.len() - line.text.trim(at: start).len(), 24)
-      let body = if line.text.contains(long-word) { breakable(line, every: 4) } else { line }
+      let body = if line.text.contains(long-word) { breakable(line) } else { line }
       par(hanging-indent: (indent + 2) * 0.602em, if line.text == "" { " " } else { body })
     }
   },
@@ -126,7 +137,8 @@
 #let picture(node) = layout(room => {
   let file = if node.svg == "" { node.file } else { node.svg }
   let natural = measure(image(file, width: 100pt))
-  let width = calc.min(node.points * 1pt, room.width * node.share, 200mm * (100pt / natural.height))
+  let tallest = if page.flipped { 130mm } else { 200mm }
+  let width = calc.min(node.points * 1pt, room.width * node.share, tallest * (100pt / natural.height))
   image(file, width: width, alt: node.alt)
 })
 
@@ -141,7 +153,16 @@
   breakable: node.splits,
   {
     set text(weight: 700, fill: accent) if node.head
-    if node.tight { breakable(body) } else { body }
+    if node.whole {
+      // A line could end after a sign, or at the space in `1 234`.
+      show regex(".+"): box
+      body
+    } else if node.long == () { body } else {
+      show regex("[!-\u{2e7f}]+"): word => if word.text in node.long {
+        word.text.clusters().map(letter => text(letter)).join(gap)
+      } else { word }
+      body
+    }
   },
 )
 
@@ -150,7 +171,7 @@
   set par(leading: leading - 0.12em, spacing: leading + 0.1em)
   table(
     columns: node.widths.map(width => width * 1fr),
-    inset: (x: 0.7em, y: 0.65em),
+    inset: (x: node.padding * 0.5em - 0.05em, y: 0.65em),
     stroke: 0.5pt + hairline,
     ..if node.header > 0 { (table.header(..cells.slice(0, node.header)),) },
     ..cells.slice(node.header),
@@ -167,6 +188,11 @@
     body,
   )
 }
+
+// The first paragraph stays on the line of the note's number.
+#let note(blocks, draw) = if blocks != () and blocks.first().kind == "paragraph" {
+  h(0.25em) + draw(blocks.first().body) + draw(blocks.slice(1))
+} else { draw(blocks) }
 
 #let styles = (
   paragraph: par,
@@ -211,7 +237,20 @@
     link(node.url, draw(node.body))
   } else if node.kind == "jump" {
     let body = draw(node.body)
-    context if query(label(node.label)) == () { body } else { link(label(node.label), body) }
+    context {
+      let found = query(label(node.label))
+      if found == () { body } else { link(found.first().location(), body) }
+    }
+  } else if node.kind == "formula" {
+    formula(node)
+  } else if node.kind == "equation" {
+    equation(node)
+  } else if node.kind == "footnote" {
+    let name = label("note" + str(node.number))
+    if node.follows { super(text(fill: accent, ",")) }
+    if node.first {
+      [#footnote(numbering: _ => str(node.number), note(node.note, draw))#name]
+    } else { footnote(name) }
   } else if node.kind == "list" {
     let rows = for item in node.body { (marker(item.marker), draw(item.body)) }
     block({
@@ -237,6 +276,9 @@
 
 // Top headings carry a rule of their own, and models put another before each.
 #let is-ruled(node) = node.kind == "heading" and node.level < 3
-#draw(data.body.enumerate().filter(((index, node)) => {
-  node.kind != "rule" or not data.body.slice(index + 1, calc.min(index + 2, data.body.len())).any(is-ruled)
-}).map(array.last))
+#for section in data.sections {
+  set page(flipped: section.landscape)
+  draw(section.body.enumerate().filter(((index, node)) => {
+    node.kind != "rule" or not is-ruled(section.body.at(index + 1, default: node))
+  }).map(array.last))
+}

@@ -9,8 +9,9 @@ import typst
 from ....core.errors import ToolError
 from ....core.text import count, one_line
 from ..fonts import fonts
+from ..layout.pages import SIDE_MARGIN, TOP_MARGIN, sections
 from ..markdown.nodes import Document, Written, find, plain
-from ..widths import fitted
+from ..maths.terms import terms
 
 _MAX_NAMED = 10
 _PROBE = b'#json(bytes(sys.inputs.characters)).join(" ")'
@@ -18,27 +19,40 @@ _UNDRAWN = re.compile(r'the text `"(.+?)"` could not be displayed')
 
 
 def write(document: Document) -> Written:
-    folder = document.folder
-    for table in find(document.body, "table"):
-        table |= fitted(table["body"])
+    parts, remarks = sections(document.body)
+    body = [block for part in parts for block in part.body]
+    notes = [block for mark in find(body, "footnote") for block in mark["note"]]
     chosen = fonts(system=False)
-    if missing := _undrawn(set(plain(document.body)), chosen):
+    if missing := _undrawn(set(plain(body + notes) + document.title), chosen):
         chosen = fonts(system=True)
         missing = _undrawn(set(missing), chosen)
-    content = {"title": document.title, "language": document.language, "body": document.body}
+    for formula in find(body, "formula", "equation"):
+        formula["terms"] = terms(formula["mathml"])
+    content = {
+        "title": document.title,
+        "language": document.language,
+        "margins": (SIDE_MARGIN, TOP_MARGIN),
+        "sections": list(map(vars, parts)),
+    }
     codes = {ord(each): f"[U+{ord(each):04X}]" for each in missing}
     data = json.dumps(content, ensure_ascii=False).translate(codes)
+    pdf = _compiled(data, document.folder, chosen)
+    pages = len(re.findall(rb"/Type\s*/Page\b", pdf))
+    return Written(pdf, count(pages, "page"), remarks + _no_font(missing))
+
+
+def _compiled(data: str, folder: Path, chosen: typst.Fonts) -> bytes:
     (folder / "document.json").write_text(data, "utf-8")
-    (folder / "main.typ").write_bytes(Path(__file__).with_name("document.typ").read_bytes())
+    for name in ("document.typ", "maths.typ"):
+        (folder / name).write_bytes(Path(__file__).with_name(name).read_bytes())
     try:
-        pdf = typst.compile(str(folder / "main.typ"), root=str(folder), font_paths=chosen)
+        pdf = typst.compile(str(folder / "document.typ"), root=str(folder), font_paths=chosen)
     except typst.TypstError as error:
         raise ToolError(
             f"The content could not be laid out ({one_line(error.message)}). Simplify it."
         ) from None
     assert isinstance(pdf, bytes)
-    pages = len(re.findall(rb"/Type\s*/Page\b", pdf))
-    return Written(pdf, count(pages, "page"), _no_font(missing))
+    return pdf
 
 
 def _no_font(missing: list[str]) -> list[str]:

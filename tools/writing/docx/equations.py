@@ -1,0 +1,116 @@
+"""The terms of a formula as one of Word's own equations, which a person can edit."""
+
+from collections import deque
+
+from ..maths.terms import LARGE_OPERATORS, Term, terms
+from .xml import Element, tag
+
+# Word draws a dotted box in a place that is empty, and LibreOffice a question mark.
+_NOTHING: Term = {"kind": "text", "parts": [], "text": "\u200b"}
+_SIGNS = set("=<>≤≥≠≈≡∼∝→⇒⇔⟹⟺∈+−±×⋅÷,;")
+_STRUCK = ("hideTop", "hideBot", "hideLeft", "hideRight", "strikeBLTR")
+
+
+def equation(mathml: str) -> Element:
+    return _place("m:oMath", terms(mathml))
+
+
+def _place(name: str, row: list[Term]) -> Element:
+    # LibreOffice also wants something on each side of a sign, as in `= d` or `Na^+`.
+    before = not row or (_is_sign(row[0]) and (len(row) == 1 or row[0]["text"] not in "+−±"))
+    waiting = deque([*[_NOTHING] * before, *row, *[_NOTHING] * any(map(_is_sign, row[-1:]))])
+    drawn = []
+    while waiting:
+        term = waiting.popleft()
+        drawn.append(_large(term, waiting) if _operator_of(term) else _term(term))
+    return tag(name, *drawn)
+
+
+def _is_sign(term: Term) -> bool:
+    return term["kind"] == "symbol" and term["text"] in _SIGNS
+
+
+def _operator_of(term: Term) -> str:
+    base = term["parts"][0] if term["kind"] == "scripts" else [term]
+    return base[0]["text"] if len(base) == 1 and base[0].get("text") in LARGE_OPERATORS else ""
+
+
+def _options(name: str, **values: object) -> Element:
+    return tag(f"m:{name}Pr", *(tag(f"m:{key}", val=value) for key, value in values.items()))
+
+
+def _large(term: Term, following: deque[Term]) -> Element:
+    """A sum or an integral, which in Word holds what it is taken of."""
+    _, below, above = term["parts"] or ([], [], [])
+    operand = []
+    while following and not _is_sign(following[0]) and len(operand) < 20:
+        operand.append(following.popleft())
+    hidden = {"subHide": int(not below), "supHide": int(not above)}
+    limits = "undOvr" if term.get("limits") else "subSup"
+    options = _options("nary", chr=_operator_of(term), limLoc=limits, **hidden)
+    ends = (_place(n, row) if row else tag(n) for n, row in (("m:sub", below), ("m:sup", above)))
+    return tag("m:nary", options, *ends, _place("m:e", operand))
+
+
+def _term(term: Term) -> Element:
+    kind, parts = term["kind"], term["parts"]
+    if "text" in term or kind == "space":
+        return _run(term)
+    if kind == "scripts":
+        return _limits(*parts) if term["limits"] else _scripts(*parts)
+    if kind == "grid":
+        return _matrix(term)
+    if kind == "fraction":
+        options = _options("f", type="bar" if term["line"] else "noBar")
+        return tag("m:f", options, _place("m:num", parts[0]), _place("m:den", parts[1]))
+    if kind == "root":
+        index = _place("m:deg", parts[1]) if parts[1] else tag("m:deg")
+        options = _options("rad", degHide=int(not parts[1]))
+        return tag("m:rad", options, index, _place("m:e", parts[0]))
+    side, other = ("bot", "top") if term.get("under") else ("top", "bot")
+    name, values = {
+        "accent": ("acc", {"chr": term.get("mark")}),
+        "bar": ("bar", {"pos": side}),
+        "brace": ("groupChr", {"chr": term.get("mark"), "pos": side, "vertJc": other}),
+        "fenced": ("d", {"begChr": term.get("open"), "endChr": term.get("close")}),
+        "box": ("borderBox", {}),
+        "strike": ("borderBox", dict.fromkeys(_STRUCK, 1)),
+        "phantom": ("phant", {"show": 0}),
+    }[kind]
+    return tag(f"m:{name}", _options(name, **values), _place("m:e", parts[0]))
+
+
+def _run(term: Term) -> Element:
+    kind, text = term["kind"], term.get("text", "")
+    if kind == "space":
+        text = "\u2003" * min(int(term["ems"]), 20) or ("\u2009" if term["ems"] > 0 else "\u200b")
+    options = []
+    if kind in ("text", "space"):
+        options = [tag("m:rPr", tag("m:nor"))]
+    elif kind in ("name", "function"):
+        options = [tag("m:rPr", tag("m:sty", val="p"))]
+    font = tag("rPr", tag("rFonts", ascii="Cambria Math", hAnsi="Cambria Math"))
+    return tag("m:r", *options, font, tag("m:t", text + "\u2009" * (kind == "function")))
+
+
+def _scripts(base: list[Term], below: list[Term], above: list[Term]) -> Element:
+    name = "m:sSubSup" if below and above else "m:sSub" if below else "m:sSup"
+    scripts = [_place("m:sub", below)] if below else []
+    scripts += [_place("m:sup", above)] if above or not below else []
+    return tag(name, _place("m:e", base), *scripts)
+
+
+def _limits(base: list[Term], below: list[Term], above: list[Term]) -> Element:
+    if not above:
+        return tag("m:limLow", _place("m:e", base), _place("m:lim", below))
+    under = tag("m:e", _limits(base, below, [])) if below else _place("m:e", base)
+    return tag("m:limUpp", under, _place("m:lim", above))
+
+
+def _matrix(term: Term) -> Element:
+    aligns, cells = term["aligns"], term["parts"]
+    columns = (tag("m:mc", _options("mc", count=1, mcJc=side)) for side in aligns)
+    options = _options("m", plcHide=1, **({"cGpRule": 3, "cGp": 60} if term["lines"] else {}))
+    options.append(tag("m:mcs", *columns))
+    rows = (cells[start : start + len(aligns)] for start in range(0, len(cells), len(aligns)))
+    return tag("m:m", options, *(tag("m:mr", *(_place("m:e", c) for c in row)) for row in rows))

@@ -1,0 +1,1 @@
+"""Writing a web page that is one file."""
