@@ -1,11 +1,12 @@
 """Slide decks as Markdown, read straight from their XML."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from xml.etree.ElementTree import Element
 
 from ....core.errors import ToolError
-from ....core.text import count, one_line
-from .ooxml.graphics import description, graphic
+from ....core.text import one_line
+from .ooxml.graphics import SHAPES_ADVICE, description, graphic, outline
 from .ooxml.marks import MERGED_LEFT, MERGED_UP, by, marked, note
 from .ooxml.package import Package, Part, child, first, integer, is_true
 from .ooxml.text import body_text, plain_line, target
@@ -14,6 +15,7 @@ from .tables import table
 MAX_SLIDES = 1000
 MAX_XML_BYTES = 50_000_000
 _SHORT = 100  # a layout's text up to this length is repeated on each of its slides
+_LINED_UP = 108_000  # shapes whose tops are within these 3 mm were meant to be in one row
 _SHAPES = {"sp", "pic", "graphicFrame", "grpSp", "cxnSp", "contentPart"}
 _TITLES = {"title", "ctrTitle"}
 _MARGINS = {"dt", "ftr", "sldNum", "hdr"}
@@ -36,7 +38,7 @@ def pptx_text(data: bytes, name: str) -> str:
         blocks += (
             deck.slide(slide, number) if slide else [f"## Slide {number} (missing from this file)"]
         )
-    return "\n\n".join(filter(None, blocks))
+    return "\n\n".join(filter(None, [*blocks, SHAPES_ADVICE * deck.has_drawings]))
 
 
 class _Template:
@@ -60,6 +62,7 @@ class _Deck:
         self._authors = {each.get("id"): each.get("name") for each in people}
         self._templates: dict[str, list[_Template]] = {}
         self._first_shown: dict[str, int] = {}
+        self.has_drawings = False
 
     def slide(self, part: Part, number: int) -> Iterator[str]:
         templates = self._behind(part, "slideLayout", "slideMaster")
@@ -71,7 +74,8 @@ class _Deck:
         yield f"## Slide {number}" + " (hidden)" * is_hidden + f": {heading}" * bool(heading)
         yield from shapes.read(_tree(part), but=title)
         if shapes.wordless:
-            yield note(f"{count(shapes.wordless, 'shape')} without text")
+            self.has_drawings = True
+            yield note("Shapes", ", ".join(f"{n} {form}" for form, n in shapes.wordless.items()))
         yield _background(part)
         yield from self._inherited(part, templates, number)
         for page in part.related("notesSlide"):
@@ -124,11 +128,10 @@ class _Shapes:
         self._part, self._templates, self._size = part, templates, size
         self._by_id = {_about(s).get("id"): s for s in part.root.iter() if s.tag in _SHAPES}
         self._names: dict[str | None, str] = {}
-        self.wordless = 0
+        self.wordless: Counter[str] = Counter()
 
     def read(self, tree: Element, but: Element | None = None) -> Iterator[str]:
-        # The file has shapes in the order in which they were drawn, which is not that of reading.
-        for shape in sorted(_shapes(tree), key=self._reading_order):
+        for shape in self._in_reading_order(_shapes(tree)):
             texts = [] if shape is but else list(filter(None, self._shape(shape)))
             if texts and _is_hidden(shape):
                 yield note("Hidden", "\n".join(texts))
@@ -157,13 +160,18 @@ class _Shapes:
                     return [integer(sides.get(key)) for key in ("x", "y", "cx", "cy")]
         return [0, 0, 0, 0]
 
-    def _reading_order(self, shape: Element) -> tuple[int, ...]:
-        left, top, *_ = self._box(shape)
+    def _in_reading_order(self, shapes: Iterable[Element]) -> list[Element]:
+        """Row by row. The file has shapes in the order in which they were drawn."""
         # A comparison has two columns, each of a heading and the text that belongs under it.
         in_columns = any(each.part.root.get("type") == "twoTxTwoObj" for each in self._templates)
-        is_second = in_columns and left > self._size[0] * 0.45
-        # Shapes that were lined up by eye are in one row if their tops are within a millimetre.
-        return _role(shape) in _MARGINS, is_second, round(top / 72_000), left
+        boxes = {shape: self._box(shape) for shape in shapes}
+        places: dict[Element, tuple[int, ...]] = {}
+        row = None
+        for shape, (left, top, *_) in sorted(boxes.items(), key=lambda each: each[1][1]):
+            row = top if row is None or top - row > _LINED_UP else row
+            is_second = in_columns and left > self._size[0] * 0.45
+            places[shape] = (_role(shape) in _MARGINS, is_second, row, left)
+        return sorted(places, key=places.__getitem__)
 
     def _is_outside(self, shape: Element) -> bool:
         left, top, width, height = self._box(shape)
@@ -182,7 +190,9 @@ class _Shapes:
             and plain_line(child(shape, "txBody")).strip("‹#›0123456789") == ""
         ):
             return  # the heading has the slide's number
-        things = [text for each in shape.iter() if (text := graphic(each, self._part, about))]
+        bullets = {each for picture in shape.iter("buBlip") for each in picture}
+        found = (graphic(each, self._part, about) for each in shape.iter() if each not in bullets)
+        things = list(filter(None, found))
         texts = [self._table(each) for each in shape.iter("tbl")]
         texts += [self._text(shape), self._connection(shape)]
         if about and not things:
@@ -194,7 +204,7 @@ class _Shapes:
         elif shape.tag == "graphicFrame":
             yield note("Object that cannot be read", _about(shape).get("name", ""))
         elif not _placeholder(shape).tag:
-            self.wordless += 1
+            self.wordless[outline(shape) or "freehand"] += 1
 
     def _text(self, shape: Element) -> str:
         styles = [child(each, "txBody", "lstStyle") for each in self._ancestors(shape)]

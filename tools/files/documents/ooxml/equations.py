@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 
 from .marks import CHANGES, change
 from .package import child, is_on, value
-from .symbols import as_drawn
+from .symbols import as_drawn, inserted_symbol
 
 _ESCAPES = str.maketrans({sign: "\\" + sign for sign in "{}%#$_"} | {"\\": r"\backslash "})
 # PowerPoint saves each variable as a slanted letter of its own, such as 𝑥 for x.
@@ -119,6 +119,8 @@ def _run(run: Element) -> str:
     options.extend(each for properties in run.findall("rPr") for each in properties)
     text = "".join(each.text or "" for each in run.iter() if each.tag in ("t", "delText"))
     text = as_drawn(text, child(options, "rFonts").get("ascii", ""))
+    text += "".join(map(inserted_symbol, run.iter("sym")))
+    text = text.replace("\u2061", " ")  # an invisible sign between a function and its argument
     text = _SLANTED.sub(lambda letter: unicodedata.normalize("NFKC", letter[0]), text)
     text = text.translate(_ESCAPES)
     if _FUNCTION.fullmatch(text):

@@ -10,6 +10,15 @@ from .text import body_text, plain_line
 
 _FILES = {"blip": "Picture", "imagedata": "Picture", "contentPart": "Handwriting"}
 _FILES |= {"videoFile": "Video", "audioFile": "Sound", "wavAudioFile": "Sound"}
+SHAPES_ADVICE = (
+    "[Where shapes stand and point is left out. To see it, convert the file with LibreOffice "
+    '(soffice --headless --convert-to pdf FILE) and read part="page N".]'
+)
+
+
+def outline(shape: Element) -> str:
+    """The form of a shape, such as "rect" or "rightArrow"."""
+    return first(shape, "prstGeom").get("prst", "")
 
 
 def description(element: Element) -> str:
@@ -20,7 +29,8 @@ def description(element: Element) -> str:
 
 def whereabouts(element: Element, part: Part) -> str:
     """How to get the file that `element` refers to."""
-    keys = [element.get(key) for key in ("r:embed", "r:id", "r:link", "relid")]
+    sources = (element, first(element, "svgBlip"))
+    keys = [each.get(key) for each in sources for key in ("r:embed", "r:id", "r:link", "relid")]
     if inside := next(filter(None, map(part.part, keys)), None):
         return f'part="{inside.path}"'
     outside = next(filter(None, map(part.address, keys)), "")
@@ -29,12 +39,12 @@ def whereabouts(element: Element, part: Part) -> str:
 
 def graphic(element: Element, part: Part, about: str) -> str | None:
     """The reading of `element` if it is one of these things, and otherwise None."""
+    # Old shapes carry an empty `imagedata` even when they show no picture.
+    if element.tag == "imagedata" and not (element.get("r:id") or element.get("relid")):
+        return None
     if element.tag in _FILES:
-        # Old shapes carry an empty `imagedata` even when they show no picture.
-        is_empty = element.tag == "imagedata" and not any(
-            element.get(key) for key in ("r:id", "relid")
-        )
-        return None if is_empty else note(_FILES[element.tag], about, [whereabouts(element, part)])
+        part.package.spend(len(about))
+        return note(_FILES[element.tag], about, [whereabouts(element, part)])
     if element.tag in ("OLEObject", "oleObj", "objectEmbed", "objectLink"):
         program = element.get("ProgID") or element.get("progId")
         kind = f"Embedded object ({program})" if program else "Embedded object"

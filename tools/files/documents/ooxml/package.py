@@ -121,8 +121,13 @@ class Package:
         return found.filename if found else ""
 
     def read(self, path: str) -> bytes:
-        self.spend(self._archive.getinfo(path).file_size)
-        return self._archive.read(path)
+        entry = self._archive.getinfo(path)
+        self.spend(entry.file_size)
+        # Python holds to the size that an entry declares only when it is read in this way.
+        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise ToolError(f"{self.name} is packed in a way that Office does not open.")
+        with self._archive.open(entry) as file:
+            return file.read(entry.file_size)
 
     def spend(self, count: int) -> None:
         """Counts text toward the limit each time it is used, so repeats cannot multiply it."""
@@ -170,7 +175,10 @@ class Part:
 
     def related(self, kind: str) -> list["Part"]:
         keys = (k for k, r in self._relationships.items() if r.get("Type", "").endswith(f"/{kind}"))
-        return [part for key in keys if (part := self.part(key))]
+        parts = [part for key in keys if (part := self.part(key))]
+        # A script may add a part such as numbering.xml, and forget the relationship to it.
+        usual = self.package.member(posixpath.join(posixpath.dirname(self.path), f"{kind}.xml"))
+        return parts or ([Part(self.package, usual)] if usual else [])
 
     def related_root(self, kind: str) -> Element:
         return next((part.root for part in self.related(kind)), Element(""))

@@ -1,5 +1,8 @@
 """Fonts that draw other signs than their letters: `m` in Symbol is μ, `þ` in Wingdings is ☑."""
 
+import re
+from xml.etree.ElementTree import Element
+
 # The Unicode character for each code from 32 to 255, and � where a font has none. Boxes, ticks and
 # arrows are given in their common forms, which a model knows better than the exact ones.
 _FONTS = {
@@ -56,9 +59,17 @@ _ALL = {font: dict(enumerate(signs, 0x20)) | _PRIVATE[font] for font, signs in _
 
 def as_drawn(text: str, font: str, private_font: str = "") -> str:
     """What `text` looks like in `font`. Slides name a second font for the private use area."""
-    for table in (_ALL.get(font.lower()), _PRIVATE.get(private_font.lower())):
+    for table in (
+        _ALL.get(font.lower().removesuffix("mt").strip()),
+        _PRIVATE.get(private_font.lower()),
+    ):
         text = text.translate(table) if table else text
     return text
+
+
+def inserted_symbol(element: Element) -> str:
+    code = re.fullmatch(r"[\da-fA-F]{1,6}", element.get("char", ""))
+    return symbol(int(code[0], 16) if code else 0, element.get("font", ""))
 
 
 def symbol(code: int, font: str) -> str:

@@ -40,10 +40,10 @@ _PUNCTUATION = {"ParenBoth": "({})", "ParenR": "{})", "Period": "{}.", "Minus": 
 
 def body_text(body: Element, part: Part | None = None, styles: Sequence[Element] = ()) -> str:
     """A line for each paragraph. `styles` are the list styles that it inherits, nearest first."""
-    lines: list[str] = []
+    lines: list[tuple[int, str, str]] = []
     counts: dict[int, tuple[dict[str, str], int]] = {}
     for paragraph in body.findall("p"):
-        if not (text := marked(_spans(paragraph, part)).strip()):
+        if not (text := marked(_spans(paragraph, part)).rstrip().lstrip("\n")):
             continue
         own = child(paragraph, "pPr")
         level = min(max(integer(own.get("lvl")), 0), 8)
@@ -60,9 +60,15 @@ def body_text(body: Element, part: Part | None = None, styles: Sequence[Element]
                 sign.get("type", ""), integer(current["startAt"]) + counts[level][1] - 1
             )
         elif sign.tag == "buChar":
-            label = bullet(as_drawn(sign.get("char", "")[:2], font))[2:]
-        lines.append("  " * level + f"{label} {text}".lstrip())
-    return "\n".join(lines)
+            label = bullet(as_drawn(sign.get("char", "")[:2], font))
+        elif sign.tag == "buBlip":
+            label = "-"
+        lines.append((level, label, text))
+    if len(lines) == 1 and lines[0][1] == "-":  # one point is not a list
+        return lines[0][2]
+    return "\n".join(
+        "  " * level + f"{label} " * bool(label) + text for level, label, text in lines
+    )
 
 
 def plain_line(body: Element) -> str:

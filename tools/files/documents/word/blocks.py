@@ -87,14 +87,15 @@ class Flow:
         )
         item = None if is_gone else self._reader.numbering.next_label(look)
         depth, label = item or (0, "")
-        text = self._runs.text(paragraph, look, marks).strip()
+        text = self._runs.text(paragraph, look, marks).rstrip().lstrip("\n")
         self._reader.notes.runs.append(" ")
         ends_section = options.find("sectPr") is not None
         if not text and (label == "-" or not label or ends_section):
             return Block("", ends_section=ends_section)
-        text = f"{label} {text}".strip()
+        # Spaces at the start are kept in plain paragraphs, where they may be those of code.
+        text = f"{label} {text.lstrip()}".rstrip() if label else text
         if 0 <= (level := integer(look.get("outlineLvl"), 9)) < 9:
-            return Block("#" * min(level + 1, 6) + " " + text, False, ends_section)
+            return Block("#" * min(level + 1, 6) + " " + text.lstrip(), False, ends_section)
         if "quote" in look:
             text = "> " + text.replace("\n", "\n> ")
         return Block("  " * depth * bool(label) + text, bool(label), ends_section)
@@ -127,7 +128,7 @@ class Flow:
             for each in options:
                 if each.tag in ("cellIns", "cellDel"):
                     marks = wrapped_marks(Element(each.tag[4:].lower(), each.attrib), marks)
-            text = joined(self.blocks(cell, marks, in_table=True), "\n")
+            text = joined(self.blocks(cell, marks, in_table=True), "\n").strip()
             for tag, sign in (("hMerge", MERGED_LEFT), ("vMerge", MERGED_UP)):
                 if options.find(tag) is not None and value(options, tag) != "restart":
                     text = f"{sign} {text}".strip()

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from .....core.encoding import decode
-from ..ooxml.graphics import whereabouts
+from ..ooxml.graphics import SHAPES_ADVICE, whereabouts
 from ..ooxml.marks import note
 from ..ooxml.package import Package, Part, child, is_on
 from .blocks import Block, Flow, Reader, joined
@@ -23,7 +23,7 @@ def docx_text(data: bytes, name: str) -> str:
     text = joined(_blocks(document, Reader(document, _imported)))
     if text and not re.sub(r"\[Picture[;:][^]\[]*]|\s", "", text):
         return f"[This document has only pictures, perhaps scans. Read each by its part.]\n\n{text}"
-    return text
+    return f"{text}\n\n{SHAPES_ADVICE}" if re.search(r"\[(Shape|Drawing)[]:]", text) else text
 
 
 def _blocks(document: Part, reader: Reader) -> Iterator[Block]:

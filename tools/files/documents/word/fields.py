@@ -9,6 +9,7 @@ from ..ooxml.marks import Marks, link, note
 from ..ooxml.package import child, integer, is_on, value
 from ..ooxml.symbols import symbol
 
+# In a header the saved number is that of just one page, so a stand-in is given.
 PAGE = "{page}"
 _PAGE_NUMBERS = {"PAGE": PAGE, "NUMPAGES": "{pages}", "SECTIONPAGES": "{pages}"}
 # These leave nothing on the page: entries for an index, and instructions to Word.
@@ -19,10 +20,12 @@ _UNSEEN |= {"INCLUDEPICTURE", "SHAPE", "EMBED", "HYPERLINK", "IF"}
 @dataclass
 class Field:
     form: Element  # the settings of a form's check box, list or text input
+    paragraph: Element  # where the field begins
     code: list[str] = field(default_factory=list)
     in_result: bool = False
     has_result: bool = False
     marks: Marks = ()
+    is_page_number: bool = False
 
     @property
     def words(self) -> list[str]:
@@ -32,13 +35,10 @@ class Field:
     def start_result(self) -> None:
         self.in_result = True
         name, *arguments = self.words
+        self.is_page_number = name.upper() in _PAGE_NUMBERS
         if name.upper() == "HYPERLINK" and arguments and not arguments[0].startswith("\\"):
             place = _switch(arguments, "\\l")
             self.marks = link(arguments[0][:2000] + f"#{place[:200]}" * bool(place))
-
-    def page_number(self) -> str:
-        """In a header the saved result is that of just one page, so a stand-in is given."""
-        return _PAGE_NUMBERS.get(self.words[0].upper(), "")
 
     def drawn(self) -> str:
         """What Word draws for a field that has no saved result."""
@@ -54,14 +54,15 @@ class Field:
                 entries = choices.findall("listEntry")[chosen : chosen + 1]
                 return "".join(each.get("val", "") for each in entries)
             case "FORMTEXT":
-                return value(self.form, "textInput", "default") or "____"
+                default = "" if self.in_result else value(self.form, "textInput", "default")
+                return default or "____"
             case "SYMBOL" if arguments:
                 return symbol(_code(arguments[0]), _switch(arguments, "\\f"))
             case "MACROBUTTON" | "GOTOBUTTON":
                 return " ".join(arguments[1:])
             case unseen if unseen in _UNSEEN:
                 return ""
-        return self.page_number() or note("Field", "".join(self.code))
+        return _PAGE_NUMBERS.get(name.upper()) or note("Field", "".join(self.code))
 
 
 def _switch(arguments: list[str], name: str) -> str:

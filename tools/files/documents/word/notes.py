@@ -72,6 +72,8 @@ class Notes:
                 texts.append(
                     self._comment(found[0], label, text) if is_comment else f"{label}: {text}"
                 )
+            elif kind != "comment":
+                texts.append(f"{label}: [missing from this file]")
         self._cited = []
         return texts
 

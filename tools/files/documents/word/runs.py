@@ -1,11 +1,10 @@
 """What is inside a paragraph: runs of text, and all that can wrap them or stand among them."""
 
-import re
 from collections.abc import Callable, Iterator
 from xml.etree.ElementTree import Element
 
 from ..ooxml.equations import equation
-from ..ooxml.graphics import description, graphic
+from ..ooxml.graphics import description, graphic, outline, whereabouts
 from ..ooxml.marks import (
     CHANGES,
     HIDDEN,
@@ -20,7 +19,7 @@ from ..ooxml.marks import (
     within,
 )
 from ..ooxml.package import Part, child, first, is_on, is_true
-from ..ooxml.symbols import as_drawn, symbol
+from ..ooxml.symbols import as_drawn, inserted_symbol
 from ..ooxml.text import body_text, target
 from .fields import Field
 from .notes import Notes
@@ -51,17 +50,20 @@ class Runs:
         self._part, self._styles, self._notes, self._read = part, styles, notes, read
         self._is_margin = part.root.tag in ("hdr", "ftr")
         self._fields: list[Field] = []
+        self._paragraph = Element("")
 
     def text(self, paragraph: Element, look: Properties, marks: Marks) -> str:
-        spans = list(self._spans(paragraph, look, marks))
-        return marked(spans)
+        self._paragraph = paragraph
+        return marked(self._spans(paragraph, look, marks))
 
     def _spans(self, parent: Element, look: Properties, marks: Marks) -> Iterator[Span]:
+        previous = ""
         for each in parent:
             if each.tag == "r":
                 yield from self._run(each, look, marks)
             elif each.tag in ("oMath", "oMathPara"):
-                yield self._shown(marks, equation(each))
+                gap = {"oMath": " ", "oMathPara": "\n"}.get(previous, "")
+                yield self._shown(marks, gap + equation(each))
             elif each.tag in COMMENT_TAGS:
                 self._notes.follow_comment(each)
             elif each.tag == "hyperlink":
@@ -76,6 +78,7 @@ class Runs:
                 yield marks, note("Subdocument", self._part.address(each.get("r:id")))
             elif not each.tag.endswith("Pr"):
                 yield from self._spans(each, look, wrapped_marks(each, marks))
+            previous = each.tag
 
     def _control(self, control: Element, look: Properties, marks: Marks) -> list[Span]:
         spans = list(self._spans(child(control, "sdtContent"), look, marks))
@@ -85,10 +88,10 @@ class Runs:
         return spans
 
     def _simple_field(self, element: Element, look: Properties, marks: Marks) -> Iterator[Span]:
-        field = Field(Element(""), [element.get("instr", "")])
+        field = Field(Element(""), element, [element.get("instr", "")])
         field.start_result()
         spans = list(self._spans(element, look, within(marks, *field.marks)))
-        if not any(text for _, text in spans) or (self._is_margin and field.page_number()):
+        if not any(text for _, text in spans) or (self._is_margin and field.is_page_number):
             spans = [self._shown(marks, field.drawn())]
         yield from spans
 
@@ -115,7 +118,7 @@ class Runs:
                 self._notes.follow_comment(each)
             elif each.tag == "ruby":
                 yield from self._spans(child(each, "rubyBase"), paragraph, marks)
-                yield marks, f"({self.text(child(each, 'rt'), paragraph, ())})"
+                yield marks, f"({marked(self._spans(child(each, 'rt'), paragraph, ()))})"
             elif each.tag in ("drawing", "pict", "object", "contentPart"):
                 click = target(child(first(each, "docPr"), "hlinkClick"), self._part)
                 yield self._shown(within(plain, *click), self._drawing(each))
@@ -124,19 +127,21 @@ class Runs:
         if element.tag in ("t", "delText"):
             return as_drawn(element.text or "", look.get("font", ""))
         if element.tag in ("sym", "symEx"):
-            code = re.fullmatch(r"[\da-fA-F]{1,6}", element.get("char", ""))
-            return symbol(int(code[0], 16) if code else 0, element.get("font", ""))
+            return inserted_symbol(element)
         return _SIGNS.get(element.tag, "")
 
     def _shown(self, marks: Marks, text: str, own: Marks = ()) -> Span:
         """The text as the open fields show it: as a link, as it is, or as part of a code."""
         for field in reversed(self._fields if text else []):
+            # The result of a field within another's code is not shown. That holds only within a
+            # paragraph, so that a field that was never closed cannot swallow the document.
             if not field.in_result:
-                field.code.append(text)
+                if field is not self._fields[-1] and field.paragraph is self._paragraph:
+                    field.code.append(text)
+                    return (), ""
+            elif self._is_margin and field.is_page_number:
                 return (), ""
-            if self._is_margin and field.page_number():
-                return (), ""
-            field.has_result = True
+            field.has_result |= not text.isspace()
             marks = within(marks, *field.marks)
         if any(mark.opening == "[" for mark in marks):  # links are underlined anyway
             own = tuple(mark for mark in own if mark != UNDERLINED)
@@ -145,12 +150,17 @@ class Runs:
     def _field_step(self, element: Element) -> str:
         step = element.get("fldCharType")
         if step == "begin":
-            self._fields = [*self._fields[-_MAX_OPEN_FIELDS:], Field(child(element, "ffData"))]
-        elif step == "separate" and self._fields:
+            field = Field(child(element, "ffData"), self._paragraph)
+            self._fields = [*self._fields[-_MAX_OPEN_FIELDS:], field]
+        elif step == "separate" and self._fields and not self._fields[-1].in_result:
             self._fields[-1].start_result()
         elif step == "end" and self._fields:
             field = self._fields.pop()
-            return "" if field.has_result else field.drawn()
+            outer = self._fields[-1] if self._fields else None
+            if outer and not outer.in_result and outer.paragraph is self._paragraph:
+                outer.code += [] if field.has_result else field.code
+            elif not field.has_result:
+                return field.drawn()
         return ""
 
     def _drawing(self, drawing: Element) -> str:
@@ -158,8 +168,9 @@ class Runs:
         pieces = list(self._drawn(drawing, about))
         if about and not any(about in piece for piece in pieces):
             pieces.insert(0, note("Drawing", about))
-        if not pieces and (len(drawing) or drawing.attrib):
-            pieces = [note("Shape")]
+        if not pieces and any(each.tag != "shapetype" for each in drawing):
+            is_rule = any(each.get("hr") == "t" for each in drawing)
+            pieces = ["---" if is_rule else note("Shape", outline(drawing))]
         # A chart's table and a diagram's outline need lines of their own.
         is_block = any("\n" in piece for piece in pieces)
         return "\n" + "\n".join(pieces) + "\n" if is_block else " ".join(pieces)
@@ -179,7 +190,8 @@ class Runs:
             is_watermark = self._is_margin or "watermark" in name.lower()
             yield note("Watermark" if is_watermark else "WordArt", words)
         elif element.tag == "control":
-            yield note("ActiveX control, whose value is not read", element.get("name", ""))
+            where = whereabouts(element, self._part)
+            yield note("ActiveX control, whose value is not read", element.get("name", ""), [where])
         else:
             for each in element:
                 yield from self._drawn(each, about or "watermark" * ("watermark" in name.lower()))
