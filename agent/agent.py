@@ -20,9 +20,11 @@ from ..core.settings import Mode, Settings
 from ..graph.build import Graph, Services
 from ..models.pool import expects_small
 from ..safety.undo.undoing import Undone
+from ..tools.apart import close_idle_workers
 from ..tools.mcp.servers import ServerInfo
 from ..tools.registry import ToolInfo
 from .asking import read_answer
+from .attachments import Files, checked_files
 from .compacting import compact
 from .doctor import Check, examine
 from .inputs import NewMessage, Resume, checked_id
@@ -104,9 +106,11 @@ class Agent:
         """Try the model with one request, start the MCP servers, and say what is not set up."""
         return self._runs.background().submit(examine(self._services)).result()
 
-    def astream(self, task: str, *, thread: str | None = None) -> AsyncGenerator[AnyEvent, None]:
+    def astream(
+        self, task: str, *, thread: str | None = None, files: Files = None
+    ) -> AsyncGenerator[AnyEvent, None]:
         """Start a task, on a new thread or on `thread`, and yield its events. `done` is last."""
-        return self._runs.astream(*self._work(thread, NewMessage(task)))
+        return self._runs.astream(*self._work(thread, NewMessage(task, files=checked_files(files))))
 
     def astream_resume(
         self,
@@ -123,9 +127,11 @@ class Agent:
         """
         return self._runs.astream(*self._work(thread, Resume(answer, question, edit)))
 
-    async def arun(self, task: str, *, thread: str | None = None) -> Result:
+    async def arun(self, task: str, *, thread: str | None = None, files: Files = None) -> Result:
         """`astream`, read to its result."""
-        return await aread(self.astream(task, thread=thread), thread, self.settings.show_steps)
+        return await aread(
+            self.astream(task, thread=thread, files=files), thread, self.settings.show_steps
+        )
 
     async def aresume(
         self,
@@ -139,9 +145,11 @@ class Agent:
         events = self.astream_resume(thread, answer, question=question, edit=edit)
         return await aread(events, thread, self.settings.show_steps, resumes=True)
 
-    def stream(self, task: str, *, thread: str | None = None) -> Generator[AnyEvent, None, None]:
+    def stream(
+        self, task: str, *, thread: str | None = None, files: Files = None
+    ) -> Generator[AnyEvent, None, None]:
         """`astream` for sync code. Leaving the loop early stops the task and keeps the thread."""
-        return self._runs.stream(*self._work(thread, NewMessage(task)))
+        return self._runs.stream(*self._work(thread, NewMessage(task, files=checked_files(files))))
 
     def stream_resume(
         self,
@@ -154,9 +162,12 @@ class Agent:
         """`astream_resume` for sync code."""
         return self._runs.stream(*self._work(thread, Resume(answer, question, edit)))
 
-    def run(self, task: str, *, thread: str | None = None) -> Result:
-        """Run a task until it ends or has a question. In a notebook, the steps show live."""
-        return read(self.stream(task, thread=thread), thread, self.settings.show_steps)
+    def run(self, task: str, *, thread: str | None = None, files: Files = None) -> Result:
+        """Run a task until it ends or has a question. In a notebook, the steps show live.
+
+        `files` are paths, or open files, from anywhere. The thread may read them from now on.
+        """
+        return read(self.stream(task, thread=thread, files=files), thread, self.settings.show_steps)
 
     def resume(
         self,
@@ -170,9 +181,9 @@ class Agent:
         events = self.stream_resume(thread, answer, question=question, edit=edit)
         return read(events, thread, self.settings.show_steps, resumes=True)
 
-    def start(self, task: str, *, thread: str | None = None) -> str:
+    def start(self, task: str, *, thread: str | None = None, files: Files = None) -> str:
         """Start a task in the background, and return its thread. It runs with no reader."""
-        return self._start(*self._work(thread, NewMessage(task)))
+        return self._start(*self._work(thread, NewMessage(task, files=checked_files(files))))
 
     def start_resume(
         self,
@@ -286,6 +297,7 @@ class Agent:
         """Stop what runs and release everything. Using the agent again reopens it."""
         self._runs.close(self._services.models.disconnect)
         self._services.resources.close()
+        close_idle_workers()
         self._services.registry.mcp.close()
         self._services.models.close()
         with self._opening:

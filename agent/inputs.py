@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
@@ -19,6 +20,8 @@ from ..nodes.prepare import BLANK_TASK
 from ..safety.secrets import Secrets
 from ..storage.vault import Vault
 from ..tools.base import Tool
+from ..tools.schemas import unquoted
+from .attachments import Stream
 
 MAX_MESSAGE_CHARS = 1_000_000
 MAX_THREAD_ID = 200
@@ -69,6 +72,7 @@ def check_text(text: Any, what: str) -> None:
 class NewMessage:
     text: str
     id: str = field(default_factory=lambda: str(uuid4()))
+    files: tuple[Path | Stream, ...] = ()
 
     def __post_init__(self) -> None:
         check_text(self.text, "task")
@@ -131,7 +135,7 @@ class Resume:
             raise UsageError(f"Only an approval can be edited; this question is {pending.kind!r}.")
         if tool := tools().get(pending.call.name):
             try:
-                tool.validate({**pending.call.args, **self.edit})
+                tool.validate(unquoted(tool.parameters, {**pending.call.args, **self.edit}))
             except ToolError as error:
                 raise UsageError(f"The edit does not fit {pending.call.name}. {error}") from None
 

@@ -1,6 +1,6 @@
 """Before a run: checking the request against its thread, and working out where and how it runs."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -12,9 +12,11 @@ from ..core.text import one_line
 from ..graph.build import Services
 from ..models.pool import check_model
 from ..models.prices import check_budget
+from ..safety.workspace import Workspace
 from ..storage.index import ThreadRecord
 from ..storage.outputs import Outputs
 from ..storage.vault import Vault
+from .attachments import attach
 from .inputs import NewMessage, Resume, Stored, without_secrets
 
 
@@ -63,6 +65,22 @@ def plan(
         notices.append("This thread's images are not in this AMANU_HOME, so the model sees none.")
     _make_workspace(settings)
 
+    attached = old.attached if old else []
+    if isinstance(request, NewMessage) and request.files:
+        if stored.question and stored.question.secret:
+            raise UsageError("This thread waits for a secret, so no file can go with the answer.")
+        outputs = Outputs(settings.home, stored.thread)
+        told, paths = attach(request.files, Workspace.of(settings), outputs)
+        request = NewMessage(f"{request.text}\n\n{told}", request.id)
+        attached = list(dict.fromkeys([*attached, *paths]))
+    if missing := next((path for path in settings.read_dirs if not path.exists()), None):
+        if not old:
+            raise SettingsError(f"Cannot read {missing} (--add-dir, read_dirs): it does not exist.")
+        notices.append(f"{missing}, which this thread could read, is gone.")
+    settings = settings.model_copy(
+        update={"read_dirs": [*settings.read_dirs, *map(Path, attached)]}
+    )
+
     request = without_secrets(request, stored, settings, lost)
     task = request if is_task and isinstance(request, NewMessage) else None
     latest = one_line(task.text) if task else old.task if old else ""
@@ -71,7 +89,8 @@ def plan(
         status="idle",
         task=latest,
         title=title_of(stored.state.get("messages", [])) or latest,
-        unsaved=asdict(task) if task else None,
+        unsaved={"text": task.text, "id": task.id} if task else None,
+        attached=attached,
         secrets=sorted(vault.variables()),
         lost_secrets=lost,
         workspace=str(settings.workspace),

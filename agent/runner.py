@@ -37,7 +37,7 @@ async def drive(opened: Callable[[], ThreadStore], request: NewMessage | Resume,
         unsaved = record and record.unsaved
         ids = (message.id or "" for message in stored.state.get("messages", []))
         if request == Resume() and unsaved and not any(i.startswith(unsaved["id"]) for i in ids):
-            request = NewMessage(**unsaved)
+            request = NewMessage(unsaved["text"], unsaved["id"])
         if record and isinstance(request, Resume) and request.has_nothing_to_do(stored):
             result = stored.result()
         else:

@@ -3,6 +3,7 @@
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Sequence
+from typing import BinaryIO
 
 from ..agent.agent import Agent
 from ..agent.inputs import MAX_MESSAGE_CHARS
@@ -17,17 +18,21 @@ from .render import listings
 from .render.plain_view import PlainView
 from .render.views import Events, print_lines, view_for, watch
 from .statuses import EXIT_STATUS
-from .terminal import has_keyboard
+from .terminal import has_keyboard, has_piped_input
+
+
+def _stdin() -> BinaryIO:
+    if sys.stdin is None:
+        raise UsageError("Standard input is closed.")
+    return sys.stdin.buffer
 
 
 def _text(argument: str) -> str:
     if argument != "-":
         return argument
-    if sys.stdin is None:
-        raise UsageError("Standard input is closed.")
     try:
         # Enough bytes to be over the limit in any encoding, and no more.
-        return decode(sys.stdin.buffer.read(4 * MAX_MESSAGE_CHARS + 8)).text
+        return decode(_stdin().read(4 * MAX_MESSAGE_CHARS + 8)).text
     except NotTextError:
         raise UsageError("Standard input is not text.") from None
 
@@ -40,7 +45,23 @@ def run(agent: Agent, args: Namespace) -> int:
             f"No thread has run in {agent.settings.workspace}, so there is none to continue. "
             "Leave out --continue to start one."
         )
-    return _follow(agent, agent.stream(_text(args.task), thread=args.thread), args)
+    readers = [args.task, *args.file].count("-")
+    if readers > 1:
+        raise UsageError("Standard input can be read only once. Give - as the task or as one file.")
+    files = [_stdin() if each == "-" else each for each in args.file]
+    events = agent.stream(_text(args.task), thread=args.thread, files=files)
+    # Reading it unasked would swallow the rest of a `while read` loop's input.
+    is_told = bool(readers) or _tell_of_unread_input()
+    status = _follow(agent, events, args)
+    if not is_told:  # the program before the pipe may have been slow
+        _tell_of_unread_input()
+    return status
+
+
+def _tell_of_unread_input() -> bool:
+    if waits := has_piped_input():
+        print("amanu: Standard input was not read. To attach it, add --file -", file=sys.stderr)
+    return waits
 
 
 def resume(agent: Agent, args: Namespace) -> int:

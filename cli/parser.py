@@ -54,6 +54,14 @@ def _options() -> _Command:
     add("--reasoning-effort", metavar="LEVEL", help="how long it thinks, such as low or high")
     add("--instructions", metavar="TEXT", help="added to the system prompt")
     add("-w", "--workspace", metavar="DIR", help="where it works (default: the current folder)")
+    add(
+        "--add-dir",
+        "--read-dirs",
+        action="append",
+        dest="read_dirs",
+        metavar="DIR",
+        help="another folder that it may read; may be repeated",
+    )
     add("--max-steps", type=int, metavar="N", help="model replies before it stops (default: 30)")
     add("--token-budget", type=int, metavar="N", help="tokens before it stops (default: no limit)")
     add(
@@ -101,6 +109,11 @@ def _add_thread(command: argparse.ArgumentParser) -> None:
     )
 
 
+def _add_files(command: argparse.ArgumentParser, more: str) -> None:
+    summary = f"attach a file from anywhere; may be repeated; {more}"
+    command.add_argument("-f", "--file", action="append", default=[], metavar="PATH", help=summary)
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="amanu",
@@ -117,10 +130,12 @@ def build_parser() -> argparse.ArgumentParser:
 
     chat = command("chat", "talk, one task after another (the default)")
     _add_thread(chat)
+    _add_files(chat, "it goes with the first message")
 
     run = command("run", "do one task")
     run.add_argument("task", metavar="TASK", help="what to do; - reads it from standard input")
     _add_thread(run)
+    _add_files(run, "- is standard input")
 
     resume = command("resume", "answer a thread's question, or carry on after a stop")
     resume.add_argument("thread", metavar="THREAD")

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 if sys.platform != "win32":
+    import fcntl
     import termios
 
 
@@ -18,6 +19,16 @@ class Terminated(KeyboardInterrupt):
 
 def has_keyboard() -> bool:
     return all(stream and stream.isatty() for stream in (sys.stdin, sys.stderr))
+
+
+def has_piped_input() -> bool:
+    """Whether a pipe or a file has bytes waiting on standard input. None of them is taken."""
+    if sys.platform != "win32" and sys.stdin:
+        with suppress(OSError, ValueError):
+            return not sys.stdin.isatty() and any(
+                fcntl.ioctl(sys.stdin, termios.FIONREAD, bytes(4))
+            )
+    return False
 
 
 def is_dumb() -> bool:

@@ -46,6 +46,8 @@ class Facts(TypedDict, total=False):
     args: dict[str, Any] | None  # what it ran with, if the person changed the arguments
     images: list[str]  # their names among the thread's outputs
     files: list[str]  # those that it created or changed
+    ended: float  # when it had done so, in seconds since 1970
+    versions: dict[str, list[str]]  # what the model knows of each file; see tools/files/seen.py
     owns: list[str] | None  # a file that this thread made, and its stamp afterwards
     heard: str | None  # what the person was asked, if the result holds their words
     recorded: bool  # the ledger has a record of it

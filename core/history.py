@@ -10,6 +10,7 @@ from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMes
 
 from . import plans
 from .facts import MARK, Facts, Kind, Marks
+from .ranking import wanted_first
 from .results import Call, FinishedCall, Gauge, Question, Result
 from .state import State, Tally
 from .text import one_line
@@ -130,7 +131,7 @@ def result_of(thread: str, state: State, question: Question | None = None) -> Re
         reason=outcome["reason"] if outcome else None,
         answer=outcome["answer"] if outcome else "",
         question=question,
-        files=[path for path in changed if Path(path).exists()],
+        files=wanted_first([path for path in changed if Path(path).exists()]),
         steps=state.get("step", 0),
         calls=calls,
         usage=usage_of(state.get("usage", {})),

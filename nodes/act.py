@@ -27,6 +27,7 @@ async def act(state: State, run: RunContext) -> State:
         return update
     if not run.tools:  # this process has made no request yet
         await run.load_tools()
+    run.window = state.get("gauge", {}).get("size")
     earlier = await earlier_tries(calls[:MAX_SIDE_BY_SIDE], run)
     first, *others = await asyncio.to_thread(_next_batch, calls, earlier, state, run)
     if first.question:

@@ -14,6 +14,8 @@ The shell is {shell}.{sandbox}
 When done, reply with the answer and name the files you made. Use the user's language."""
 
 SITUATION = "Paths are relative to the workspace, {workspace}. Today is {today}."
+LIBRARIES = "Python has {}."
+READ_ONLY = "You may also read, and not change: {}."
 
 _ASK = """\
 Ask with ask_human, giving options where you can, when a choice would change the result, \

@@ -9,6 +9,7 @@ import os
 import re
 import secrets
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -49,17 +50,19 @@ def write_atomically(path: Path, data: bytes) -> None:
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file to fill. Whatever happens, `path` holds all of its old bytes or all of the new."""
     with _folder_of(path, make=True) as (folder, name):
-        mode = None
+        old = None
         with suppress(FileNotFoundError):
-            mode = stat.S_IMODE(os.stat(name, dir_fd=folder).st_mode)
-        if mode is not None and not os.access(name, os.W_OK, dir_fd=folder):
+            old = os.stat(name, dir_fd=folder)
+        if old and not os.access(name, os.W_OK, dir_fd=folder):
             raise ToolError(f"{path.name} is read-only.")
         # Beside the target, because a rename is atomic only within one file system.
         temporary = Path(name).with_name(f".amanu-{secrets.token_hex(6)}.tmp")
         try:
             with open(temporary, "xb", opener=partial(os.open, mode=0o666, dir_fd=folder)) as file:
-                if mode is not None:
-                    os.chmod(temporary if folder is None else file.fileno(), mode)  # noqa: PTH101
+                if old:
+                    new = temporary if folder is None else file.fileno()
+                    take_after(path, old, new)
+                    os.chmod(new, stat.S_IMODE(old.st_mode))  # noqa: PTH101
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
@@ -67,6 +70,21 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         finally:
             with suppress(FileNotFoundError):
                 os.unlink(temporary, dir_fd=folder)
+
+
+def take_after(path: Path, status: os.stat_result, new: Path | int) -> None:
+    """Give the file that will replace `path` its owner, group, tags and access lists.
+
+    Only root may give a file away, and not every disk has the rest, so each is merely tried.
+    """
+    for owner in (-1, status.st_uid) if hasattr(os, "chown") else ():
+        with suppress(OSError):
+            os.chown(new, owner, status.st_gid)
+    if sys.platform == "linux":
+        with suppress(OSError):
+            for name in os.listxattr(path, follow_symlinks=False):
+                if name.startswith(("user.", "system.posix_acl")):
+                    os.setxattr(new, name, os.getxattr(path, name, follow_symlinks=False))
 
 
 @contextmanager

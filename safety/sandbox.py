@@ -74,7 +74,11 @@ def confined(
     root, home = workspace.root, Path.home().resolve()
     own = (Path(each) for each in (sys.prefix, sys.base_prefix))
     # An interpreter that was installed straight into the home folder must not uncover it.
-    extra = sorted({path for path in (*own, *readable) if not home.is_relative_to(path.resolve())})
+    named = (path for path in workspace.also_read if not path.is_relative_to(root))
+    extra = sorted({p for p in (*own, *readable, *named) if not home.is_relative_to(p.resolve())})
+    # Of Amanu's own folder, only such things as added packages and an attached input are shown.
+    kept = [path for path in extra if workspace.home in path.parents]
+    extra = [path for path in extra if path not in kept]
     return [
         shutil.which("bwrap") or "bwrap",
         *_ISOLATION,
@@ -87,7 +91,7 @@ def confined(
         # Amanu's own code, and the Python that runs it, stay as they are even in the workspace.
         *_readable(path for path in extra if path != root and path.is_relative_to(root)),
         *_readable(_guarded_paths(workspace)),
-        *("--tmpfs", str(workspace.home), "--remount-ro", str(workspace.home)),
+        *("--tmpfs", str(workspace.home), *_readable(kept), "--remount-ro", str(workspace.home)),
         *("--remount-ro", "/", "--chdir", str(root), "--"),
         *command,
     ]

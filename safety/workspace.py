@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..core.errors import ToolError
 from ..core.settings import Settings
+from ..core.spelling import as_spelled_on_disk, plainly
 
 # These steer Amanu itself, or run as soon as a shell's prompt enters their folder.
 _FIRST = r"agents(\.override)?\.md | \.(git|hg) | \.env(\.(?!example|sample|template|dist)[^/]+)?"
@@ -48,25 +49,54 @@ class Workspace:
     root: Path
     home: Path
     settings_files: tuple[Path, ...] = ()
+    also_read: tuple[Path, ...] = ()  # files and folders elsewhere that the person has named
 
     @classmethod
     def of(cls, settings: Settings) -> "Workspace":
-        return cls(settings.workspace, settings.home, (settings.config_file, settings.mcp_file))
+        files = settings.config_file, settings.mcp_file
+        return cls(settings.workspace, settings.home, files, tuple(settings.read_dirs))
 
     def resolve(self, path: str) -> Path:
         """Where `path` really leads, links followed. Raises unless that is inside."""
-        if "\0" in path:
-            raise ToolError("A path cannot hold a NUL character.")
-        wanted = os.path.expanduser(path) if path.startswith("~/") else path  # noqa: PTH111
-        real = Path(os.path.realpath(self.root / wanted))
+        real = self._real(path)
         if not real.is_relative_to(self.root):
-            raise ToolError(f"{path} is outside the workspace. Use a path inside {self.root}.")
+            only_read = ", and can only be read" * self._is_also_read(real)
+            raise ToolError(
+                f"{path} is outside the workspace{only_read}. Use a path inside {self.root}."
+            )
         if real.is_relative_to(self.home):
             raise ToolError(f"{path} is in Amanu's own folder, which no tool may touch.")
         return real
 
+    def readable(self, path: str) -> Path:
+        """Like `resolve`, for a path that will only be read. It may also be one of `also_read`."""
+        real = self._real(path)
+        if not os.path.lexists(real):  # a model often gives an attached file's bare name
+            named = [each for each in self.also_read if plainly(each.name) == plainly(path)]
+            real = self._real(str(named[0])) if len(named) == 1 else real
+        return real if self._is_also_read(real) else self.resolve(path)
+
+    def _real(self, path: str) -> Path:
+        if "\0" in path:
+            raise ToolError("A path cannot hold a NUL character.")
+        wanted = os.path.expanduser(path) if path.startswith("~/") else path  # noqa: PTH111
+        return Path(os.path.realpath(as_spelled_on_disk(self.root / wanted)))
+
+    def _is_also_read(self, real: Path) -> bool:
+        # A folder that happens to hold Amanu's threads or keys does not uncover them.
+        is_own = any(real.is_relative_to(each) for each in self.hidden)
+        return real in self.also_read or (
+            not is_own and any(real.is_relative_to(place) for place in self.also_read)
+        )
+
+    @property
+    def hidden(self) -> list[Path]:
+        """Amanu's own folder, and the settings files that lie outside the workspace."""
+        return [self.home, *(f for f in self.settings_files if not f.is_relative_to(self.root))]
+
     def name(self, path: Path) -> str:
-        return path.relative_to(self.root).as_posix()
+        """The path as a model would give it."""
+        return (path.relative_to(self.root) if path.is_relative_to(self.root) else path).as_posix()
 
     def file_to_write(self, path: str) -> Path:
         real = self.resolve(path)

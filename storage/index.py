@@ -19,6 +19,7 @@ class ThreadRecord(ThreadInfo):
     # The names of its secret answers, which another home will lack, and of those it went without.
     secrets: list[str] = []
     lost_secrets: list[str] = []
+    attached: list[str] = []  # the paths that the person has handed over, which it may read
     cancelled: bool = False  # why it is idle
 
     @property

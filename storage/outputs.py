@@ -24,6 +24,7 @@ class Outputs:
     def _write(self, path: Path, data: bytes) -> None:
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.parent.mkdir(exist_ok=True)
         path.write_bytes(data)
 
     def save(self, name: str, text: str) -> None:
@@ -35,6 +36,12 @@ class Outputs:
         name = f"{hashlib.sha256(data).hexdigest()[:32]}.{suffix}"
         self._write(self.folder / name, data)
         return name
+
+    def keep_as(self, name: str, data: bytes) -> Path:
+        """A file that keeps its name, in a folder of its own so that no later one replaces it."""
+        path = self.folder / f"in-{hashlib.sha256(data).hexdigest()[:8]}" / name
+        self._write(path, data)
+        return path
 
     def shorten(self, call_id: str, text: str, limit: int) -> str:
         """The head and tail of a longer text in `limit` characters, and how to read the rest."""

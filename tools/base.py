@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Awaitable, Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -46,6 +46,19 @@ class ToolContext:
     call_key: str = ""  # the same for each try of a call, and another in each fork
     # Each is the id of a question and its answer. None: the call has not run or asked before.
     answers: list[list[Any]] | None = None
+    window: int | None = None  # the model's, in tokens
+    versions: dict[str, list[str]] = field(default_factory=dict)  # see files/seen.py
+
+    @property
+    def output_chars(self) -> int:
+        """How much of a call's output the model gets.
+
+        A sixteenth of the window in English, or a quarter in Chinese. A small window gives up to
+        twice that share, since turning pages costs it more than a long output does.
+        """
+        if not self.window or "max_output_chars" in self.settings.model_fields_set:
+            return self.settings.max_output_chars
+        return min(max(self.window // 4, min(self.window // 2, 8000), 1000), 60_000)
 
     def emit(self, kind: type[Event], **fields: Any) -> None:
         event = kind(**{"thread": self.thread, "step": self.step, **fields})
@@ -83,6 +96,7 @@ class Preview:
     # For the person who is asked to approve. A function is called only if somebody is asked.
     text: str | Callable[[], str]
     writes: Path | None = None  # the one file that it would write; then that file sets the risk
+    edits: bool = False  # it keeps the rest of that file as it finds it
     risk: Risk | None = None  # replaces the tool's own, for this call
     sandboxed: bool = False
     # What an `always` would cover: this very `call`, or any call of the `tool`. None: nothing.

@@ -15,6 +15,7 @@ from .browser.browse import browse
 from .files.append_file import append_file
 from .files.edit_file import edit_file
 from .files.list_files import list_files
+from .files.query_table import query_table
 from .files.read_file import read_file
 from .files.write_file import write_file
 from .functions import user_tool
@@ -23,18 +24,20 @@ from .mcp.servers import ServerInfo, Servers
 from .messages.send_email import send_email
 from .messages.sms import check_sms_code, send_sms, send_sms_code
 from .plan import plan
+from .python.install_packages import install_packages
 from .python.run_python import run_python
 from .shell.run_shell import run_shell, shell_job
 from .terminate import terminate
 from .web.download import download
 from .web.scrape import scrape
 from .web.search import web_search
+from .writing.generate_document import generate_document
 from .writing.pdf.generate_pdf import generate_pdf
 
 BUILTINS = [
-    *(read_file, list_files, write_file, edit_file, append_file),
-    *(run_shell, shell_job, run_python),
-    *(web_search, scrape, download, browse, generate_pdf),
+    *(read_file, list_files, query_table, write_file, edit_file, append_file),
+    *(run_shell, shell_job, run_python, install_packages),
+    *(web_search, scrape, download, browse, generate_pdf, generate_document),
     *(send_email, send_sms, send_sms_code, check_sms_code),
     *(plan, ask_human, terminate),
 ]
@@ -44,7 +47,7 @@ _FOR_SMALL_MODELS = [
     *(scrape, download, generate_pdf, ask_human),
 ]
 # These came after users had named their own tools, so a user's tool of the same name wins.
-_YIELDING = [append_file]
+_YIELDING = [append_file, query_table, generate_document, install_packages]
 MAX_TOOLS = 128  # OpenAI's limit
 _TOO_MANY = f"a request takes {MAX_TOOLS} tools at most; include or exclude chooses them"
 _USUAL_WINDOW = 32_000

@@ -1,5 +1,7 @@
 """Argument schemas: made small enough to send, and enforced with messages a model can act on."""
 
+import json
+from contextlib import suppress
 from typing import Any
 
 from pydantic import ValidationError
@@ -37,6 +39,28 @@ def tidy(schema: Any) -> Any:
     if result.get("type") == "array":
         result.setdefault("items", {})
     return result
+
+
+def unquoted(schema: dict[str, Any], args: Args) -> Args:
+    """The arguments, with each list or object that a model sent as JSON text read."""
+    read = dict(args)
+    for name, text in args.items():
+        if isinstance(text, str) and text.lstrip()[:1] in ("[", "{"):
+            kinds = _kinds(schema.get("properties", {}).get(name))
+            if kinds & {"array", "object"} and not kinds & {"string", None}:
+                with suppress(ValueError, RecursionError):
+                    read[name] = json.loads(text)
+    return read
+
+
+def _kinds(schema: Any) -> set[str | None]:
+    """The JSON types that a schema names. None stands for any."""
+    if not isinstance(schema, dict):
+        return {None}
+    if branches := schema.get("anyOf") or schema.get("oneOf"):
+        return {kind for branch in branches for kind in _kinds(branch)}
+    kind = schema.get("type", "object" if "$ref" in schema else None)
+    return set(kind) if isinstance(kind, list) else {kind}
 
 
 def _refusal(problems: list[str], schema: dict[str, Any]) -> ToolError:

@@ -2,13 +2,21 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from prompt_toolkit import PromptSession
-from prompt_toolkit.completion import WordCompleter
+from prompt_toolkit.completion import (
+    CompleteEvent,
+    Completer,
+    Completion,
+    PathCompleter,
+    WordCompleter,
+    merge_completers,
+)
+from prompt_toolkit.document import Document
 from prompt_toolkit.history import FileHistory
 from prompt_toolkit.input import create_input
 from prompt_toolkit.input.typeahead import clear_typeahead
@@ -16,6 +24,8 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
 from prompt_toolkit.output import create_output
 from prompt_toolkit.output.vt100 import Vt100_Output
+
+from .mentions import AT_SIGN
 
 _LONG_PASTE_LINES, _LONG_PASTE_CHARS = 12, 2000
 _PASTE = re.compile(r"\[paste \d+: [\d,]+ \w+\]")
@@ -46,15 +56,40 @@ class History(FileHistory):
                 super().store_string(text)
 
 
+class _Paths(Completer):
+    """Completes what follows the line's last @."""
+
+    def __init__(self, folders: Sequence[Path]) -> None:
+        self._folders = folders
+
+    def get_completions(
+        self, document: Document, complete_event: CompleteEvent
+    ) -> Iterable[Completion]:
+        *before, typed = AT_SIGN.split(document.current_line_before_cursor)
+        folders = list(dict.fromkeys(map(str, self._folders)))
+        paths = PathCompleter(get_paths=lambda: folders, expanduser=True)
+        for found in paths.get_completions(Document(typed), complete_event) if before else ():
+            if not (found.display_text.startswith(".") and found.text.startswith(".")):
+                slash = "/" * found.display_text.endswith("/")
+                yield Completion(found.text + slash, display=found.display)
+
+
 class Editor:
     """Enter sends, and Alt-Enter starts a new line. A long paste stands as a short label."""
 
-    def __init__(self, colour: str, history: History | None, commands: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        colour: str,
+        history: History | None,
+        commands: Mapping[str, str],
+        folders: Sequence[Path] = (),
+    ) -> None:
         self._pastes: dict[str, str] = {}
         keys = KeyBindings()
         keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
         keys.add(Keys.BracketedPaste)(self._paste)
         keys.add("c-c")(_clear_or_interrupt)
+        words = WordCompleter(list(commands), meta_dict=commands, sentence=True)
         output = create_output(sys.stderr)
         if isinstance(output, Vt100_Output):
             output.enable_cpr = False  # a terminal that does not reply would delay every prompt
@@ -62,7 +97,7 @@ class Editor:
             [(f"bold {colour}", "> ")],
             history=history,
             key_bindings=keys,
-            completer=WordCompleter(list(commands), meta_dict=commands, sentence=True),
+            completer=merge_completers([words, _Paths(folders)]),
             complete_while_typing=False,
             reserve_space_for_menu=min(len(commands), 6),
             prompt_continuation="  ",

@@ -6,6 +6,7 @@ import threading
 from argparse import Namespace
 from contextlib import closing, suppress
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...core.errors import AmanuError, SettingsError, UnknownThreadError, UsageError
@@ -24,6 +25,7 @@ from ..render.views import Events, print_lines, view_for, watch
 from ..statuses import EXIT_STATUS, status_after
 from ..terminal import Terminated, has_keyboard
 from . import reports, slash
+from .mentions import mentioned
 from .sources import Keyboard, Pipe
 
 if TYPE_CHECKING:
@@ -39,6 +41,9 @@ def chat(args: Namespace) -> int:
     if not settings.interactive:
         build_parser().print_help()
         return 0
+    if missing := next((name for name in args.file if not Path(name).exists()), None):
+        cause = "the chat reads standard input itself" if missing == "-" else "it does not exist"
+        raise UsageError(f"Cannot attach {missing}: {cause}.")
     with closing(Chat(args, settings)) as session:
         return session.talk()
 
@@ -52,7 +57,9 @@ class Chat:
         self._args, self._settings = args, settings
         self._view = view_for(args)
         self._typed = has_keyboard()
-        self._source = Keyboard(settings.home) if self._typed else Pipe()
+        self._folders = [settings.workspace, settings.started_in]  # where an @path is looked for
+        self._files: list[str | Path] = list(args.file)  # these go with the first message
+        self._source = Keyboard(settings.home, self._folders) if self._typed else Pipe()
         self._threads = [secrets.token_hex(5)]  # all that were open; the last one is now
         self._begun = False  # the thread is stored
         self._pending: Question | None = None
@@ -161,7 +168,15 @@ class Chat:
             self._due = True
             raise UsageError("That was not sent: this thread waits for a secret. /new leaves it.")
         text = chosen_option(self._pending, line) if self._pending else line
-        self._follow(self._agent().stream(text, thread=self._thread))
+        is_secret = self._pending and self._pending.secret
+        named, missing = ([], []) if is_secret else mentioned(line, self._folders)
+        files, self._files = [*self._files, *named], []
+        events = self._agent().stream(text, thread=self._thread, files=files)
+        for name in missing:
+            self._view.note(f"There is no file {name}, so it is not attached.")
+        if files and self._typed:
+            self._view.note(f"Attached: {', '.join(Path(each).name for each in files)}")
+        self._follow(events)
 
     def _resume(self, answer: str | None) -> None:
         asked = self._pending if answer is not None else None
@@ -223,7 +238,7 @@ class Chat:
         from ..render.listings import title  # only now has LangChain loaded
 
         self._threads.append(thread)
-        self._begun = True
+        self._begun, self._folders[0] = True, Path(found.info.workspace)
         if not isinstance(self._view, PlainView):
             self._view.transcript(title(found.info), found.messages[-_RECALLED_MESSAGES:], None)
         elif self._typed:
@@ -247,6 +262,7 @@ class Chat:
             case ("/new", _):
                 self._threads.append(secrets.token_hex(5))
                 self._begun, self._pending = False, None
+                self._folders[0] = self._settings.workspace
                 self._view.note("This is a new thread.")
             case (name, _) if name in _NEED_A_TASK and not self._begun:
                 raise UsageError("Nothing has happened in this thread yet.")

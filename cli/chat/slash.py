@@ -25,7 +25,8 @@ COMMANDS = {
 _KEYS = {
     "Alt-Enter": "start a new line",
     "Up, Ctrl-R": "recall or search earlier messages",
-    "Tab": "complete a command",
+    "@PATH": "attach a file or a folder",
+    "Tab": "complete a command or a path",
     "Ctrl-C": "stop the task; the next message steers it",
 }
 _LEAVING = ("exit", "quit", "/quit")

@@ -14,13 +14,15 @@ _MAX_LINE_BYTES = 4_000_008
 
 
 class Keyboard:
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, folders: list[Path]) -> None:
         from .editor import Editor, History
 
         self.can_edit = not is_dumb()
         self.history = History(home / "history")
         commands = {name: about for name, (_, about) in slash.COMMANDS.items()}
-        self._editor = Editor("ansicyan", self.history, commands) if self.can_edit else None
+        self._editor = (
+            Editor("ansicyan", self.history, commands, folders) if self.can_edit else None
+        )
 
     def read(self, meanwhile: Callable[[], None]) -> str:
         if self._editor:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, SecretStr, field_validator
 
-from .base import OR_JSON, Location, Table, WebUrl, Words
+from .base import OR_JSON, Location, Locations, Table, WebUrl, Words
 from .browser import Browser
 from .messages import Email, Sms
 from .price import Price
@@ -57,7 +57,7 @@ class Settings(Table):
     pass_env: Words = []
     builtin_tools: Words | None = None
     tool_timeout: float = Field(600, gt=0)
-    max_output_chars: int = Field(8000, ge=100)
+    max_output_chars: int = Field(8000, ge=100)  # unless it is set, the model's window decides
     log_truncate_chars: int = Field(500, gt=0)
 
     allow_hosts: Words = []
@@ -69,6 +69,7 @@ class Settings(Table):
     sms: Sms = Sms()
 
     workspace: Location = Field(Path(), validate_default=True)
+    read_dirs: Locations = []  # more folders, or single files, that tools may read
     home: Location = Field(Path("~/.amanu"), validate_default=True)
     database_url: SecretStr | None = None  # Postgres; without it, SQLite under `home`
     config: Location | None = None

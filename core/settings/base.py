@@ -28,6 +28,15 @@ Words = Annotated[
 ]
 
 
+# A list, or one string that is divided as PATH is.
+Locations = Annotated[
+    list[Location],
+    BeforeValidator(
+        lambda v: [p for p in str(v).split(os.pathsep) if p] if isinstance(v, str | Path) else v
+    ),
+]
+
+
 def _parsed(table: Any) -> Any:
     try:
         return json.loads(table) if isinstance(table, str) else table

@@ -12,6 +12,8 @@ from ...core.text import call_line, encodable, one_line, suggest
 from ...safety.policy import NEEDS_APPROVAL, Risk
 from ...storage.ledger import Record
 from ...tools.base import Args, Preview, Tool, plain_preview
+from ...tools.files.seen import outdated_by_others
+from ...tools.schemas import unquoted
 from ..questions.fingerprints import fingerprint
 from ..questions.grants import is_granted
 from ..run_context import RunContext
@@ -85,7 +87,7 @@ def validate(verdict: Verdict, state: State, run: RunContext) -> Verdict:
     results = takewhile(lambda message: message.type == "tool", reversed(history))
     if tool.ends_task and any(facts(result).get("heard") for result in results):
         raise ToolError("The task has not ended: first read what the user has just said.")
-    return replace(verdict, tool=tool, args=tool.validate(call.args))
+    return replace(verdict, tool=tool, args=tool.validate(unquoted(tool.parameters, call.args)))
 
 
 def not_offered(name: str, run: RunContext) -> str:
@@ -113,7 +115,24 @@ def assess(verdict: Verdict, state: State, run: RunContext) -> Verdict:
     where, confined = encodable(str(run.workspace.root)), preview.sandboxed
     grant = covered and Grant(tool=covered[0], args=covered[1], workspace=where, confined=confined)
     approved = bool(grant and is_granted(grant, state))
+    if path and not (owned or preview.edits):
+        _spare_others_changes(
+            path, risk in NEEDS_APPROVAL[run.settings.mode] and not approved, state, run
+        )
     return replace(verdict, preview=preview, risk=risk, owned=owned, grant=grant, approved=approved)
+
+
+def _spare_others_changes(path: Path, will_ask: bool, state: State, run: RunContext) -> None:
+    """Raises if the model would replace a file from its memory of an older version."""
+    results = (facts(each) for each in reversed(state.get("messages", [])))
+    if "read_file" not in run.tools or not (known := outdated_by_others(path, results)):
+        return
+    # A person who is asked may well want the thread's own file made anew.
+    if not (will_ask and known.get("files")):
+        raise FixableError(
+            f"{run.workspace.name(path)} has changed since you last saw it, so nothing was "
+            "written. Read it again with read_file, and keep those changes."
+        )
 
 
 def ask(verdict: Verdict, state: State, run: RunContext) -> Question | None:

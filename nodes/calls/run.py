@@ -85,6 +85,7 @@ async def _run(verdict: Verdict, record: Record, run: RunContext) -> ToolMessage
         scope=replace(outer, step=step, path=(*outer.path, call_id), doubtful=[]),
         call_key=f"{record.get('first_checkpoint', run.checkpoint)}-{call_id}",
         answers=record.get("answers"),
+        versions={},
     )
     watched = verdict.risk != "read" and verdict.tool and verdict.tool.changes_files
     started, files, remark = time.perf_counter(), [], ""
@@ -102,6 +103,8 @@ async def _run(verdict: Verdict, record: Record, run: RunContext) -> ToolMessage
             ending = asyncio.to_thread(run.journal.end, run.scope, task.cancelling)
             files, remark = await _shielded(ending)
     seen["files"] = [*(verdict.earlier or {}).get("files", []), *files]
+    if files:
+        seen["ended"] = time.time()
     if (
         run.scope.doubtful
     ):  # the tool ran a graph, and to call it again could repeat that one's call
@@ -207,10 +210,12 @@ def _observe(output: Output, seen: Facts, verdict: Verdict, run: RunContext) -> 
         except (ToolError, OSError) as error:
             lines.append(f"[An image cannot be shown. {error}]")
     text = run.secrets.redact(encodable("\n".join(lines)))
-    if len(text) > (limit := run.settings.max_output_chars):
+    if len(text) > (limit := run.output_chars):
         text = run.outputs.shorten(call.call_id, text, limit)
     if verdict.owned and verdict.preview.writes:
         seen["owns"] = stamp(verdict.preview.writes)
+    if run.versions and not output.failed:
+        seen["versions"] = run.versions
     seen["heard"] = verdict.heard if run.settings.interactive else None
     seen |= {"fixable": output.fixable, "update": output.update, "usage": output.usage}
     seen |= {"silent": output.silent, "recorded": verdict.risk != "read"}

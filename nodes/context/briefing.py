@@ -1,4 +1,4 @@
-"""The date and the workspace's AGENTS.md, fixed when a task starts so that prompt caches hit."""
+"""The date, Python's libraries and AGENTS.md, fixed when a task starts so that caches hit."""
 
 import re
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from ...core.errors import ToolError
 from ...core.state import Briefing
 from ...core.text import encodable, size
 from ...safety.opening import read_checked
+from ...tools.python.environment import Environment
 from ..run_context import RunContext
 
 FILE = "AGENTS.md"
@@ -25,6 +26,7 @@ def take_briefing(run: RunContext, history: Sequence[AnyMessage] = ()) -> Briefi
     The state holds only the name of a copy of the file, because it is stored again at every step.
     """
     briefing: Briefing = {"today": str(date.today())}
+    briefing["libraries"] = Environment.of(run).notable_libraries()
     if given := [message.id or "" for message in history if message.type == "system"]:
         briefing["given"] = given
     try:

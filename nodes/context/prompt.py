@@ -17,6 +17,7 @@ from langchain_core.messages import (
 
 from ...core.history import mark, position
 from ...core.state import State
+from ...core.text import encodable
 from ...models.pool import Model
 from ...models.prompted.format import as_sent
 from .. import prompts
@@ -43,6 +44,19 @@ def _situation(state: State, run: RunContext, window: Window) -> list[str]:
     return [prompts.SITUATION.format(workspace=run.settings.workspace, today=today)]
 
 
+def _python(state: State, run: RunContext, window: Window) -> list[str]:
+    libraries = state.get("briefing", {}).get("libraries")
+    if run.settings.system_prompt is not None or window.model.small or libraries is None:
+        return []
+    text = prompts.LIBRARIES.format(", ".join(libraries) or "no data or office library")
+    return [text] if run.tools.keys() & {"run_python", "run_shell"} else []
+
+
+def _other_folders(state: State, run: RunContext, window: Window) -> list[str]:
+    folders = [encodable(str(path)) for path in run.settings.read_dirs if path.is_dir()]
+    return [prompts.READ_ONLY.format(", ".join(folders))] if folders else []
+
+
 def _instructions(state: State, run: RunContext, window: Window) -> list[str]:
     """A client's system messages join ours: many chat templates take only one, at the start."""
     history = state.get("messages", [])
@@ -56,7 +70,7 @@ def _agents_md(state: State, run: RunContext, window: Window) -> list[str]:
 
 
 # What follows the base, in the order in which the model reads it. Each gives its paragraphs.
-SECTIONS = [_situation, _instructions, _agents_md]
+SECTIONS = [_situation, _python, _other_folders, _instructions, _agents_md]
 
 
 def build_prompt(state: State, run: RunContext, window: Window) -> Prompt:

@@ -88,7 +88,7 @@ def _check(command: Command, folder: Path, workspace: Workspace) -> list[Path]:
 
     def inside(word: Word) -> list[Path]:
         _require(not word.text.startswith(("/dev/", "/proc/")))
-        return [workspace.resolve(str(folder / name)) for name in _expansions(word, folder)]
+        return [workspace.readable(str(folder / name)) for name in _expansions(word, folder)]
 
     _require(command.words and not command.words[0].between_wildcards)
     name, args = command.words[0].text, command.words[1:]
@@ -105,7 +105,8 @@ def _check(command: Command, folder: Path, workspace: Workspace) -> list[Path]:
         _require(not any(path.is_dir() for path in paths))
     recursive = name in ("ls", "grep") and any(re.match(r"-\w*[rR]|--rec", a.text) for a in args)
     if recursive or name in ("find", "du"):
-        _require(not any(workspace.home.is_relative_to(path) for path in paths or [folder]))
+        below = paths or [folder]
+        _require(not any(own.is_relative_to(path) for own in workspace.hidden for path in below))
     return []
 
 

@@ -24,7 +24,10 @@ MAX_BYTES = 500_000_000
 SPARE_BYTES = 5_000_000  # of the disk, left free so that threads can still be stored
 SECONDS_AFTER_A_STOP = 1  # for how long a run that was stopped may go on copying
 # Folders that programs fill for themselves.
-NOISE = frozenset({".git", ".venv", "venv", "node_modules", "__pycache__", ".ipynb_checkpoints"})
+NOISE = frozenset(
+    {".git", ".venv", "venv", "node_modules", "__pycache__", ".ipynb_checkpoints", ".tox", ".nox"}
+    | {".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".cache", ".gradle", ".turbo"}
+)
 
 # What is at a path: ["file", mode, digest], ["link", 0, target] or ["dir", mode, ""].
 # A file with no copy has its `stamp` for a digest, and a folder that cannot be listed "unread".

@@ -17,6 +17,7 @@ from typing import Any, Literal, NotRequired
 from filelock import FileLock
 from typing_extensions import TypedDict
 
+from ...core.ranking import wanted_first
 from ...core.scope import Scope
 from ...core.text import encodable, size
 from ...storage.holds import is_locked
@@ -159,7 +160,7 @@ class Journal:
         files = [str(root / name) for name in sorted(set(call["files"] if call else ()))]
         remarks = [f"Undo will leave {name} alone: {reason}." for name, reason in left[:3]]
         more = [f"So it is with {len(left) - 3} more."] if len(left) > 3 else []
-        return files[:MAX_FILES_A_CALL], " ".join(remarks + more)
+        return wanted_first(files)[:MAX_FILES_A_CALL], " ".join(remarks + more)
 
     @contextmanager
     def open_calls(self, cancelled: Callable[[], Any] = bool) -> Iterator[OpenCalls]:

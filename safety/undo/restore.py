@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from ..opening import take_after
 from . import units
 from .copies import Changes, Copies, Entry, lacks_copy
 from .journal import SHARED, Record
@@ -137,6 +138,8 @@ def _create(path: Path, entry: Entry, kept: Copies) -> None:
             partial.touch(mode=0o600, exist_ok=False)
             with kept.open(content) as copy, partial.open("wb") as file:
                 shutil.copyfileobj(copy, file)
+            if path.is_file() and not path.is_symlink():
+                take_after(path, path.stat(), partial)
             partial.chmod(mode)
         partial.replace(path)
     finally:

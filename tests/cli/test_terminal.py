@@ -186,3 +186,18 @@ def test_on_a_dumb_terminal_ctrl_d_leaves_the_question_for_later(terminal, endpo
     run.prompt_after("2. 蓝色")
     run.process.send(CTRL_D)
     assert (run.end(), "amanu resume" in run.text, "\x1b" in run.raw) == (3, True, False)
+
+
+def test_tab_completes_a_path_to_attach(terminal, endpoint, work):
+    (work / "资料").mkdir()
+    (work / "资料/my notes.txt").write_text("Tea at five.")
+    chat = terminal()
+    chat.prompt_after("scripted · mode ask")
+    chat.process.send("Read @资\t")
+    chat.wait(lambda text: "@资料/" in text)
+    chat.process.send("m\t")
+    chat.wait(lambda text: "my notes.txt" in text)
+    endpoint.add("Five.")
+    chat.enter("", then="Five.")
+    assert "Attached: my notes.txt" in chat.text
+    assert "Tea at five." in last_message(endpoint)

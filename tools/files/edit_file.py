@@ -1,26 +1,59 @@
-"""edit_file: change one place in a file and leave every other byte as it was."""
+"""edit_file: change some places in a file and leave every other byte as it was."""
 
 import difflib
 import re
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
 
 from ...core.errors import FixableError, ToolError
+from ...core.spelling import plainly
+from ...core.text import count, cut
 from ...safety.opening import write_atomically
 from ..base import Args, Preview, ToolContext
 from ..functions import builtin
-from .text import LINE_END, decode_text, diff, read_bytes, split_lines
+from .seen import note_versions
+from .text import (
+    LINE_END,
+    MAX_FILE_BYTES,
+    decode_text,
+    diff,
+    read_bytes,
+    split_lines,
+    text_file_to_write,
+)
 
 # Either half of CRLF must not match alone.
 _ANY_END = r"(?:\r\n|(?<!\r)\n|\r(?!\n))"
 _MAX_COMPARED_LINES, _MAX_COMPARED_CHARS = 5000, 200  # difflib is slow
 
 
+@dataclass(frozen=True)
+class Edit:
+    """A change that has been worked out, and not yet made."""
+
+    path: Path
+    before: str
+    after: str
+    old_data: bytes
+    new_data: bytes
+    places: int = 1
+
+    def preview(self, context: ToolContext, verb: str) -> Preview:
+        question = f"{verb} {context.workspace.name(self.path)}?"
+        return Preview(
+            lambda: f"{question}\n{diff(self.before, self.after)}", self.path, edits=True
+        )
+
+    def save(self, context: ToolContext) -> None:
+        write_atomically(self.path, self.new_data)
+        note_versions(context, self.path, self.old_data, self.new_data)
+
+
 def _preview(context: ToolContext, args: Args) -> Preview:
-    before, after, _ = edited(context, **args)
-    path = context.workspace.resolve(args["path"])
-    return Preview(f"Edit {context.workspace.name(path)}?\n{diff(before, after)}", path)
+    return edited(context, **args).preview(context, "Edit")
 
 
 @builtin("write", preview=_preview)
@@ -31,31 +64,35 @@ def edit_file(
     old: str = "",
     new: str,
     after_line: Annotated[int | None, Field(ge=0)] = None,
+    replace_all: bool | None = None,
 ) -> str:
-    """Replace `old`, which must occur exactly once, with `new`. Or insert `new` at `after_line`
-    (0 is the top).
-    """
-    before, after, data = edited(context, path, old, new, after_line)
-    write_atomically(context.workspace.resolve(path), data)
-    return f"Edited {path}.\n{diff(before, after)}"
+    """Replace `old`, which must occur once, with `new`. Or insert at `after_line` (0: the top)."""
+    edit = edited(context, path, old, new, after_line, replace_all)
+    edit.save(context)
+    places = f" in {count(edit.places, 'place')}" if replace_all else ""
+    return f"Edited {path}{places}.\n{diff(edit.before, edit.after)}"
 
 
 def edited(
-    context: ToolContext, path: str, old: str, new: str, after_line: int | None
-) -> tuple[str, str, bytes]:
-    """The text before and after the edit, and the bytes to write."""
+    context: ToolContext,
+    path: str,
+    old: str,
+    new: str,
+    after_line: int | None,
+    replace_all: bool | None = None,
+) -> Edit:
     if bool(old) == (after_line is not None):
         raise ToolError("Give either `old`, to replace it, or `after_line`, to insert.")
     data = read_bytes(context.workspace.resolve(path), path)
-    file = decode_text(data, path)
+    target, file = text_file_to_write(context.workspace, path, ""), decode_text(data, path)
     if file.encode(file.text) != data:
         raise ToolError(f"{path} is not clean {file.encoding}, so an edit would damage the rest.")
     if after_line is None:
-        text = _replace(file.text, old, new)
+        text, places = _replace(file.text, old, new, bool(replace_all))
     else:
-        text = _insert(file.text, after_line, new)
+        text, places = _insert(file.text, after_line, new), 1
     try:
-        return file.text, text, file.encode(text)
+        return Edit(target, file.text, text, data, file.encode(text), places)
     except UnicodeEncodeError as error:
         character = error.object[error.start]
         raise ToolError(f"{path} is in {file.encoding}, which has no {character!r}.") from None
@@ -66,21 +103,38 @@ def _line_end_near(text: str, position: int) -> str:
     return found[0] if found else "\n"
 
 
-def _replace(text: str, old: str, new: str) -> str:
+def _replace(text: str, old: str, new: str, every: bool) -> tuple[str, int]:
     pattern = re.compile(_ANY_END.join(map(re.escape, LINE_END.split(old))))
     match = pattern.search(text)
     if not match:
-        advice = _near_miss(text, old, new) or "Read the file."
+        advice = _look_alike(text, old) or _near_miss(text, old, new) or "Read the file."
         raise FixableError(
             f"`old` is not in the file. Copy it exactly, without the line numbers. {advice}"
         )
-    if second := pattern.search(text, match.start() + 1):
+    if not every and (second := pattern.search(text, match.start() + 1)):
         a, b = (len(LINE_END.findall(text, 0, m.start())) + 1 for m in (match, second))
         raise FixableError(
-            f"`old` occurs more than once (lines {a} and {b}). Include more around it."
+            f"`old` occurs more than once (lines {a} and {b}). "
+            "Include more around it, or set replace_all."
         )
+    if every and sum(1 for _ in pattern.finditer(text)) * len(new) > MAX_FILE_BYTES:
+        raise ToolError(f"That would add over {MAX_FILE_BYTES:,} characters, which is the limit.")
     end = _line_end_near(text, match.start())
-    return text[: match.start()] + end.join(LINE_END.split(new)) + text[match.end() :]
+    replacement = end.join(LINE_END.split(new))
+    return pattern.subn(lambda _: replacement, text)
+
+
+def _look_alike(text: str, old: str) -> str:
+    """Shows the lines that differ from `old` only in the form of quotes, spaces and the like."""
+    lines, wanted = split_lines(text), split_lines(old)
+    plain = plainly("\n".join(lines))
+    if (start := plain.find(plainly("\n".join(wanted)))) < 0:
+        return ""
+    first = plain.count("\n", 0, start)
+    found = "\n".join(lines[first : first + len(wanted)])
+    odd = [each for each in dict.fromkeys(found) if each not in old and plainly(each) != each]
+    named = ", ".join(f"{each} (U+{ord(each):04X})" for each in odd[:5]) or "other forms"
+    return f"Line {first + 1} looks the same, but has {named}:\n{cut(found, 1000)}"
 
 
 def _near_miss(text: str, old: str, new: str) -> str:

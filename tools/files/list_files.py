@@ -1,59 +1,78 @@
 """list_files: what a folder holds, and where a name or a text is."""
 
+import math
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from ...core.errors import ToolError
+from ...core.errors import FixableError, ToolError
 from ...core.text import size
 from ..base import ToolContext
 from ..functions import builtin
-from .documents.search import MAX_SECONDS, Glob, Search
+from .search import MAX_SECONDS, Glob, Search
 
 MAX_ENTRIES = 5000
 MAX_MATCHES = 200
 MAX_MATCHES_A_FILE = 20
 MAX_QUERY = 500
+MAX_CONTEXT = 20
 _UNREAD_NAMED = 5
+_EXCERPT = 200
 
 
 @builtin("read")
 def list_files(
-    context: ToolContext,
+    run: ToolContext,
     path: str = ".",
     pattern: Annotated[str | None, "glob"] = None,
-    contains: Annotated[str | None, "plain text"] = None,
+    contains: Annotated[str | None, "text, in documents too"] = None,
+    regex: Annotated[bool | None, "for `contains`"] = None,
+    context: Annotated[int | None, "lines"] = None,
 ) -> str:
     """List a folder, or search all below it."""
-    if not pattern and "*" in path and not context.workspace.resolve(path).exists():
+    workspace = run.workspace
+    if not pattern and "*" in path and not workspace.readable(path).exists():
         # Models write the pattern into the path, as they would in a shell.
         folder, _, start = path[: path.index("*")].rpartition("/")
         path, pattern = folder or ".", "./" + start + path[path.index("*") :]
-    top = context.workspace.resolve(path)
+    top = workspace.readable(path)
     if not top.exists():
         raise ToolError(f"{path} does not exist.")
+    if max(len(pattern or ""), len(contains or "")) > MAX_QUERY or "\n" in (contains or ""):
+        raise ToolError(f"Search for one line of at most {MAX_QUERY} characters.")
     if pattern or contains:
-        return _search(context, top, pattern or "*", contains or "")
+        finder = _finder(contains, bool(regex)) if contains else None
+        return _search(run, top, pattern or "*", finder, min(max(context or 0, 0), MAX_CONTEXT))
     if not top.is_dir():
-        return _describe(top, context.workspace.name(top))
-    entries = sorted(entry for entry in top.iterdir() if entry != context.workspace.home)
-    lines = [_describe(entry, context.workspace.name(entry)) for entry in entries[:MAX_ENTRIES]]
+        return _describe(top, workspace.name(top))
+    entries = sorted(entry for entry in top.iterdir() if entry != workspace.home)
+    lines = [_describe(entry, workspace.name(entry)) for entry in entries[:MAX_ENTRIES]]
     if len(entries) > MAX_ENTRIES:
         lines.append(f"[and {len(entries) - MAX_ENTRIES} more]")
     return "\n".join(lines) or "(the folder is empty)"
 
 
-def _search(context: ToolContext, top: Path, pattern: str, contains: str) -> str:
-    if max(len(pattern), len(contains)) > MAX_QUERY or "\n" in contains:
-        raise ToolError(f"Search for one line of at most {MAX_QUERY} characters.")
-    search, name = Search(context.workspace, context.secrets), context.workspace.name
+def _finder(contains: str, is_pattern: bool) -> Any:
+    import regex
+
+    # The library writes a repeat out when it compiles one, so `(a{999}){999}` would fill memory.
+    repeats = map(int, regex.findall(r"\{(\d+)", contains)) if is_pattern else ()
+    if math.prod(max(each, 1) for each in repeats) > 1_000_000:
+        raise FixableError("`contains` repeats too much. Use smaller counts, or + for them.")
+    try:
+        return regex.compile(contains if is_pattern else regex.escape(contains), regex.IGNORECASE)
+    except (regex.error, RecursionError) as error:
+        raise FixableError(f"`contains` is not a regular expression: {error}.") from None
+
+
+def _search(run: ToolContext, top: Path, pattern: str, finder: Any, around: int) -> str:
+    search, name = Search(run.workspace, run.secrets), run.workspace.name
     entries = search.walk(top, Glob(pattern)) if top.is_dir() else [top]
-    if contains:
+    if finder:
         most = MAX_MATCHES
-        found = _matches(
-            search, entries, contains, MAX_MATCHES_A_FILE if top.is_dir() else most + 1
-        )
+        each = MAX_MATCHES_A_FILE if top.is_dir() else most + 1
+        found = _matches(search, entries, finder, around, each)
     else:
         found, most = (_describe(entry, name(entry)) for entry in entries), MAX_ENTRIES
     lines = list(islice(found, most + 1)) or ["(nothing matches)"]
@@ -63,19 +82,37 @@ def _search(context: ToolContext, top: Path, pattern: str, contains: str) -> str
         lines.append(f"[Stopped after {MAX_SECONDS} s, with files left. Narrow path or pattern.]")
     if search.unread:
         more = len(search.unread) - _UNREAD_NAMED
-        named = ", ".join(map(name, search.unread[:_UNREAD_NAMED]))
+        named = ", ".join(map(name, sorted(search.unread)[:_UNREAD_NAMED]))
         named += f" and {more:,} more" * (more > 0)
-        lines.append(f"[Not searched, being documents, binary, large or unreadable: {named}.]")
+        lines.append(f"[Not searched, being binary, scanned, large or unreadable: {named}.]")
     return "\n".join(lines)
 
 
-def _matches(search: Search, files: Iterable[Path], wanted: str, most: int) -> Iterator[str]:
-    for file in files:
-        name = search.workspace.name(file)
-        lines = search.lines(file, wanted)
-        yield from (f"{name}:{number}: {text}" for number, text in islice(lines, most))
-        if next(lines, None):
+def _matches(
+    search: Search, files: Iterable[Path], finder: Any, around: int, most: int
+) -> Iterator[str]:
+    """As grep shows them: `name:7: text` for a match, and `name-8- text` for a line beside it."""
+    for file, lines in search.texts(files):
+        hits = search.hits(lines, finder)
+        starts = dict(islice(hits, most))
+        name, unshown = search.workspace.name(file) if starts else "", 0
+        for hit in starts:
+            shown = range(max(hit - around, unshown), min(hit + around + 1, len(lines)))
+            marked = ((n, ":" if n in starts else "-") for n in shown)
+            rows = [
+                f"{name}{m}{n + 1}{m} {_excerpt(lines[n], starts.get(n, 0))}" for n, m in marked
+            ]
+            unshown = shown.stop
+            if rows:
+                yield "\n".join(rows)
+        if next(hits, None):
             yield f"[{name} has more. Give it as `path` to see them.]"
+
+
+def _excerpt(line: str, at: int) -> str:
+    start = max(min(at - _EXCERPT // 4, len(line) - _EXCERPT), 0)
+    end = start + _EXCERPT
+    return "…" * (start > 0) + line[start:end] + "…" * (end < len(line))
 
 
 def _describe(entry: Path, name: str) -> str:

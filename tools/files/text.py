@@ -1,25 +1,49 @@
 """Reading and writing files, as the file tools share it."""
 
 import difflib
+import os
 import re
 import stat
+from contextlib import suppress
 from pathlib import Path
 
 from ...core.encoding import Decoded, NotTextError, decode
-from ...core.errors import ToolError
-from ...core.text import size
+from ...core.errors import FixableError, ToolError
+from ...core.text import size, suggest
 from ...safety.opening import read_checked
+from ...safety.workspace import Workspace
 
 MAX_FILE_BYTES = 50_000_000
 LINE_END = re.compile(r"\r\n|\n|\r")
 _MAX_DIFF_LINES = 5000
+_MAX_NAMES_COMPARED = 2000
+_OFFICE = re.compile(r"\.((doc|xls|ppt)[xmb]?|od[tsp])")
+
+
+def text_file_to_write(workspace: Workspace, given: str, content: str) -> Path:
+    """Raises if the name promises a document, since no program would open the text as one."""
+    path = workspace.file_to_write(given)
+    suffix = path.suffix.lower()
+    if _OFFICE.fullmatch(suffix):
+        raise FixableError(
+            f"A {suffix} file is not plain text, so nothing was written. generate_document makes "
+            "a .docx, .xlsx or .pptx from Markdown. To change part of one, use run_python."
+        )
+    # A PDF can be written as text, and a file that is none in spite of its name may be replaced.
+    is_pdf = suffix == ".pdf" and (not path.exists() or b"%PDF-" in read_checked(path, 1024))
+    if is_pdf and not content.startswith("%PDF-"):
+        raise FixableError("A PDF is not plain text, so nothing was written. Use generate_pdf.")
+    return path
 
 
 def read_bytes(path: Path, name: str) -> bytes:
     try:
         status = path.stat()
     except (FileNotFoundError, NotADirectoryError):
-        raise ToolError(f"{name} does not exist. list_files shows what does.") from None
+        hint = ""
+        with suppress(OSError):
+            hint = suggest(path.name, os.listdir(path.parent)[:_MAX_NAMES_COMPARED], 0.8)  # noqa: PTH208
+        raise ToolError(f"{name} does not exist. list_files shows what does.{hint}") from None
     if stat.S_ISDIR(status.st_mode):
         raise ToolError(f"{name} is a folder. list_files shows what is in it.")
     if not stat.S_ISREG(status.st_mode):

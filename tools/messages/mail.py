@@ -23,6 +23,12 @@ MAX_ATTACHED_BYTES = 18_000_000  # 25 MB once encoded, which is what most server
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _ENCODED_WORD = "=?"  # a mail program would decode what follows, and show other text
 _NAMED = re.compile(r"([^<>@]*)<([^<>]*)>")
+_HTML_START = re.compile(
+    r"\s*(<(!doctype|html|head|body|div|p|h[1-6]|table|[uo]l|b|strong|span)[\s>]"
+    r"|[^<\n]{0,200}\s*<(br\s*/?>\s*\S|p>))",
+    re.IGNORECASE,
+)
+_HTML_END = re.compile(r"(</\w+>|<br\s*/?>[^<>\n]*)\s*$", re.IGNORECASE)
 _ATOM = r"[a-zA-Z0-9!#$%&'*+/=?^_`{|}~-]+"
 _ADDRESS = re.compile(rf"{_ATOM}(\.{_ATOM})*@[a-zA-Z0-9-]+(\.[a-zA-Z0-9-]+)*")
 
@@ -61,13 +67,24 @@ class Mail:
     subject: str
     body: str
     attachments: dict[str, Path]  # by their names in the workspace
+    cc: list[Mailbox]
+    bcc: list[Mailbox]  # they are in no header
+
+    @property
+    def addresses(self) -> list[str]:
+        return [each.address for each in (*self.to, *self.cc, *self.bcc)]
+
+    @property
+    def is_html(self) -> bool:
+        """Whether the body is a page, and not a text that speaks of tags."""
+        return bool(_HTML_START.match(self.body) and _HTML_END.search(self.body[-200:]))
 
     def describe(self) -> str:
         files = [f"{name} ({size(path.stat().st_size)})" for name, path in self.attachments.items()]
-        return (
-            f"From: {self.sender}\nTo: {', '.join(map(str, self.to))}\nSubject: {self.subject}\n"
-            f"Attachments: {', '.join(files) or 'none'}\n\n{self.body}"
-        )
+        people = {"From": [self.sender], "To": self.to, "Cc": self.cc, "Bcc": self.bcc}
+        lines = [f"{role}: {', '.join(map(str, who))}" for role, who in people.items() if who]
+        lines += [f"Subject: {self.subject}", f"Attachments: {', '.join(files) or 'none'}"]
+        return "\n".join([*lines, *["Format: HTML"] * self.is_html, "", self.body])
 
     def as_bytes(self) -> bytes:
         # Headers are encoded here and set raw: the library's own folding loses spaces, and
@@ -75,12 +92,16 @@ class Mail:
         message = EmailMessage(policy.SMTP.clone(cte_type="7bit", refold_source="none"))
         message.set_raw("From", _mailbox_header(self.sender))
         message.set_raw("To", ",\n ".join(map(_mailbox_header, self.to)))
+        if self.cc:
+            message.set_raw("Cc", ",\n ".join(map(_mailbox_header, self.cc)))
         is_plain = self.subject.isascii() and _ENCODED_WORD not in self.subject
         encoded = Header(self.subject, "utf-8", header_name="Subject").encode()
         message.set_raw("Subject", self.subject if is_plain else encoded)
         message.set_raw("Date", utils.formatdate(localtime=True))
         message.set_raw("Message-ID", utils.make_msgid(domain=self.sender.address.split("@")[1]))
-        message.set_content(self.body)
+        message.set_content(_as_text(self.body) if self.is_html else self.body)
+        if self.is_html:
+            message.add_alternative(self.body, subtype="html")
         for name, path in self.attachments.items():
             kind, packing = mimetypes.guess_type(path.name)
             if not kind or packing or kind.startswith(("message/", "multipart/")):
@@ -88,6 +109,13 @@ class Mail:
             data = read_bytes(path, name)
             message.add_attachment(data, *kind.split("/"), filename=encodable(path.name))
         return message.as_bytes()
+
+
+def _as_text(html: str) -> str:
+    """For a mail program that shows no HTML."""
+    from html_to_markdown import ConversionOptions, convert
+
+    return convert(html, ConversionOptions(extract_metadata=False)).content or ""
 
 
 def _mailbox_header(mailbox: Mailbox) -> str:
@@ -103,6 +131,8 @@ def compose(
     subject: str,
     body: str,
     attachments: list[str] | None,
+    cc: list[str] | None = None,
+    bcc: list[str] | None = None,
 ) -> Mail:
     """The mail, or a `ToolError` that says what is wrong with it."""
     if _CONTROL.search(subject):
@@ -114,27 +144,34 @@ def compose(
     sender = sender_of(settings)
     assert sender  # or the tool would be off
     files = _attachments(workspace, attachments or [])
-    return Mail(sender, _recipients(to), encodable(subject.strip()), encodable(body), files)
+    if not to or (total := len(to) + len(cc or ()) + len(bcc or ())) > MAX_RECIPIENTS:
+        raise ToolError(
+            f"An email takes 1 to {MAX_RECIPIENTS} recipients, not {total if to else 0}."
+        )
+    seen: set[str] = set()
+    first, *copies = (_recipients(each or [], seen) for each in (to, cc, bcc))
+    return Mail(sender, first, encodable(subject.strip()), encodable(body), files, *copies)
 
 
-def _recipients(given: list[str]) -> list[Mailbox]:
-    if not 1 <= len(given) <= MAX_RECIPIENTS:
-        raise ToolError(f"An email takes 1 to {MAX_RECIPIENTS} recipients, not {len(given)}.")
-    found: dict[str, Mailbox] = {}
+def _recipients(given: list[str], seen: set[str]) -> list[Mailbox]:
+    """Those whose addresses are not yet in `seen`, which gets them."""
+    found = []
     for text in given:
         if not (mailbox := Mailbox.parse(text)):
             raise ToolError(
                 f"{one_line(text, 100)!r} is not one email address. Give each as an item of its "
                 "own: name@example.com, or Name <name@example.com>."
             )
-        found.setdefault(mailbox.address.lower(), mailbox)
-    return list(found.values())
+        if mailbox.address.lower() not in seen:
+            seen.add(mailbox.address.lower())
+            found.append(mailbox)
+    return found
 
 
 def _attachments(workspace: Workspace, given: list[str]) -> dict[str, Path]:
     if len(given) > MAX_ATTACHMENTS:
         raise ToolError(f"An email takes up to {MAX_ATTACHMENTS} attachments. Zip them.")
-    files = {workspace.name(path): path for path in map(workspace.resolve, given)}
+    files = {workspace.name(path): path for path in map(workspace.readable, given)}
     for name, path in files.items():
         if not path.is_file():
             raise ToolError(f"{name} is not a file in the workspace. list_files shows what is.")

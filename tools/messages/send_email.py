@@ -27,23 +27,29 @@ def _unavailable(settings: Settings) -> str | None:
 
 def _preview(context: ToolContext, args: Args) -> Preview:
     mail = compose(context.settings.email, context.workspace, **args)
-    files = [context.workspace.resolve(path) for path in args["attachments"] or ()]
+    files = mail.attachments.values()
     return Preview(f"Send this email?\n{mail.describe()}", depends_on=[mail.sender.address, *files])
 
 
 # Each step has its own time limit, because only the step knows whether the mail may have left.
 @builtin("ask", changes_files=False, preview=_preview, timeout=NO_TIMEOUT, unavailable=_unavailable)
 async def send_email(
-    context: ToolContext, to: _Items, subject: str, body: str, attachments: _Items | None = None
+    context: ToolContext,
+    to: _Items,
+    subject: str,
+    body: str,
+    attachments: _Items | None = None,
+    cc: _Items | None = None,
+    bcc: _Items | None = None,
 ) -> str:
-    """Send a plain-text email. Attachments are workspace paths."""
+    """Send an email, in plain text or HTML. Attachments are paths."""
     settings = context.settings.email
-    parts = (to, subject, body, attachments)
+    parts = (to, subject, body, attachments, cc, bcc)
     mail = await asyncio.to_thread(compose, settings, context.workspace, *parts)
     message = await asyncio.to_thread(mail.as_bytes)
     from . import smtp
 
-    addresses = [each.address for each in mail.to]
+    addresses = mail.addresses
     refused = await smtp.deliver(settings, mail.sender.address, addresses, message)
     taken = ", ".join(address for address in addresses if address not in refused)
     attached = f", with {', '.join(mail.attachments)}" if mail.attachments else ""

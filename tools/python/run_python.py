@@ -12,8 +12,9 @@ from ..files.text import read_bytes
 from ..functions import NO_TIMEOUT, builtin
 from ..shell.process import until_stopped
 from ..shell.run_shell import Seconds
+from .environment import find_interpreter
 from .plots import MAX_PLOTS
-from .session import Execution, PythonSession, find_interpreter
+from .session import Execution, PythonSession
 
 MAX_CODE_CHARS = 1_000_000
 MAX_IMAGES = 4

@@ -16,11 +16,11 @@ from pathlib import Path
 from typing import Any
 
 from ...core.errors import ToolError
-from ...core.settings import Settings
 from ...safety.sandbox import is_sandboxed
 from ..base import ToolContext
 from ..shell.capture import Capture
 from ..shell.process import Process, launch
+from .environment import Environment
 
 MAX_OUTPUT_BYTES = 2_000_000
 GRACE_SECONDS = 2
@@ -35,15 +35,6 @@ class Execution:
     failure: str | None = None  # the class of the exception
     plots: list[str] = field(default_factory=list)
     unsaved: int = 0  # figures past the limit
-
-
-def find_interpreter(settings: Settings) -> str | None:
-    chosen = settings.python.interpreter
-    if chosen is None:
-        return sys.executable
-    found = shutil.which(os.path.expanduser(chosen))  # noqa: PTH111
-    # Not resolved: a virtual environment's Python is a link that must keep its own path.
-    return found and str(Path(found).absolute())
 
 
 class Channel:
@@ -88,14 +79,18 @@ class PythonSession:
     ) -> tuple[Execution, bool]:
         """What came of the code, and whether it ran in a new worker."""
         sandboxed = is_sandboxed(context.settings, context.workspace)
-        wanted = (context.workspace.root, context.settings.python, sandboxed)
+        environment, workspace = Environment.of(context), context.workspace
+        # A sandbox cannot be shown a file that was attached after it started.
+        shown = workspace.also_read if sandboxed else None
+        wanted = (workspace.root, context.settings.python, environment, shown)
         with self._lock:
             if is_new := not (self._is_alive and self._made_for == wanted):
                 self._start(context, sandboxed, cancelled)
             process, output, self._made_for = self._process, self._channel.output, wanted
             assert process
             # In a thread, because a worker that has hung would never take a long request.
-            request = json.dumps([code, context.secrets.typed]).encode() + b"\n"
+            added = list(map(str, environment.added_libraries()))
+            request = json.dumps([code, context.secrets.typed, added]).encode() + b"\n"
             threading.Thread(target=process.send, args=(request,), daemon=True).start()
             reply = self._reply(timeout, cancelled)
             timed_out = reply is None and self._is_alive
@@ -118,18 +113,16 @@ class PythonSession:
             "font": font and str(font),
             "scratch": self._scratch,
         }
-        python, script = Path(find_interpreter(settings) or ""), Path(__file__).parent / "worker.py"
+        python, script = Environment.of(context).python, Path(__file__).parent / "worker.py"
         # Another interpreter may be older than `-P`, so the worker cleans its path as well.
-        flags = [] if settings.python.interpreter else ["-P"]
+        flags = ["-P"] if str(python) == sys.executable else []
         command = [str(python), *flags, str(script), json.dumps(options)]
         variables = {
             "PYTHONIOENCODING": "utf-8:backslashreplace",
             # Each thread's buffers count against the cap, which a large machine would exhaust.
             "OPENBLAS_NUM_THREADS": os.environ.get("OPENBLAS_NUM_THREADS", "4"),
         }
-        needs = [
-            each.parent for each in (script, python.parent, python.resolve().parent, font) if each
-        ]
+        needs = [each.parent for each in (script, font) if each]
         self._channel, sandbox = channel, needs if sandboxed else None
         self._process = launch(
             context, command, channel.output.add, sandbox, channel.add, variables

@@ -46,8 +46,9 @@ class Worker:
     def serve(self) -> None:
         self.reply({})
         for line in self.requests:
-            code, variables = json.loads(line)
+            code, variables, libraries = json.loads(line)
             os.environ.update(variables)
+            _add_libraries(libraries)
             failure = self.run(code)
             if os.getpid() != self.pid:
                 os._exit(0)  # a fork that fell off the end of the code
@@ -99,6 +100,14 @@ class Worker:
 
     def reply(self, fields: dict[str, Any]) -> None:
         os.write(self.pipe, self.marker + json.dumps(fields).encode() + b"\n")
+
+
+def _add_libraries(folders: list[str]) -> None:
+    """Packages may have been installed since this program started."""
+    if new := [folder for folder in folders if folder not in sys.path]:
+        sys.path[:0] = new
+        inherited = filter(None, [os.environ.get("PYTHONPATH")])
+        os.environ["PYTHONPATH"] = os.pathsep.join([*new, *inherited])
 
 
 def _describe(error: BaseException) -> str:

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from ...core.encoding import NotTextError, decode, is_utf8
 from ...core.text import size
+from .screen import as_on_screen
 
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
@@ -38,7 +39,7 @@ class Capture:
                 data = head + gap + self._tail.lstrip(_CONTINUATION_BYTES)
             data, held = _split_character(data) if more_follows else (data, b"")
             self._head, self._tail, self.dropped = bytearray(held), bytearray(), 0
-        return decode_output(data)
+        return as_on_screen(decode_output(data))
 
 
 def _split_character(data: bytes) -> tuple[bytes, bytes]:

@@ -19,6 +19,7 @@ from ...core.errors import ToolError
 from ...safety.sandbox import confined
 from ...safety.write_guard import guarded
 from ..base import ToolContext
+from ..python.environment import Environment
 
 T = TypeVar("T")
 Sink = Callable[[bytes], None]
@@ -135,10 +136,12 @@ def launch(
         # Only what programs need: a server's variables hold passwords under any name.
         kept = {*_PLAIN_VARIABLES, *context.secrets.passed, *context.secrets.typed}
         inherited = {k: value for k, value in inherited.items() if k in kept or k.startswith("LC_")}
-    environment = {**inherited, **_UNATTENDED, **(variables or {})}
+    python = Environment.of(context)
+    environment = {**inherited, **python.variables(inherited), **_UNATTENDED, **(variables or {})}
     if sandbox is not None:
         assert isinstance(command, list)
-        command = confined(command, context.workspace, sandbox, alone=required)
+        readable = [*sandbox, *python.needed_folders]
+        command = confined(command, context.workspace, readable, alone=required)
         if channel:  # an interrupt is for the worker inside, and must not end bubblewrap
             command = ["/bin/sh", "-c", 'trap "" INT; exec "$@"', "sh", *command]
     start = partial(

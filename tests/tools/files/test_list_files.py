@@ -1,11 +1,12 @@
 import json
 import os
 
+import docx
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from amanu.tools.files.documents import search
+from amanu.tools.files import search
 from amanu.tools.files.list_files import list_files
 
 TREE = ["a.py", "B.MD", "src/c.py", "src/deep/d.py", "src/[id].tsx", "node_modules/x/e.py"]
@@ -103,5 +104,44 @@ def test_output_and_time_are_bounded(use_tool, work, monkeypatch):
     assert "with files left" in use_tool("list_files", contains="x").output
 
 
+def test_a_regular_expression_is_shown_with_the_lines_around_it(use_tool, work):
+    (work / "a").write_text("\n".join(["x", "y", "id 12", "ID 345", "z", "w", "v", "id 6"]))
+    found = use_tool("list_files", contains=r"^id \d{2,}$", regex=True, context=1).output
+    assert found.splitlines() == ["a-2- y", "a:3: id 12", "a:4: ID 345", "a-5- z"]
+    assert "not a regular expression" in use_tool("list_files", contains="(", regex=True).error
+    assert "repeats" in use_tool("list_files", contains="(a{9999}){9999}", regex=True).error
+
+
+def test_a_pattern_that_would_take_for_ever_is_stopped(use_tool, work, monkeypatch):
+    (work / "a").write_text("a" * 200 + "!")
+    monkeypatch.setattr(search, "MAX_SECONDS", 0.3)
+    assert "Stopped after" in use_tool("list_files", contains="^(a|aa)+$", regex=True).output
+
+
+def test_documents_are_searched_by_the_lines_that_read_file_gives(use_tool, work):
+    document = docx.Document()
+    for text in ("First", "The 违约金 is 5%."):
+        document.add_paragraph(text)
+    document.save(work / "a.docx")
+    use_tool("generate_pdf", path="b.pdf", content="# Terms\n\n违约金另计")
+    found = [
+        line.split(":") for line in use_tool("list_files", contains="违约金").output.split("\n")
+    ]
+    assert [name for name, *_ in found] == ["a.docx", "b.pdf"]
+    for name, number, _ in found:
+        assert "违约金" in use_tool("read_file", path=name, offset=int(number), limit=1).output
+
+
+def test_folders_that_git_ignores_come_last(use_tool, work):
+    names = ["src/deep/er/a.js", "build/a.js", "src/out/a.js"]
+    for name in names:
+        (work / name).parent.mkdir(parents=True, exist_ok=True)
+        (work / name).write_text("needle")
+    (work / ".gitignore").write_text("/build\n")
+    (work / "src/.gitignore").write_text("out/\n")
+    found = use_tool("list_files", contains="needle").output
+    assert found.splitlines() == [f"{name}:1: needle" for name in names]
+
+
 def test_the_schema_is_small():
-    assert len(json.dumps(list_files.schema, separators=(",", ":"))) <= 350
+    assert len(json.dumps(list_files.schema, separators=(",", ":"))) <= 480

@@ -255,3 +255,37 @@ def test_it_is_off_until_set_up_and_takes_a_password_typed_without_quotes(make_a
         '[email]\nhost = "127.0.0.1"\nsecurity = "SSL"\nusername = "1@example.com"\npassword = 123'
     )
     assert off() is None
+
+
+def test_copies_are_approved_and_delivered_and_a_blind_one_is_in_no_header(
+    make_agent, serve, inbox
+):
+    copies = {"cc": ["李四 <b@example.com>", "A@example.com"], "bcc": "c@example.com"}
+    agent = make_agent(call("send_email", **HELLO, **copies), "Sent.", **serve())
+    asked = agent.run("Go", thread="t").question.text
+    assert "\nCc: 李四 <b@example.com>\nBcc: c@example.com\n" in asked
+    agent.resume("t", "yes")
+    (envelope,) = inbox.envelopes
+    assert envelope.rcpt_tos == ["a@example.com", "b@example.com", "c@example.com"]
+    assert parse(envelope.content)["Cc"] == "李四 <b@example.com>"
+    assert b"c@example.com" not in envelope.content
+
+
+@pytest.mark.parametrize(
+    ("body", "is_html"),
+    [
+        ("<!DOCTYPE html><html><body><p>Total: <b>5</b></p></body></html>", True),
+        ("<p>Total: <b>5</b></p>\n", True),
+        ("Hello,<br>Total: <b>5</b><br>Ann", True),
+        ("Total: 5. Use a <p> tag, and close it with </p>.", False),
+        ("Total: 5. The page has:\n<div>x</div>", False),
+        ("<ann@example.com> wrote: Total: 5", False),
+    ],
+)
+def test_a_body_in_html_is_sent_as_html_with_a_plain_twin(use_tool, serve, inbox, body, is_html):
+    use_tool("send_email", serve(), **HELLO | {"body": body})
+    message = parse(inbox.envelopes[0].content)
+    shown = message.get_body(("html", "plain"))
+    assert shown.get_content_subtype() == ("html" if is_html else "plain")
+    assert shown.get_content().split() == body.split()
+    assert "Total: 5" in message.get_body(("plain",)).get_content().replace("*", "")
