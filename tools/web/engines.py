@@ -12,6 +12,7 @@ from ...core.concurrency import in_daemon_thread
 from ...core.errors import ToolError
 from ...core.settings.search import Search
 from ...core.text import one_line
+from .certificates import tls_fault
 from .fetch import fetch, read
 from .routes import host_of, proxy_for
 
@@ -70,7 +71,7 @@ async def _ddgs(query: str, _: Search) -> list[Hit]:
     except Exception as error:  # noqa: BLE001 (it scrapes many sites, and fails in many ways)
         if str(error) == "No results found.":
             raise ToolError("Nothing came back: a rate limit, or else no hits.") from None
-        raise ToolError(one_line(str(error), 200)) from None
+        raise ToolError(tls_fault(error) or one_line(str(error), 200)) from None
 
 
 ENGINES = {"searxng": _searxng, "tavily": _tavily, "baidu": _baidu, "ddgs": _ddgs}

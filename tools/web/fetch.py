@@ -4,27 +4,19 @@ import asyncio
 import ssl
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
-from functools import cache
 from typing import Any
 
 import httpx2
 
 from ...core.errors import ToolError
 from ...core.text import one_line, size
+from .certificates import tls_context, tls_fault
 from .routes import find_route, web_url
 
 CONNECT_SECONDS = 10
 SILENCE_SECONDS = 30
 MAX_REDIRECTS = 10
 _HEADERS = {"User-Agent": "Mozilla/5.0 (compatible; Amanu)", "Accept-Encoding": "gzip"}
-
-
-@cache
-def tls_context() -> ssl.SSLContext:
-    """Reads certificates and loads httpx2's backend, so call it off the event loop."""
-    context = httpx2.create_ssl_context()
-    httpx2.AsyncHTTPTransport(verify=context)
-    return context
 
 
 class _CheckedTransport(httpx2.AsyncBaseTransport):
@@ -44,13 +36,14 @@ class _CheckedTransport(httpx2.AsyncBaseTransport):
             try:
                 return await transport.handle_async_request(request)
             except (httpx2.ConnectError, httpx2.ProxyError) as error:
-                raise httpx2.ProxyError(f"{error}, through the proxy in the environment") from None
+                raise httpx2.ProxyError(f"{error}, through the proxy in the environment") from error
         *others, last = route.addresses
         for address in others:
             try:
                 return await transport.handle_async_request(_pinned(request, str(address)))
-            except (httpx2.ConnectError, httpx2.ConnectTimeout):
-                continue
+            except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
+                if tls_fault(error):
+                    raise  # the next address may not even answer, which would hide the cause
         return await transport.handle_async_request(_pinned(request, str(last)))
 
     async def aclose(self) -> None:
@@ -98,6 +91,8 @@ async def fetch(
     except (TimeoutError, httpx2.TimeoutException):
         raise ToolError(f"{request.url.host} timed out. Try later, or another source.") from None
     except (httpx2.HTTPError, httpx2.InvalidURL, ssl.SSLError) as error:
+        if fault := tls_fault(error):
+            raise ToolError(f"Cannot fetch from {request.url.host}: {fault}") from None
         cause = one_line(str(error)).rstrip(".") or "the connection broke"
         if isinstance(error, httpx2.DecodingError):
             cause = "the compressed body is damaged or cut off"

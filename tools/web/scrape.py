@@ -1,99 +1,147 @@
-"""scrape: a web page or an online PDF as Markdown, a page at a time."""
+"""scrape: a web page or an online document as Markdown, a page at a time."""
 
-import re
-from functools import partial
+import asyncio
+from difflib import get_close_matches
+from urllib.parse import unquote
 
 import httpx2
 
-from ...core.concurrency import in_daemon_thread
-from ...core.encoding import NotTextError, decode
 from ...core.errors import ToolError
-from ...core.text import size
+from ...core.text import one_line
+from ..apart import run_apart
 from ..base import ToolContext
-from ..files.documents.pdf import pdf_text
 from ..functions import builtin
+from .content import MAX_PAGE_BYTES, read_content
 from .fetch import fetch, read, require_success
+from .paging import passages, split_pages
+from .reading import Page, Reading
 from .routes import web_url
 
 SECONDS = 60
-MAX_PAGE_BYTES = 10_000_000
-MAX_PDF_BYTES = 50_000_000
+MAX_DOCUMENT_BYTES = 50_000_000
+MAX_REFRESHES = 5
+MAX_FIND_CHARS = 200
 _FOOTER_ROOM = 60
-_REMEMBERED = 4
-_BINARY_KINDS = ("image/", "audio/", "video/", "application/zip")
-_HTML_START = re.compile(r"\s*(<\?xml[^>]*>\s*)?<(!doctype html|!--|html|head|body)", re.I)
+_REMEMBERED = 8
 
 
-class _Recent(dict[tuple[str, bool], list[str]]):
-    """A thread's last long documents, so that all pages of one come from the same fetch."""
+class _Recent(dict[tuple[str, bool], tuple[Page, str]]):
+    """A thread's last documents, so that all pages of one come from the same fetch."""
 
     def close(self) -> None:
         self.clear()
 
 
 @builtin("read")
-async def scrape(context: ToolContext, url: str, page: int = 1, full: bool = False) -> str:
-    """Read a web page or PDF URL as Markdown. full keeps menus."""
-    recent, page = context.resources.get(context.thread, _Recent), max(page, 1)
-    pages = recent.get((url, full)) if page > 1 else None
-    if pages is None:
-        # Redacted first: a key that a page break cut in two would no longer be recognised.
-        text = context.secrets.redact(await _load(context, web_url(url), full))
-        pages = split_pages(text, context.settings.max_output_chars - _FOOTER_ROOM)
-        recent.pop((url, full), None)
-        if len(pages) > 1:
-            recent[url, full] = pages
-        for old in list(recent)[:-_REMEMBERED]:
-            del recent[old]
+async def scrape(
+    context: ToolContext, url: str, page: int = 1, full: bool = False, find: str = ""
+) -> str:
+    """Read a web page or document URL as Markdown, from its #anchor if any. full keeps menus.
+    find gives passages with that text."""
+    address, page, find = web_url(url), max(page, 1), find.strip()
+    if len(find) > MAX_FIND_CHARS:
+        raise ToolError(f"Give find a few words, of at most {MAX_FIND_CHARS} characters.")
+    recent = context.resources.get(context.thread, _Recent)
+    key = str(address.copy_with(fragment=None)), full
+    known = recent.pop(key, None)
+    if known is None or page == 1:
+        known = await _load(context, address.copy_with(fragment=None), full)
+    if len(known[0].whole.text) > _room(context, known[0].main):
+        recent[key] = known
+    for old in list(recent)[:-_REMEMBERED]:
+        del recent[old]
+    loaded, redirected_anchor = known
+    if find:
+        return await _found(context, loaded, find, page, has_anchor=bool(address.fragment))
+    return _shown(context, loaded, redirected_anchor or address.fragment, page)
+
+
+async def _load(context: ToolContext, url: httpx2.URL, full: bool) -> tuple[Page, str]:
+    """The page, and the anchor that a redirect named."""
+    first = url
+    for _ in range(MAX_REFRESHES + 1):
+        async with fetch(url, context.settings.allow_hosts, seconds=SECONDS) as response:
+            require_success(response)
+            kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+            is_text = kind.startswith("text/") or kind.endswith(("json", "+xml", "/xml"))
+            limit = MAX_PAGE_BYTES if is_text else MAX_DOCUMENT_BYTES
+            data = await read(response, limit, " Save it with download.")
+        name = str(response.url.copy_with(username=None, password=None, fragment=None))
+        charset, refresh = response.charset_encoding or "", response.headers.get("refresh", "")
+        page = await run_apart(read_content, data, kind, charset, name, full, refresh)
+        if page.moved_to:
+            url = web_url(page.moved_to)
+        elif page.whole.text.strip():
+            return page, response.url.fragment
+        else:
+            raise ToolError(f"{name} has no text. Try browse, or another source.")
+    raise ToolError(f"{first} redirects more than {MAX_REFRESHES} times. Try another URL.")
+
+
+def _room(context: ToolContext, reading: Reading) -> int:
+    room = context.output_chars
+    return max(room - _FOOTER_ROOM - len(reading.note), room // 3)
+
+
+def _pages(context: ToolContext, reading: Reading, start: int = 0, less: int = 0) -> list[str]:
+    # Redacted first: a key that a page break cut in two would no longer be recognised.
+    text, room = context.secrets.redact(reading.text[start:]), _room(context, reading)
+    return split_pages(text, max(room - less, room // 2))
+
+
+def _require_page(page: int, pages: list[str]) -> None:
     if page > len(pages):
         raise ToolError(f"There is no page {page}: the last is {len(pages)}.")
-    if len(pages) == 1:
-        return pages[0]
+
+
+def _shown(context: ToolContext, loaded: Page, anchor: str, page: int) -> str:
+    reading, start, notice = _at_anchor(loaded, anchor)
+    pages = _pages(context, reading, start, len(notice))
+    _require_page(page, pages)
     onward = f" Continue with page={page + 1}." if page < len(pages) else ""
-    return f"{pages[page - 1]}\n[Page {page} of {len(pages)}.{onward}]"
+    footer = f"[Page {page} of {len(pages)}.{onward}]" if len(pages) > 1 else ""
+    return "\n".join(filter(None, (pages[page - 1], notice, reading.note, footer)))
 
 
-async def _load(context: ToolContext, url: httpx2.URL, full: bool) -> str:
-    async with fetch(url, context.settings.allow_hosts, seconds=SECONDS) as response:
-        require_success(response)
-        kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
-        maybe_pdf = "pdf" in kind or "octet-stream" in kind
-        limit = MAX_PDF_BYTES if maybe_pdf else MAX_PAGE_BYTES
-        data = await read(response, limit, " Save it with download.")
-    text = await in_daemon_thread(partial(_as_text, data, kind, response, full))
-    if not text.strip():
-        raise ToolError(f"{response.url} has no text. Try browse, or another source.")
-    return text
+def _at_anchor(loaded: Page, anchor: str) -> tuple[Reading, int, str]:
+    """The reading that has the anchor, where it is in that, and what to tell the model."""
+    anchor = anchor.partition(":~:")[0]  # what follows is text for a browser to highlight
+    if anchor.lower() in ("", "top"):
+        return loaded.main, 0, ""
+    shown = one_line(anchor, 60)
+    for reading in (loaded.main, loaded.whole):
+        # GitHub puts a prefix on the ids in a README, and lets a script find them.
+        for name in (anchor, unquote(anchor), f"user-content-{anchor}"):
+            if (start := reading.anchors.get(name)) is not None:
+                notice = f"[From #{shown} on. Without it, the URL gives the text before too.]"
+                return reading, start, notice if start else ""
+    if anchor.startswith(("/", "!")):
+        advice = "It may be a view that JavaScript draws, which browse shows."
+    elif near := get_close_matches(shown, list(loaded.whole.anchors)[:2000], n=1):
+        advice = f"The nearest is #{one_line(near[0], 60)}."
+    else:
+        advice = "Use find to look for a section."
+    return loaded.main, 0, f"[There is no #{shown}, so this is from the top. {advice}]"
 
 
-def _as_text(data: bytes, kind: str, response: httpx2.Response, full: bool) -> str:
-    url = str(response.url.copy_with(username=None, password=None))
-    if data[:1024].lstrip().startswith(b"%PDF-"):
-        return pdf_text(data, url)
-    try:
-        binary = kind.startswith(_BINARY_KINDS) and "xml" not in kind
-        if binary or len(data) > MAX_PAGE_BYTES:
-            raise NotTextError
-        # Servers say Latin-1 when they do not know.
-        text = decode(data, label=re.sub("^iso-8859-1$", "", response.charset_encoding or "")).text
-    except NotTextError:
-        raise ToolError(
-            f"{url} is not a page but {size(len(data))} of {kind or 'binary data'}. "
-            "Save it with download."
-        ) from None
-    if "html" in kind or (kind != "text/plain" and _HTML_START.match(text)):
-        from .markdown import to_markdown
-
-        return to_markdown(text, url, full=full)
-    return text
-
-
-def split_pages(text: str, room: int) -> list[str]:
-    """Pieces that add up to `text`, cut between paragraphs, lines or words where possible."""
-    pages, start = [], 0
-    while len(text) - start > room:
-        breaks = (text.rfind(gap, start + room // 2, start + room) for gap in ("\n\n", "\n", " "))
-        end = next((at + 1 for at in breaks if at >= 0), start + room)
-        pages.append(text[start:end])
-        start = end
-    return [*pages, text[start:]]
+async def _found(
+    context: ToolContext, loaded: Page, wanted: str, page: int, *, has_anchor: bool
+) -> str:
+    readings = (
+        [loaded.main] if loaded.main.text == loaded.whole.text else [loaded.main, loaded.whole]
+    )
+    for reading in readings:
+        pages = await asyncio.to_thread(_pages, context, reading)
+        if reading is loaded.main:
+            _require_page(page, pages)
+        how = "page=N and no find" + " or #anchor" * has_anchor
+        if reading is not loaded.main:
+            how = f"full=true, {how}"
+        footer = f"[Of {len(pages)} pages. To read one, give {how}.]" if len(pages) > 1 else ""
+        room = _room(context, reading) - len(footer)
+        if text := await run_apart(passages, pages, wanted, min(page, len(pages)), room):
+            outside = "[These are outside the main content.]" * (reading is not loaded.main)
+            return "\n".join(filter(None, (text, outside, reading.note, footer)))
+    where = f"from page {page} on" if page > 1 else "anywhere in it"
+    nothing = f"No match for {wanted!r} {where}. Try fewer or other words, or read it without find."
+    return "\n".join(filter(None, (nothing, loaded.whole.note)))

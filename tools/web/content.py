@@ -1,0 +1,53 @@
+"""What a server sent, as text. This runs in a worker process, so it imports little."""
+
+import html
+import re
+
+from ...core.encoding import NotTextError, decode
+from ...core.errors import ToolError
+from ...core.text import size
+from ..files.documents.kinds import document_text, is_document
+from .reading import Page, Reading
+
+MAX_PAGE_BYTES = 10_000_000
+_BINARY_KINDS = ("image/", "audio/", "video/")
+_HTML_START = re.compile(
+    r"\s*(<\?xml[^>]*>\s*)?<(!doctype html|!--|(html|head|body|meta|title|div|p|h1)[\s>])", re.I
+)
+_PARTS = "[For its pictures and other parts, save it with download and use read_file.]"
+
+
+def read_content(data: bytes, kind: str, charset: str, url: str, full: bool, refresh: str) -> Page:
+    """`kind`, `charset` and `refresh` are from the headers. The bytes may overrule the first two."""
+    if is_document(data):
+        reading = Reading(_document(data, url), note=_PARTS)
+        return Page(reading, reading)
+    try:
+        if kind.startswith(_BINARY_KINDS) and "xml" not in kind:
+            raise NotTextError
+        if len(data) > MAX_PAGE_BYTES:
+            limit = size(MAX_PAGE_BYTES)
+            raise ToolError(f"{url} is larger than the limit of {limit}. Save it with download.")
+        # Servers say Latin-1 when they do not know.
+        text = decode(data, label=re.sub("^iso-8859-1$", "", charset)).text
+    except NotTextError:
+        raise ToolError(
+            f"{url} is not a page but {size(len(data))} of {kind or 'binary data'}. "
+            "Save it with download."
+        ) from None
+    is_named_as_text = kind in ("text/plain", "text/markdown")
+    if "html" in kind or (not is_named_as_text and _HTML_START.match(text)):
+        from .markdown import read_page
+
+        if refresh:  # the header means the same as the tag
+            text += f'<meta http-equiv="refresh" content="{html.escape(refresh)}">'
+        return read_page(text, url, full=full, follow=True)
+    return Page(Reading(text), Reading(text))
+
+
+def _document(data: bytes, url: str) -> str:
+    try:
+        return document_text(data, url)
+    except ToolError as error:
+        # Its advice may be about a file on disk.
+        raise ToolError(f"{error} To have it as a file, save it with download.") from None

@@ -1,0 +1,1 @@
+"""From HTML to Markdown: `tree` finds what is visible, `blocks` writes it, `cleaning` selects."""
