@@ -19,6 +19,8 @@ from .text import read_bytes, split_lines
 
 PICTURES_AT_ONCE = 4
 _SHOWN = " [Shown as an image.]"
+_RECOGNISED = "\n[You cannot see it. Its text by OCR, which can misread:]\n{}\n[End of OCR]"
+_NO_TEXT = "\n[You cannot see it, and OCR finds no text in it.]"
 _UNSEEN = (
     f"[You cannot see pictures, and this needs OCR. The user can add it with {ocr.INSTALL}, "
     "or set vision = true if this model does see.]"
@@ -64,29 +66,27 @@ async def _page(
     # Redacted first: a key that a page break cut in two would no longer be recognised.
     lines = await in_daemon_thread(lambda: split_lines(context.secrets.redact(reading.text)))
     ahead = [number for number in reading.pictures if offset <= number <= len(lines)]
-    is_blind = bool(ahead) and not context.sees_images and not ocr.is_installed()
-    remark = "".join(f"\n{each}" for each in (reading.remark, _UNSEEN * is_blind) if each)
-    room, images = context.output_chars - len(remark), []
-    if len(ahead) > PICTURES_AT_ONCE and not is_blind:
+    remark = f"\n{reading.remark}" * bool(reading.remark)
+    if ahead and not context.sees_images and not ocr.is_installed():
+        ahead, remark = [], f"{remark}\n{_UNSEEN}"
+    if len(ahead) > PICTURES_AT_ONCE:
         limit = min(limit or len(lines), ahead[PICTURES_AT_ONCE - 1] - offset + 1)
-    cut = partial(page_of_lines, lines, offset, limit, column, room)
-    for number in [] if is_blind else ahead:
-        if context.sees_images:
-            lines[number - 1] += _SHOWN
+    cut = partial(page_of_lines, lines, offset, limit, column, context.output_chars - len(remark))
+    images = []
+    for number in ahead:
+        line, part = lines[number - 1], reading.pictures[number]
+        lines[number - 1] = line + _SHOWN
         if number > cut()[1]:
             break
-        if context.sees_images:
-            images.append(await source.picture(reading.pictures[number]))
-        else:
-            # It counts as the same line, so that lines have the numbers that list_files gives.
-            text = context.secrets.redact(await source.ocr_text(reading.pictures[number]))
-            lines[number - 1] += _recognised(text)
+        try:
+            if context.sees_images:
+                images.append(await source.picture(part))
+            else:
+                # It counts as the same line, so that lines keep the numbers that list_files gives.
+                text = context.secrets.redact(await source.ocr_text(part))
+                lines[number - 1] = line + (_RECOGNISED.format(text) if text else _NO_TEXT)
+        except ToolError as error:
+            if len(lines) == 1:
+                raise
+            lines[number - 1] = f"{line} [{error}]"  # one bad page must not cost the others
     return Output(cut()[0] + remark, images)
-
-
-def _recognised(text: str) -> str:
-    if not text:
-        return "\n[You cannot see it, and OCR finds no text in it.]"
-    return (
-        f"\n[You cannot see it. This is its text by OCR, which can misread:]\n{text}\n[End of OCR]"
-    )

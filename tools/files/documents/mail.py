@@ -23,7 +23,9 @@ _BY_A_PROGRAM = re.compile(
 )
 _OF_A_MESSAGE = re.compile(rb"(?im)^(from|to|subject):|^content-type: *multipart/related")
 # A patch from git has this form too, with a fixed date, and is better read as it is.
-_SEPARATOR = re.compile(rb"(?m)^From \S+ +(?!Mon Sep 17 00:00:00 2001)\w{3} \w{3} .*\d{4}.*\n")
+_SEPARATOR = re.compile(
+    rb"(?m)^From \S+ +(?!Mon Sep 17 00:00:00 2001)\w{3} \w{3} .{0,30}\d{4}.{0,30}\n"
+)
 _BOM = b"\xef\xbb\xbf"
 _SHOWN = ("From", "Sender", "Reply-To", "To", "Cc", "Bcc", "Date", "Subject", "Importance")
 

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 MAX_DEPTH = 8
 _NAMED_IN_AN_ERROR = 15
 _MARK = re.compile(r'(?<=[ \[(])part="(?=[^"\n]*"[^\n]*\])')
+_RTF = "[This is RTF source. To read it as it looks: soffice --headless --convert-to pdf FILE]"
 _RAW = '[Decoded for reading. For the raw text, which edit_file changes, pass encoding="utf-8".]'
 
 
@@ -61,7 +62,8 @@ def plain_reading(data: bytes, name: str, encoding: str | None) -> Reading:
     refuse_other_pictures(data, name)
     decoded = decode_text(data, name, encoding)
     guess = f"[Read as {decoded.encoding}, a guess. If it looks wrong, pass `encoding`.]"
-    return Reading(decoded.text.replace("\0", "␀"), remark=guess * decoded.guessed)
+    remark = _RTF if data.startswith(rb"{\rtf") else guess * decoded.guessed
+    return Reading(decoded.text.replace("\0", "␀"), remark=remark)
 
 
 def shown(data: bytes, name: str, part: str) -> bytes:
@@ -145,6 +147,8 @@ def _plainly(name: str) -> str:
 
 
 def _hint(part: str, names: list[str]) -> str:
+    if re.match(r"(?i)(page|slide)\W*\d", part):
+        return "Only a PDF or a TIFF is read by page. Leave `part` out, and go on with `offset`."
     if not names:
         return "It has none: leave `part` out."
     if len(names) > _NAMED_IN_AN_ERROR:

@@ -1,6 +1,5 @@
 """What the readers hand to read_file, and the words that they share."""
 
-import itertools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
@@ -42,9 +41,8 @@ def one_a_line(pictures: Iterable[tuple[str, str]]) -> Reading:
 def unique(name: str, taken: set[str]) -> str:
     """A name for an attachment that can stand in `part="..."` and is not yet `taken`."""
     name = base = " ".join(name.replace('"', "'").split()) or "attachment"
-    for count in itertools.count(2):
-        if name not in taken:
-            break
-        name = f"{base} ({count})"
+    count = len(taken)
+    while name in taken:
+        name = f"{base} ({(count := count + 1)})"
     taken.add(name)
     return name

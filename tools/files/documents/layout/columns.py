@@ -73,6 +73,9 @@ def _are_columns(band: list[Row], x: float) -> bool:
     crossings = sum((a.left < x) != (b.left < x) for a, b in pairwise(drawn))
     if crossings > 1 + min(len(band) // 8, 5):
         return False
+    # A few lines with an amount beside them are one row of a table, whose cells are wrapped.
+    if len(band) < 8 and any(len(row) > 2 and min(p.length for p in row) < 16 for row in band):
+        return False
     wordy = [_is_wordy(side) for side in (left, right)]
     # A table may be drawn by columns too. But its rows are in step, and it is not all words.
     level = sum(

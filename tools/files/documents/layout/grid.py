@@ -87,7 +87,7 @@ def _goes_on(stretch: list[Row]) -> bool:
         return False
     if sum(row[0].left < first[0].right for row in between) > _MOST_LINES_BETWEEN:
         return False
-    if any(_spanned(row[0], first) > 1 and _spanned(row[0], last) > 1 for row in between):
+    if any(min(_spanned(row[0], each) for each in (first, last)) > 1 for row in between):
         return len(last) > 2 and all(any(_are_flush(a, b) for a in first) for b in last)
     # After a gap, a row that cuts across the cells above it starts something else.
     is_apart = between or last[0].y - first[0].y > 2.5 * last[0].size

@@ -13,6 +13,7 @@ from itertools import groupby
 WIDE_GAP = 1.0  # more than this parts two cells or columns
 _SPACE = 0.15
 _SAME_ROW = 0.55
+_BULLETS = set("•◦▪‣➢")
 # Raised, but no exponent or footnote: a mark would only make "21st" harder to find.
 _PLAIN_WHEN_RAISED = re.compile(r"st|nd|rd|th|[®™©°′'’*†‡⁰¹²³⁴-⁹]+")
 
@@ -86,8 +87,10 @@ def _marked(stretch: tuple[str, str], following: str) -> str:
     script = text.lstrip()
     if not sign or _PLAIN_WHEN_RAISED.fullmatch(script):
         return text
+    if following.startswith("⁄"):  # the top of a fraction
+        return f" {script}"
     runs_on = following[:1].isalnum() and following[0].isdigit() == script[-1:].isdigit()
-    is_clear = re.fullmatch(r"[-−+]?[\w,.]+|.", script) and not runs_on
+    is_clear = re.fullmatch(r"[-−+]?[\w,.]+\)?|.", script) and not runs_on
     return text.removesuffix(script) + sign + (script if is_clear else f"({script})")
 
 
@@ -124,11 +127,13 @@ def _share_a_row(upper: Phrase, lower: Phrase) -> bool:
 
 
 def closed_up(row: Row) -> Row:
-    """The row, with phrases joined that touch but were not drawn one after the other."""
+    """The row, with phrases joined that touch but were not drawn in turn, and bullets."""
     joined = row[:1]
     for phrase in row[1:]:
         last = joined[-1]
-        if abs(phrase.left - last.right) < 2 * _SPACE * last.size and not phrase.runs[0].alone:
+        gap = abs(phrase.left - last.right) / last.size
+        is_bullet = gap < 2 and len(last.runs) == 1 and last.runs[0].text.strip() in _BULLETS
+        if is_bullet or (gap < 2 * _SPACE and not phrase.runs[0].alone):
             vars(last).pop("text", None)
             for run in phrase.runs:
                 last.add(run)

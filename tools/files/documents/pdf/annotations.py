@@ -7,7 +7,8 @@ from typing import Any
 
 from pypdfium2 import PdfAttachment, PdfPage, PdfTextPage, raw
 
-from .letters import Box, tidy
+from .fonts import tidy
+from .letters import Box
 
 _KINDS = {
     raw.FPDF_ANNOT_TEXT: "Comment",

@@ -21,6 +21,7 @@ class Figures:
         self.pictures: list[Box] = []
         self._shapes: list[tuple[Any, Box]] = []
         self._rules: list[Box] = []
+        walls: set[tuple[float, float, float]] = set()
         found = _objects(page.raw, raw.FPDFPage_CountObjects, raw.FPDFPage_GetObject, [])
         for each, kind, box in islice(found, _MOST_OBJECTS):
             width, height = box[2] - box[0], box[3] - box[1]
@@ -30,6 +31,18 @@ class Figures:
                 self._shapes.append((each, box))
             elif width > height:
                 self._rules.append(box)
+            elif height > _THIN:
+                walls.add(((box[0] + box[2]) / 2, -box[3], -box[1]))
+        self._walls = sorted(walls)  # upright rules: the x, and the y of the top and of the bottom
+
+    def is_walled(self, left: float, right: float, y: float) -> bool:
+        """Whether a table's upright rule stands in this gap, however narrow that is."""
+        if not self._walls:
+            return False
+        start, end = (bisect_left(self._walls, (x,)) for x in (left, right))
+        return any(
+            top < y - 1 < bottom for _, top, bottom in self._walls[start : min(end, start + 200)]
+        )
 
     def covered(self) -> float:
         """The area of the pictures. A scanner may cut a page into many strips."""

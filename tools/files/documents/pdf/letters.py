@@ -7,24 +7,20 @@ times as long.
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from ctypes import addressof, c_double
 from dataclasses import dataclass
+from typing import Any
 
 from pypdfium2 import PdfTextPage, raw
 
 from ..layout import Run
 from ..layout.phrases import WIDE_GAP
+from .fonts import font_name, is_for_formulas, sign_font, signs, tidy
 
 # PDFium joins a word that was hyphenated at a line's end, and marks the place.
 _WORD = re.compile(r"[^\s\x02\ufffe]+[\x02\ufffe]?|[\x02\ufffe]")
-_HYPHENS = {2: "-", 0xFFFE: "-", 0xAD: "-"}
-_LIGATURES = dict(zip(range(0xFB00, 0xFB05), ["ff", "fi", "fl", "ffi", "ffl"], strict=True))
-# Word writes the signs of the fonts Symbol and Wingdings as private characters.
-_SIGNS = {0xF0B7: "•", 0xF0A7: "▪", 0xF0D8: "➢", 0xF0FC: "✓", 0xF0FB: "✗", 0xF0FE: "☑"}
-_SIGNS |= {0xF0FD: "☒", 0xF078: "☒", 0xF0A8: "☐", 0xF06F: "☐", 0xF071: "☐", 0xF020: " "}
-_REPLACED = _HYPHENS | _LIGATURES | _SIGNS
-_UNREADABLE = re.compile(r"[\0-\x1f\x7f-\x9f\ue000-\uf8ff\uffff]")
+_LINE = re.compile(r"\S(?:[^\n\x02\ufffe]*\S)?")
 _TOUCHING = 0.12  # in ems
 _CELL_GAP = 0.5  # between two separately drawn texts with no space typed between them
 
@@ -33,7 +29,8 @@ Box = tuple[float, float, float, float]  # left, bottom, right and top on the pa
 
 @dataclass(slots=True)
 class _Style:
-    drawn: int  # which of the page's text objects it is
+    drawn: Any  # PDFium's text object
+    signs: str
     turn: int  # in degrees
     size: float
     cos: float
@@ -49,25 +46,19 @@ def placed(box: Box, turn: int) -> Box:
     return left, right, top, bottom
 
 
-def tidy(text: str) -> str:
-    if not (text.isascii() and text.isprintable()):
-        text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        text = _UNREADABLE.sub("\ufffd", text.translate(_REPLACED))
-    return text
-
-
 class Letters:
-    def __init__(self, page: PdfTextPage) -> None:
+    def __init__(self, page: PdfTextPage, is_walled: Callable[[float, float, float], bool]) -> None:
         self._page, count = page.raw, page.count_chars()
         self._text = page.get_text_range() if count else ""
         if len(self._text) != count:  # so positions in it are not PDFium's
             codes = (raw.FPDFText_GetUnicode(self._page, index) for index in range(count))
             self._text = "".join(chr(min(code, 0x10FFFF)) for code in codes)
         self._styles: dict[int, _Style] = {}
+        self._fonts: dict[int, tuple[str, str]] = {}
         self._box, self._x, self._y = raw.FS_RECTF(), c_double(), c_double()
         self.runs: dict[int, list[Run]] = defaultdict(list)  # by the direction of the writing
         self._unmapped = 0
-        self._read()
+        self._read(is_walled)
         for runs in self.runs.values():
             for run in runs:
                 run.text = tidy(run.text)
@@ -78,23 +69,39 @@ class Letters:
         text = "".join(run.text for runs in self.runs.values() for run in runs).replace(" ", "")
         if 4 * text.count("\ufffd") > len(text):
             return True
-        # PDFium then passes on the font's own codes, which in old TeX files are right even so.
-        vowels = sum(map(text.lower().count, "aeiou"))
-        return 2 * self._unmapped > len(self._styles) and 5 * vowels < len(text)
+        if 2 * self._unmapped <= len(self._styles):
+            return False
+        # PDFium then passes on the font's own codes. Those of TeX and matplotlib are right even so.
+        vowels, letters = sum(map(text.lower().count, "aeiou")), sum(map(str.isalpha, text))
+        return 12 * text.count("\ufffd") > len(text) or (letters > 20 and 5 * vowels < letters)
 
-    def _read(self) -> None:
-        run, before, done = None, None, 0
-        for start, end, style in self._words():
-            left, right, y = self._place(start, end, style)
+    @property
+    def has_formulas(self) -> bool:
+        return any(is_for_formulas(name) for name, _ in self._fonts.values())
+
+    @property
+    def has_signs(self) -> bool:
+        """Whether it has ticks and boxes from a font whose codes may be anything."""
+        return any("ding" in name.lower() for name, _ in self._fonts.values())
+
+    @property
+    def is_invisible(self) -> bool:
+        """Whether most of it is, like the text that a scanner lays over its picture."""
+        modes = [raw.FPDFTextObj_GetTextRenderMode(each.drawn) for each in self._styles.values()]
+        return 2 * modes.count(raw.FPDF_TEXTRENDERMODE_INVISIBLE) > len(modes)
+
+    def _read(self, is_walled: Callable[[float, float, float], bool]) -> None:
+        run, before, done = Run("", 0, 0, 0, 0), None, 0
+        for start, end, style, (left, right, y) in self._placed_words():
             text, is_spaced = self._text[start:end], start > done
-            gap = max(left - run.right, run.left - right) / style.size if run else 0
-            is_level = run and before and before.turn == style.turn and abs(y - run.y) < 0.3
-            alone = bool(
-                gap > _CELL_GAP
-                and before is not style
-                and (not is_spaced or raw.FPDFText_IsGenerated(self._page, done))
+            text = signs(text, style.signs) if style.signs else text
+            gap = (left - run.right if left > run.left else run.left - right) / style.size
+            alone = gap > _TOUCHING and (
+                (not style.turn and is_walled(run.right, left, y))
+                or (gap > _CELL_GAP and before is not style and not self._is_typed(done, start))
             )
-            if run and is_level and run.size == style.size and gap < WIDE_GAP and not alone:
+            is_alike = before and before.turn == style.turn and run.size == style.size
+            if is_alike and abs(y - run.y) < 0.3 and gap < WIDE_GAP and not alone:
                 run.text += " " + text if is_spaced else text
                 run.left, run.right = min(run.left, left), max(run.right, right)
             else:
@@ -103,17 +110,37 @@ class Letters:
                 self.runs[style.turn].append(run)
             before, done = style, end
 
+    def _is_typed(self, start: int, end: int) -> bool:
+        """Whether this space is in the document. PDFium adds one for each gap."""
+        return start < end and not raw.FPDFText_IsGenerated(self._page, start)
+
+    def _placed_words(self) -> Iterator[tuple[int, int, _Style, tuple[float, float, float]]]:
+        for start, end, style in self._words():
+            left, right, _ = place = self._place(start, end, style)
+            letter = 0.7 if self._text[start] < "\u2e80" else 1.05  # ems, and Chinese is square
+            if right - left < ((end - start) * letter + 0.5) * style.size:
+                yield start, end, style, place
+                continue
+            # Some programs write the cells of a row as one word, with its letters spaced out.
+            for index in range(start, end):
+                yield index, index + 1, style, self._place(index, index + 1, style)
+
     def _words(self) -> Iterator[tuple[int, int, _Style]]:
         """Each word, in pieces if its style changes on the way, as that of 10⁶ does."""
-        for word in _WORD.finditer(self._text):
-            start, end = word.span()
-            style = self._style(start)
-            if end - start > 1 and self._style(end - 1) is not style:
-                for index in range(start + 1, end):
-                    if (following := self._style(index)) is not style:
-                        yield start, index, style
-                        start, style = index, following
-            yield start, end, style
+        for line in _LINE.finditer(self._text):
+            style = self._style(line.start())
+            words = (word.span() for word in _WORD.finditer(self._text, *line.span()))
+            if self._style(line.end() - 1) is style:  # most lines are drawn in one go
+                yield from ((start, end, style) for start, end in words)
+                continue
+            for start, end in words:
+                style = self._style(start)
+                if end - start > 1 and self._style(end - 1) is not style:
+                    for index in range(start + 1, end):
+                        if (following := self._style(index)) is not style:
+                            yield start, index, style
+                            start, style = index, following
+                yield start, end, style
 
     def _style(self, index: int) -> _Style:
         found = raw.FPDFText_GetTextObject(self._page, index)
@@ -130,8 +157,17 @@ class Letters:
             raw.FPDFText_GetLooseCharBox(self._page, index, box := self._box)
             size = max(box.top - box.bottom, 2 * (box.right - box.left), size, 0.1)
         self._unmapped += raw.FPDFText_HasUnicodeMapError(self._page, index) == 1
-        style = self._styles[drawn] = _Style(drawn, turn, round(size, 2), cos, sin)
+        style = self._styles[drawn] = _Style(
+            found, self._signs(found), turn, round(size, 2), cos, sin
+        )
         return style
+
+    def _signs(self, drawn: Any) -> str:
+        if not (font := raw.FPDFTextObj_GetFont(drawn)):
+            return ""
+        if (key := addressof(font.contents)) not in self._fonts:
+            self._fonts[key] = (name := font_name(font), sign_font(name))
+        return self._fonts[key][1]
 
     def _place(self, start: int, end: int, style: _Style) -> tuple[float, float, float]:
         """The left, the right and the baseline of a word."""

@@ -11,13 +11,15 @@ from .letters import Box, Letters, placed
 
 _SCAN_COVERS = 0.3  # of the page
 _SCAN_CAPTION = 120  # the most characters typed over a scan, apart from its header and footer
+_MOST_UNREADABLE = 80  # characters; fewer are bullets or the signs of a formula
 _SMALLEST_PICTURE = 12  # points; a smaller one is a bullet
 
 
 def page_lines(page: PdfPage, number: int, earlier: list[Column]) -> tuple[list[str], str]:
     """The page's text, and what it is instead if that text is not all that it says."""
     with closing(page.get_textpage()) as text:
-        letters, figures = Letters(text), Figures(page)
+        figures = Figures(page)
+        letters = Letters(text, figures.is_walled)
         is_garbled = letters.is_garbled
         written = {} if is_garbled else letters.runs
         # The direction in which most is written is level, whichever way the page is turned.
@@ -32,8 +34,13 @@ def page_lines(page: PdfPage, number: int, earlier: list[Column]) -> tuple[list[
         lines += dict.fromkeys(remarks(page, text, number))
         has_drawing = figures.has_drawing(runs, level)
         instead = "Its text is garbled" if is_garbled else _instead(page, figures, runs, level)
-        instead = instead or "No text, only a drawing" * (has_drawing and not runs)
-        left_out = _left_out(figures, has_drawing, lines)
+        if not instead and has_drawing and not runs:
+            instead = "No text, only a drawing"
+        if not instead and sum(line.count("\ufffd") for line in lines) > _MOST_UNREADABLE:
+            instead = "Some of its text is garbled"
+        left_out = _left_out(figures, letters, has_drawing, lines)
+        if figures.pictures and letters.is_invisible:
+            lines.insert(0, "[A scan. This text is the scanner's own OCR, which can misread.]")
         lines += drawn_words(page, text, number)
     if left_out and not instead:
         lines.append(f'[Not read: {left_out}; part="page {number}"]')
@@ -58,11 +65,13 @@ def _instead(page: PdfPage, figures: Figures, runs: list[Run], turn: int) -> str
     return "Mostly scanned, or a picture" * (is_large and typed <= _SCAN_CAPTION)
 
 
-def _left_out(figures: Figures, has_drawing: bool, lines: list[str]) -> str:
+def _left_out(figures: Figures, letters: Letters, has_drawing: bool, lines: list[str]) -> str:
     count = sum(max(b[2] - b[0], b[3] - b[1]) > _SMALLEST_PICTURE for b in figures.pictures)
     kinds = {
         "a picture" if count == 1 else f"{count} pictures": count,
         "a figure or drawn shapes": has_drawing,
+        "the exact form of its formulas": letters.has_formulas,
+        "the exact look of its symbols": letters.has_signs,
         "the signs shown as \ufffd": any("\ufffd" in line for line in lines),
     }
     return ", ".join(kind for kind, is_there in kinds.items() if is_there)

@@ -24,6 +24,7 @@ _MOST_PIXELS = 40_000_000
 _SIGNATURE = re.compile(rb"(\xef\xbb\xbf)?\s{0,1000}%PDF-\d\.\d")
 # PDFium crashes when two threads use it, even on different documents.
 _PDFIUM = threading.Lock()
+_BLANK = ("[No text: the page is blank.]", "")
 _XFA = (
     "[This is a dynamic XFA form, whose content only Adobe Reader shows. "
     "Ask for a copy printed to PDF from there.]"
@@ -53,7 +54,8 @@ def pdf_reading(data: bytes, name: str, part: str = "") -> Reading:
         notes = attached + [_XFA] * (document.get_formtype() == raw.FORMTYPE_XFA_FULL)
         columns: list[Column] = []
         pages = [_page(document, number, taken, columns) for number in range(1, len(document) + 1)]
-    if not notes and all(len(page) == 2 for page in pages) and any(p[1][1] for p in pages):
+    is_scan = all(len(page) == 2 and (page[1][1] or page[1] == _BLANK) for page in pages)
+    if is_scan and not notes:
         # In a scan each page is one line, so that `offset` is a page's number.
         return _joined([[(f"{head} {line}", part) for (head, _), (line, part) in pages]])
     return _joined([[(note, "") for note in notes], *pages])
@@ -96,7 +98,7 @@ def _page(
     lines = [(line, "") for line in [f"[Page {number}]", *text, *pinned]]
     if instead or is_asked_for:
         lines += piece_lines(instead or "The page as it looks", f"page {number}", width, height)
-    return lines if len(lines) > 1 else [*lines, ("[No text: the page is blank.]", "")]
+    return lines if len(lines) > 1 else [*lines, _BLANK]
 
 
 def page_picture(data: bytes, name: str, part: str) -> "Image":
