@@ -65,6 +65,7 @@ def _execute(database: Database, query: Query) -> sqlite3.Cursor:
         if quoted(name) != name and re.search(r"[^\W\d].*\W|\W.*[^\W\d]", name)
     ]
     odd = [name for name in odd if re.match(r"\w", name) and not re.search(r"['\"`]", name)]
+    joined = {column.name for table in tables if table.has_groups for column in table.columns}
     guessed = ""
     while True:
         try:
@@ -81,6 +82,8 @@ def _execute(database: Database, query: Query) -> sqlite3.Cursor:
             elif kind == "no such column":
                 written = missing if missing.lower() in query.names() else missing.partition(".")[2]
                 alike = [name for name in columns if loose(name) == loose(written)]
+                # Under a header of two rows, the lower name is often enough.
+                alike = alike or [n for n in joined if n.lower().endswith(f" {written.lower()}")]
                 is_new = len(alike) == 1 and alike[0] != written
                 if is_new and query.rename_column(written, alike[0]):
                     continue

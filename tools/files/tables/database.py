@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import repeat
 from typing import Any
@@ -31,6 +32,7 @@ class Table:
     rows: int
     columns: list[Column]  # without their values
     notes: list[str]
+    has_groups: bool  # its columns' names are joined from several rows
 
 
 def table_columns(data: bytes, name: str) -> dict[str, list[str]]:
@@ -40,6 +42,9 @@ def table_columns(data: bytes, name: str) -> dict[str, list[str]]:
     """
     if not data.startswith(WORKBOOK):
         data = data[:_HEAD_BYTES]
+        # Half a character at the end would spoil the guess at the encoding.
+        if (end := data.rfind(b"\n")) > 1000 and b"\0" not in data:
+            data = data[:end]
     source = read_source(data, name, is_whole=False)
     return {table: list(layout.columns.values()) for table, _, layout in _named(source)}
 
@@ -70,6 +75,9 @@ class Database:
         connection.execute(f"PRAGMA hard_heap_limit = {MAX_MEMORY_BYTES}")
         connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
         connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)
+        # Its first use looks like a write to the authorizer. An old SQLite may not have it.
+        with suppress(sqlite3.OperationalError):
+            connection.execute("SELECT * FROM json_each('[]')")
         self.functions = Functions(connection)
         source = read_source(data, name)
         self.notes = source.notes
@@ -142,7 +150,7 @@ class Database:
             column.values = []
         if sheet.hidden:
             notes.append(f"{quoted(name)} is a hidden sheet.")
-        return Table(name, sheet.name, len(rows), columns, notes)
+        return Table(name, sheet.name, len(rows), columns, notes, layout.has_groups)
 
     def _create(self, name: str, columns: list[tuple[str, str]], rows: Iterable[Any]) -> None:
         """Each of `rows` starts with its number in the file, which becomes its rowid."""

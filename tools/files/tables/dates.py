@@ -24,12 +24,15 @@ _FORMS = [
         rf"{_WEEKDAY}{_NAME}[- ](?P<day>\d\d?)(?:st|nd|rd|th)?,?[- ]{_YEAR}",
     )
 ]
+_ISO = re.compile(r"\d{4}-(0[1-9]|1[0-2])-[0-3]\d([T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)?)?")
 _ENOUGH = 5000
 
 
 def iso_date(cell: Cell, day_first: bool) -> str | None:
     if not isinstance(cell, str) or not 6 <= len(cell) <= 50:
         return None
+    if _ISO.fullmatch(cell):
+        return cell
     for form in _FORMS:
         if found := form.fullmatch(cell):
             with suppress(ValueError, StopIteration):

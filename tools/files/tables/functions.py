@@ -13,6 +13,7 @@ from typing import Any
 from ....core.text import one_line
 from .dates import iso_date
 from .numbers import number
+from .sql import CHECKED, SUMS
 
 OFFERED = (
     "median, percentile(x, 0 to 100), stdev, stdev_pop, variance, var_pop, corr(x, y), mode, "
@@ -26,18 +27,19 @@ class Functions:
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.failure = ""
-        # SQLite's own sum and avg take any text for 0, and '1,200' for 1.
-        for name in ("sum", "total", "avg", "mean", "average"):
-            connection.create_window_function(name, 1, partial(_Sum, self, name))  # pyright: ignore
+        # None is a window function, since Python crashes on one whose first frame is empty.
+        for name in SUMS:
+            connection.create_aggregate(f"{CHECKED}{name}", 1, partial(_Sum, self, name))  # pyright: ignore
         for names, (arguments, function) in _STATISTICS.items():
             for name in names.split():
                 made = partial(_Statistic, self, name, function)
-                connection.create_window_function(name, arguments, made)  # pyright: ignore
+                connection.create_aggregate(name, arguments, made)  # pyright: ignore
         connection.create_aggregate("mode", 1, _Mode)  # pyright: ignore
         scalars: dict[tuple[str, int], Callable[..., Any]] = {
             ("dmy", 1): partial(iso_date, day_first=True),
             ("mdy", 1): partial(iso_date, day_first=False),
             ("number", 2): lambda text, mark: (number(text, mark) or (None,))[0],
+            ("as_number", 1): partial(self.numeric, function="A sum or an average"),
             ("regexp", 2): lambda pattern, text: bool(re.search(pattern, str(text))),
             ("year", 1): partial(self._date_part, 1),
             ("month", 1): partial(self._date_part, 2),
@@ -59,7 +61,7 @@ class Functions:
         if isinstance(value, str) and re.fullmatch(r"-?[0-9]{1,15}(\.[0-9]+)?", value):
             return float(value)
         raise self.fail(
-            f"{function}() was given the text '{one_line(str(value), 40)}'. It takes a column of "
+            f"{function} was given the text '{one_line(str(value), 40)}'. It takes a column of "
             "numbers, whose name is bare or in double quotes. To get a number out of text, use "
             "CAST(replace(...) AS REAL)"
         )
@@ -81,28 +83,23 @@ class _Sum:
         self._functions, self._name = functions, name
         self._sum = self._lost = self._count = 0
 
-    def step(self, value: Any, sign: int = 1) -> None:
+    def step(self, value: Any) -> None:
         if value is None:
             return
         if isinstance(value, str | bytes):
-            value = self._functions.numeric(value, self._name)
-        old, value = self._sum, sign * value
+            value = self._functions.numeric(value, f"{self._name}()")
+        old = self._sum
         self._sum = new = old + value
         self._lost += (old - new) + value if abs(old) >= abs(value) else (value - new) + old
-        self._count += sign
+        self._count += 1
 
-    def inverse(self, value: Any) -> None:
-        self.step(value, -1)
-
-    def value(self) -> float | None:
+    def finalize(self) -> float | None:
         total = self._sum + self._lost
         if not self._count:
-            return 0.0 if self._name == "total" else None
-        if self._name not in ("sum", "total"):
+            return None
+        if self._name == "avg":
             return total / self._count
         return total if abs(total) < 2**63 else float(total)
-
-    finalize = value
 
 
 class _Statistic:
@@ -115,16 +112,11 @@ class _Statistic:
     def step(self, *values: Any) -> None:
         if None not in values:
             for kept, value in zip(self._values, values, strict=False):
-                kept.append(self._functions.numeric(value, self._name))
+                kept.append(self._functions.numeric(value, f"{self._name}()"))
             if len(self._values[0]) > _MAX_VALUES:
                 raise self._functions.fail(f"{self._name}() takes up to {_MAX_VALUES:,} values")
 
-    def inverse(self, *values: Any) -> None:
-        if None not in values:
-            for kept in self._values[: len(values)]:
-                del kept[0]
-
-    def value(self) -> float | None:
+    def finalize(self) -> float | None:
         if not self._values[0]:
             return None
         try:
@@ -133,8 +125,6 @@ class _Statistic:
             return None
         except ValueError as error:
             raise self._functions.fail(f"{self._name}() {error}") from None
-
-    finalize = value
 
 
 class _Mode:
@@ -169,6 +159,7 @@ def _quantile(values: Sequence[float], shares: Sequence[float], whole: int) -> f
 
 # Each goes by the names that other databases give it.
 _STATISTICS: dict[str, tuple[int, Callable[..., float]]] = {
+    "mean average": (1, statistics.fmean),
     "median": (1, statistics.median),
     "percentile": (2, partial(_quantile, whole=100)),
     "quantile percentile_cont quantile_cont": (2, partial(_quantile, whole=1)),

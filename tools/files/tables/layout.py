@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from ....core.errors import ToolError
@@ -38,7 +38,8 @@ class Row(NamedTuple):
 class Layout:
     columns: dict[int, str]  # names, by their place in a row
     rows: list[Row]
-    notes: list[str] = field(default_factory=list)
+    notes: list[str]
+    has_groups: bool
 
 
 def layouts(sheet: Sheet) -> list[Layout]:
@@ -121,10 +122,7 @@ def _blocks(rows: list[Row]) -> list[list[Row]]:
             continue
         named = _labelled_columns(row, rows[head + 1 : head + 4])
         is_wider = row.width() > widest and len(above) < _NEAR
-        has_data = sum(each.width() > 1 for each in above) > 1
-        if is_wider or (
-            has_data and named and any(_kind(cell) == "text" for cell in row.cells[1:])
-        ):
+        if is_wider or (named and any(_kind(cell) == "text" for cell in row.cells[1:])):
             starts.append(index)
     return [rows[a:b] for a, b in zip(starts, [*starts[1:], None], strict=True) if rows]
 
@@ -149,10 +147,15 @@ def _layout(sheet: Sheet, above: list[Row], rows: list[Row]) -> Layout:
     notes = []
     if titles := above + rows[:start]:
         notes.append(f"Skipped above the table: {quoted_rows(titles)}.")
-    if depth != 1:
-        joined = f"The header is rows {header[0].number}-{header[-1].number}." if depth else ""
-        notes.append(joined or "There is no header, so columns are named by letter.")
     heads = [row.cells for row in header]
+    if depth == 2 and _names_all(header[0], rows[start : start + _NEAR]):
+        notes.append(
+            f"Skipped, as units or remarks under the header: {quoted_rows([header.pop()])}."
+        )
+    elif depth > 1:
+        notes.append(f"The header is rows {header[0].number}-{header[-1].number}.")
+    elif not depth:
+        notes.append("There is no header, so columns are named by letter.")
     if repeats := [row for row in body if row.cells in heads]:
         body = [row for row in body if row.cells not in heads]
         notes.append(f"Skipped, as repeats of the header: {quoted_rows(repeats)}.")
@@ -167,12 +170,17 @@ def _layout(sheet: Sheet, above: list[Row], rows: list[Row]) -> Layout:
                 f"More cells than the header has, so maybe shifted: {quoted_rows(longer)}."
             )
     if len(names) > 2 and (
-        lone := [r for r in body if len(r.cells) == 1 and not is_number(r.at(0))]
+        lone := [r for r in body if len(r.cells) == 1 and _kind(r.at(0)) == "text"]
     ):
         notes.append(f"Kept, though maybe headings or remarks: {quoted_rows(lone)}.")
     if body and (merged := _fill_merged(sheet, body)):
         notes.append(merged)
-    return Layout(names, body, notes)
+    return Layout(names, body, notes, len(header) > 1)
+
+
+def _names_all(header: Row, rows: list[Row]) -> bool:
+    """Whether it gives every column a name of its own."""
+    return len(set(header.cells) - {""}) == len({x for row in rows for x in row.filled()})
 
 
 def _first_row(sheet: Sheet, rows: list[Row]) -> int:
@@ -235,7 +243,8 @@ def _is_group_row(sheet: Sheet, top: Row, rest: list[Row]) -> bool:
         return bool(named) and (second.at(left) == "" or len(set(second.cells)) < len(second.cells))
     has_units = any(re.fullmatch(r"[(\[].*[)\]]", shown(cell)) for cell in second.cells)
     is_likely = merges or has_gaps or repeats or has_units or second.at(left) == ""
-    return named > 1 or bool(named and is_likely)
+    # One word in every column, such as `absent`, is a row of data.
+    return bool(named and is_likely) or (named > 1 and len(set(second.cells[left + 1 :])) > 1)
 
 
 def _header_depth(sheet: Sheet, rows: list[Row]) -> int:

@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from ..documents.sheets.cells import Amount, Cell
 
 _MISSING = re.compile(
-    r"(?i)|n\.?/?a\.?|nan|nat|<na>|null|none|nil|missing|\\N|[-–—.?/]+|无|#(N/A|[A-Z/0]+[!?])"
+    r"(?i)|n\.?/?a\.?|nan|nat|<na>|null|none|nil|missing|not available"
+    r"|\\N|[-–—.?/]+|无|#(N/A|[A-Z/0]+[!?])"
 )
 # Zeros in front, more digits than a number keeps, or a telephone number.
 IDENTIFIER = re.compile(r"0\d+|\d{16,}|\+\d{9,}")

@@ -86,8 +86,6 @@ def _trimmed(row: list[Cell]) -> list[Cell]:
 
 
 def _csv(data: bytes, name: str, is_whole: bool) -> Source:
-    if not is_whole and b"\0" not in data:  # half a character would spoil the guess at the encoding
-        data = data[: data.rfind(b"\n") + 1] or data
     decoded = decode_text(data, name)
     text = decoded.text.replace("\0", "").rstrip("\x1a")  # old programs end a file with Ctrl-Z
     if _MARKUP.match(text):

@@ -12,6 +12,8 @@ _TOKEN = re.compile(
 )
 # It has the precedence of the division that it replaces, and no person would write it.
 _EXACT_DIVISION = "*1.000e0/"
+# SQLite's own take any text for 0, and '1,200' for 1. With this prefix they are Amanu's.
+SUMS, CHECKED = ("sum", "avg"), "checked__"
 _KEYWORDS = (
     "add all alter and as between by case cast check collate commit constraint create default "
     "delete distinct drop else end escape except exists foreign from group having in index insert "
@@ -44,8 +46,27 @@ def unquoted(token: str) -> str:
 
 def as_written(heading: str) -> str:
     """The heading of a result's column, without the changes that were made to the query."""
-    heading = heading.replace(_EXACT_DIVISION, "/")
+    heading = heading.replace(_EXACT_DIVISION, "/").replace(CHECKED, "")
     return re.sub("`(?:[^`]|``)*`", lambda name: quoted(unquoted(name[0])), heading)
+
+
+def _with_checked_sums(tokens: list[str]) -> list[str]:
+    places = [index for index, token in enumerate(tokens) if token.strip()]
+    words, opened = ["", *(tokens[index].lower() for index in places), "", ""], []
+    for n, index in enumerate(places, 1):
+        if words[n] == "(":
+            opened.append(n)
+        elif words[n] == ")" and opened:
+            start = opened.pop()
+            # `WITH total(n) AS (...)` is not a call.
+            if words[start - 1] not in (*SUMS, "total") or words[n + 1 : n + 3] == ["as", "("]:
+                continue
+            if words[start - 1] in SUMS and words[n + 1] not in ("over", "filter"):
+                tokens[places[start - 2]] = CHECKED + tokens[places[start - 2]]
+            else:
+                tokens[places[start - 1 + (words[start + 1] == "distinct")]] += " as_number("
+                tokens[index] = "))"
+    return tokens
 
 
 class Query:
@@ -60,7 +81,7 @@ class Query:
                 return _EXACT_DIVISION
             return strict(unquoted(token)) if token[0] == '"' and len(token) > 1 else token
 
-        return "".join(map(mended, self.words())).strip().rstrip("; \n")
+        return "".join(map(mended, _with_checked_sums(self.words()))).strip().rstrip("; \n")
 
     def words(self, spaces: bool = True) -> list[str]:
         return [token for token in self.tokens if token and (spaces or not token.isspace())]
