@@ -17,6 +17,8 @@ _WIDEST = 12  # with more categories than this, each gets a row in place of a co
 _AXES = {"catAx": "Category axis", "dateAx": "Date axis", "valAx": "Value axis"}
 _AXES |= {"serAx": "Series axis", "axis": "Axis"}
 _COORDINATES = {"xVal": "x", "yVal": "y", "bubbleSize": "size"}
+# In a number format: quoted text, a currency with its locale, an escaped sign, padding, a currency.
+_UNIT = re.compile(r'"([^"]*)"|\[\$([^]-]*)[^]]*]|\\(.)|[_*].()|([$€£¥￥])')
 
 Points = dict[int, str]  # by their place in the series, since an empty cell has no point
 
@@ -174,9 +176,6 @@ class _Numbers:
         before = "".join(u[u.lastindex or 0] for u in units if u.start() < start)
         after = "".join(u[u.lastindex or 0] for u in units if u.start() >= start)
         return f"{before}{digits}{after}".strip()
-
-
-_UNIT = re.compile(r'"([^"]*)"|\[\$([^]-]*)[^]]*]|\\(.)|[_*].()|([$€£¥￥])')
 
 
 def _remarks(series: Element, name: str) -> Iterator[str]:

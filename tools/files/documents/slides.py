@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 from ....core.errors import ToolError
 from ....core.text import one_line
 from .ooxml.graphics import SHAPES_ADVICE, description, graphic, outline
-from .ooxml.marks import MERGED_LEFT, MERGED_UP, by, marked, note
+from .ooxml.marks import MERGED_LEFT, MERGED_UP, by, marked, note, with_shading
 from .ooxml.package import Package, Part, child, first, integer, is_true
 from .ooxml.text import body_text, plain_line, target
 from .tables import table
@@ -218,7 +218,12 @@ class _Shapes:
             sign = next((sign for sign, is_set in merges.items() if is_true(is_set)), "")
             return f"{sign} {body_text(child(each, 'txBody'), self._part)}".strip()
 
-        return table([[cell(each) for each in row.findall("tc")] for row in element.findall("tr")])
+        def fill(each: Element) -> str:
+            colours = (colour.get("val", "") for colour in child(each, "tcPr", "solidFill"))
+            return next((colour for colour in colours if colour not in ("FFFFFF", "bg1")), "")
+
+        rows = (row.findall("tc") for row in element.findall("tr"))
+        return table([with_shading([*map(cell, row)], [*map(fill, row)]) for row in rows])
 
     def _connection(self, line: Element) -> str:
         """A line that is tied to two shapes, as in a flow chart."""

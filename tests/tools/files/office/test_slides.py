@@ -2,6 +2,7 @@ import io
 
 import pytest
 from pptx.chart.data import CategoryChartData
+from pptx.dml.color import RGBColor
 from pptx.enum.chart import XL_CHART_TYPE
 from pptx.enum.shapes import MSO_CONNECTOR, MSO_SHAPE
 from pptx.util import Cm
@@ -114,13 +115,15 @@ def test_runs_keep_their_links_symbols_and_marks(make, blocks):
     assert blocks(deck)[1:3] == ["10^6^ μg≥~~old~~[site](https://a.example/)", "[Next](#slide-2)"]
 
 
-def test_merged_cells_are_marked(make, blocks):
+def test_merged_and_shaded_cells_are_marked(make, blocks):
     deck, slide = make.slide()
     table = slide.shapes.add_table(2, 3, 0, 0, 90, 90).table
     table.cell(0, 0).merge(table.cell(1, 1))
     table.cell(0, 0).text = "North"
+    table.cell(0, 2).fill.solid()
+    table.cell(0, 2).fill.fore_color.rgb = RGBColor(255, 0, 0)
     assert blocks(deck)[1].splitlines()[::2] == [
-        "| North | [merged left] |  |",
+        "| North | [merged left] | [shaded FF0000] |",
         "| [merged up] | [merged up] |  |",
     ]
 

@@ -136,6 +136,12 @@ def test_tracked_changes_show_both_sides(text, make):
     assert text(row).startswith("| [Deleted: a] | [Deleted: b] |")
 
 
+def test_a_joined_paragraph_is_a_change_and_a_large_initial_stays_in_its_word(text, make):
+    joined = make.p("One", options='<w:rPr><w:del w:author="Ann"/></w:rPr>')
+    initial = make.p("T", options='<w:framePr w:dropCap="drop"/>')
+    assert text(joined, initial, make.p("wo"), initial) == "One[Deleted by Ann: ¶]\n\nTwo\n\nT"
+
+
 def test_content_controls_show_their_state(text, make):
     def control(options, content):
         return f"<w:sdt><w:sdtPr>{options}</w:sdtPr><w:sdtContent>{content}</w:sdtContent></w:sdt>"
@@ -217,6 +223,12 @@ def test_merged_cells_differ_from_empty_ones_and_inner_tables_stay_inside(text, 
         "| [merged up] | x\\|y<br>z | [Table: (a; b) (c; d)] |",
         "|  |  | end |",
     ]
+
+
+def test_an_empty_cell_that_stands_out_by_colour_is_marked(text, make):
+    green = '<w:tcPr><w:shd w:fill="00B050"/></w:tcPr><w:p/>'
+    table = make.table([make.p("Build"), green, "<w:p/>"], [green] * 3)
+    assert text(table).splitlines()[::2] == ["| Build | [shaded 00B050] |  |", "|  |  |  |"]
 
 
 def test_notes_and_comments_follow_what_cites_them(text, make):

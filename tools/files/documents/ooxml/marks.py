@@ -61,6 +61,14 @@ def _wrapped(text: str, mark: Mark) -> str:
     return f"{before}{mark.opening}{core}{mark.closing}{after}"
 
 
+def with_shading(texts: Sequence[str], fills: Sequence[str]) -> list[str]:
+    """A row's cells. An empty one that stands out by its colour says something, as in a plan."""
+    pairs = list(zip(texts, fills, strict=True))
+    if len({fill for text, fill in pairs if text not in (MERGED_LEFT, MERGED_UP)}) < 2:
+        return list(texts)
+    return [text or f"[shaded {fill}]" * bool(fill) for text, fill in pairs]
+
+
 def note(kind: str, text: str = "", details: Sequence[str] = ()) -> str:
     """Something that is not running text, as in `[Picture: A cat; part="media/cat.png"]`."""
     body = "; ".join(filter(None, [text.strip(), *details]))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from ..ooxml.marks import MERGED_LEFT, MERGED_UP, Marks
+from ..ooxml.marks import MERGED_LEFT, MERGED_UP, Marks, marked, with_shading
 from ..ooxml.package import Part, child, integer, is_on, is_true, value
 from ..tables import table
 from .notes import Notes
@@ -50,6 +50,7 @@ class Flow:
     def __init__(self, reader: Reader, part: Part) -> None:
         self._reader, self._part = reader, part
         self._runs = Runs(part, reader.styles, reader.notes, reader.text)
+        self._initial = ""  # a large first letter, which Word saves as a paragraph of its own
 
     def blocks(self, parent: Element, marks: Marks = (), in_table: bool = False) -> Iterator[Block]:
         for each, inner in self._unwrapped(parent, marks, "p", "tbl", "altChunk", "oMathPara", "r"):
@@ -63,6 +64,8 @@ class Flow:
                 paragraph = Element("p")
                 paragraph.append(each)
                 yield self._paragraph(paragraph, inner)
+        if self._initial:
+            yield self._paragraph(Element("p"), marks)
 
     def _unwrapped(
         self, parent: Element, marks: Marks, *tags: str
@@ -88,6 +91,13 @@ class Flow:
         item = None if is_gone else self._reader.numbering.next_label(look)
         depth, label = item or (0, "")
         text = self._runs.text(paragraph, look, marks).rstrip().lstrip("\n")
+        text, self._initial = self._initial + text, ""
+        if child(options, "framePr").get("dropCap", "none") != "none" and len(text) < 20:
+            self._initial = text
+            return Block("")
+        # Splitting or joining paragraphs is a change too, even if no word was changed.
+        for each in end if text and not text.endswith("]") else []:
+            text += marked([(changed, "¶")]) if (changed := wrapped_marks(each, ())) else ""
         self._reader.notes.runs.append(" ")
         ends_section = options.find("sectPr") is not None
         if not text and (label == "-" or not label or ends_section):
@@ -123,6 +133,7 @@ class Flow:
 
     def _row(self, row: Element, cells: list[tuple[Element, Marks]]) -> list[str]:
         texts = [""] * min(integer(value(row, "trPr", "gridBefore")), _MAX_COLUMNS)
+        fills = texts.copy()
         for cell, marks in cells:
             options = child(cell, "tcPr")
             for each in options:
@@ -134,4 +145,6 @@ class Flow:
                     text = f"{sign} {text}".strip()
             span = min(integer(value(options, "gridSpan"), 1), _MAX_COLUMNS - len(texts))
             texts += [text, *[MERGED_LEFT] * (span - 1)]
-        return texts
+            fill = child(options, "shd").get("fill", "")[:6].upper()
+            fills += ["" if fill in ("AUTO", "FFFFFF") else fill] * (len(texts) - len(fills))
+        return with_shading(texts, fills)

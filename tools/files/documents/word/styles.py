@@ -19,6 +19,14 @@ from ..ooxml.package import child, integer, is_true, value
 _MAX_ANCESTORS = 20
 _USED = {"b", "i", "u", "strike", "dstrike", "vanish", "highlight", "vertAlign", "position"}
 _USED |= {"outlineLvl", "numId", "ilvl"}
+_FROM_PARAGRAPH = ("font", "strike", "dstrike", "vanish", "vertAlign")
+_IMPLIED = {
+    "title": {"outlineLvl": "0"},
+    "quote": {"quote": "1"},
+    "intensequote": {"quote": "1"},
+    "listbullet": {"bullet": "1"},
+    "hyperlink": {"link": "1"},
+}
 
 Properties = dict[str, str]
 
@@ -63,6 +71,8 @@ class Styles:
                 found = _implied(value(style, "name") or ancestor) | own | found
                 if not (ancestor := value(style, "basedOn")):
                     break
+            if "link" in found:  # its underline is not the author's emphasis
+                found.pop("u", None)
             self._resolved[key] = found
         return self._resolved[key]
 
@@ -76,17 +86,12 @@ class Styles:
         return shared | (self.of(style) if style else {}) | properties(options)
 
 
-_FROM_PARAGRAPH = ("font", "strike", "dstrike", "vanish", "vertAlign")
-
-
 def _implied(name: str) -> Properties:
     """Editions of Word in every language keep these English names inside the file."""
     name = name.lower().replace(" ", "")
     if heading := re.fullmatch(r"heading([1-9])", name):
         return {"outlineLvl": str(int(heading[1]) - 1)}
-    if name in ("quote", "intensequote"):
-        return {"quote": "1"}
-    return {"title": {"outlineLvl": "0"}, "listbullet": {"bullet": "1"}}.get(name, {})
+    return _IMPLIED.get(name, {})
 
 
 def run_marks(look: Properties) -> Marks:
