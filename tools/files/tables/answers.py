@@ -9,7 +9,7 @@ from itertools import islice, pairwise
 from pathlib import PurePath
 from typing import Any
 
-from ....core.errors import FixableError
+from ....core.errors import FixableError, ToolError
 from ....core.text import count, cut, one_line, size, suggest
 from ..documents.sheets.cells import shown
 from ..documents.tables import table as markdown
@@ -33,10 +33,15 @@ def answer(data: bytes, name: str, sql: str, room: int, seconds: float = MAX_SEC
     """The result of `sql` on a CSV file or a workbook, in about `room` characters at most."""
     if len(sql) > MAX_SQL_CHARS:
         raise FixableError(f"The query is over the limit of {MAX_SQL_CHARS:,} characters.")
-    database, query = _database(data, name), Query(sql)
+    query = Query(sql)
+    try:
+        database = _database(data, name)
+        database.load_raw(query.names())
+    except (MemoryError, sqlite3.DataError):
+        limit = f"{size(MAX_MEMORY_BYTES)} of memory"
+        raise ToolError(f"{name} needs over {limit}, the limit. Work on it with code.") from None
     if _ASKS_FOR_COLUMNS.match(query.text()):
         return _description(database, room)
-    database.load_raw(query.names())
     database.functions.failure = ""
     deadline = time.monotonic() + seconds
     database.connection.set_progress_handler(lambda: time.monotonic() > deadline, 2000)

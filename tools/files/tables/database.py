@@ -1,6 +1,7 @@
 """A file's tables in an SQLite database in memory, which a query can only read."""
 
 import sqlite3
+import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -71,6 +72,7 @@ class Database:
     def __init__(self, data: bytes, name: str) -> None:
         self._data, self.name = data, name
         self.connection = connection = sqlite3.connect(":memory:", check_same_thread=False)
+        weakref.finalize(self, connection.close)
         connection.execute("PRAGMA temp_store = MEMORY")  # so a large sort makes no file
         connection.execute(f"PRAGMA hard_heap_limit = {MAX_MEMORY_BYTES}")
         connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
@@ -91,9 +93,6 @@ class Database:
         }
         self._unloaded = dict(self.raw)
         connection.set_authorizer(_only_reading)
-
-    def __del__(self) -> None:
-        self.connection.close()
 
     def load_raw(self, names: set[str]) -> None:
         wanted = {sheet: raw for sheet, raw in self._unloaded.items() if raw.lower() in names}

@@ -53,8 +53,9 @@ def layouts(sheet: Sheet) -> list[Layout]:
         if following and _is_preamble(block, following):
             above += block
         else:
-            found.append(_layout(sheet, above, block))
-            above = []
+            for part in _side_by_side(block):
+                found.append(_layout(sheet, above, part))
+                above = []
     return found
 
 
@@ -125,6 +126,35 @@ def _blocks(rows: list[Row]) -> list[list[Row]]:
         if is_wider or (named and any(_kind(cell) == "text" for cell in row.cells[1:])):
             starts.append(index)
     return [rows[a:b] for a, b in zip(starts, [*starts[1:], None], strict=True) if rows]
+
+
+def _side_by_side(rows: list[Row]) -> list[list[Row]]:
+    """The rows, cut at each empty column that has a table of another height on either side."""
+    used = {x for row in rows[:_NEAR] for x in row.filled()}
+    for gap in sorted(x + 1 for x in used if x + 1 not in used)[:-1][:_NEAR]:
+        if any(row.at(gap) != "" for row in rows):
+            continue
+        left = [
+            Row(number, _ended(cells[:gap])) for number, cells in rows if set(cells[:gap]) != {""}
+        ]
+        right = [Row(n, [*[""] * gap, *cells[gap:]]) for n, cells in rows if len(cells) > gap]
+        spans = [[row.number for row in side if row.width() > 1] for side in (left, right)]
+        is_full = all(len(ys) > 2 and len(ys) > 0.7 * (ys[-1] - ys[0] + 1) for ys in spans)
+        is_offset = is_full and abs(spans[0][0] - spans[1][0]) > 1
+        if is_offset or (is_full and spans[0] != spans[1] and _has_own_labels(right)):
+            return [left, *_side_by_side(right)]
+    return [rows]
+
+
+def _ended(cells: list[Cell]) -> list[Cell]:
+    return cells[: max(x for x, cell in enumerate(cells) if cell != "") + 1]
+
+
+def _has_own_labels(rows: list[Row]) -> bool:
+    """Numbers alone belong to the labels on their left, as in a statement with a spacer column."""
+    first = min(row.filled()[0] for row in rows[:_NEAR])
+    typed = _typed_columns(rows[:_NEAR])
+    return bool(typed) and typed.get(first) != "number"
 
 
 def _is_preamble(block: list[Row], following: list[Row]) -> bool:

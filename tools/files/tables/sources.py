@@ -4,7 +4,6 @@ import csv
 import io
 import re
 import sys
-import zipfile
 from collections import Counter
 from dataclasses import dataclass, field
 from itertools import islice
@@ -12,7 +11,8 @@ from pathlib import PurePath
 
 from ....core.errors import ToolError
 from ....core.text import size
-from ..documents.reading import encrypted
+from ..documents.kinds import damage_named, reader
+from ..documents.sheets import workbook_text
 from ..documents.sheets.cells import Cell, Sheet
 from ..documents.sheets.workbook import QUERY_LIMITS, read_workbook
 from ..text import decode_text
@@ -39,19 +39,10 @@ def read_source(data: bytes, name: str, is_whole: bool = True) -> Source:
 
 
 def _workbook(data: bytes, name: str) -> Source:
-    try:
-        if data.startswith(b"PK"):
-            _check_is_workbook(data, name)
+    with damage_named(name):
+        if reader(data, name) is not workbook_text:
+            raise _not_a_table(name)
         book = read_workbook(data, name, QUERY_LIMITS)
-    except (ToolError, ImportError):
-        raise
-    # Each parser has errors of its own for a broken file, and lets built-in ones through too.
-    except Exception as error:  # noqa: BLE001
-        if type(error).__name__ == "PasswordError":
-            raise encrypted(name) from None
-        raise ToolError(
-            f"{name} is damaged, or is not a workbook ({type(error).__name__}). Try read_file."
-        ) from None
     limit = f"the limit of {QUERY_LIMITS.cells:,} cells or {size(QUERY_LIMITS.xml_bytes)} of XML"
     large = [sheet.name for sheet in book.sheets if sheet.too_large]
     if large and not any(sheet.rows for sheet in book.sheets):
@@ -60,18 +51,9 @@ def _workbook(data: bytes, name: str) -> Source:
         stripped = ((y, _trimmed(row)) for y, row in sorted(sheet.rows.items()))
         sheet.rows = {y: row for y, row in stripped if row}
     notes = [f'Sheet "{each}" is left out: it is over {limit}.' for each in large]
+    if book.format != "xlsx":
+        notes.append(f"In an .{book.format} file, units, errors and hidden rows are not told.")
     return Source(book.sheets, notes=notes)
-
-
-def _check_is_workbook(data: bytes, name: str) -> None:
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        parts = {part.filename.lower().replace("\\", "/"): part for part in archive.infolist()}
-        is_ods = "mimetype" in parts and b"spreadsheet" in archive.open(parts["mimetype"]).read(99)
-    if not (is_ods or any(part.startswith("xl/") for part in parts)):
-        raise _not_a_table(name)
-    if sum(part.file_size for part in parts.values()) > 2 * QUERY_LIMITS.xml_bytes:
-        limit = size(2 * QUERY_LIMITS.xml_bytes)
-        raise ToolError(f"{name} unpacks to over {limit}, the limit. Work on it with code.")
 
 
 def _not_a_table(name: str) -> ToolError:

@@ -2,7 +2,11 @@
 
 from collections.abc import Iterator
 from typing import Any
+from xml.etree.ElementTree import Element
 
+from ..charts import chart_text
+from ..ooxml.package import parse
+from ..ooxml.text import plain_line
 from .cells import Sheet, address
 from .package import Package, Target, attribute, tag
 
@@ -54,8 +58,6 @@ def _references(shape: Any) -> Iterator[str]:
 def _add_shape(
     package: Package, sheet: Sheet, shape: Any, at: str, description: str, used: list[Target]
 ) -> None:
-    from ..charts import chart_text
-
     first = dict(reversed(used))  # the first target of each kind
     link = f" ({first['hyperlink']})" if "hyperlink" in first else ""
     if part := first.get("chart") or first.get("chartEx"):
@@ -84,11 +86,15 @@ def _add_shape(
 
 
 def _paragraphs(element: Any) -> str:
-    lines = (
-        "".join(each.text or "" if tag(each) == "t" else " / " for each in p.iter("{*}t", "{*}br"))
-        for p in element.iter("{*}p")
-    )
-    return " / ".join(filter(None, map(str.strip, lines)))
+    """Drawn text is as on a slide, with its equations and symbols, so that reader is used."""
+    from lxml import etree  # pyright: ignore[reportAttributeAccessIssue]
+
+    tree = parse(etree.tostring(element, with_tail=False))
+    lines = []
+    for paragraph in tree.iter("p"):
+        (body := Element("body")).append(paragraph)
+        lines.append(plain_line(body))
+    return " / ".join(filter(None, lines))
 
 
 def add_controls(package: Package, part: str, sheet: Sheet) -> None:

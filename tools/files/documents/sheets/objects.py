@@ -106,7 +106,8 @@ def _page_text(element: Any) -> str:
     parts = " / ".join(filter(None, map(str.strip, text.splitlines())))
     which, _, kind = re.sub("(?=[HF])", " ", tag(element)).lower().partition(" ")
     page = "Page" if which == "odd" else f"{which.title()} page"
-    return f"[{page} {kind}: {parts}]" if parts else ""
+    # LibreOffice gives every sheet these two, unasked.
+    return "" if parts in ("", "(sheet)", "Page (page)") else f"[{page} {kind}: {parts}]"
 
 
 def pictures_in_cells(package: Package) -> dict[str, str]:

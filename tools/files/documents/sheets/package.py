@@ -6,6 +6,11 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+from .....core.errors import ToolError
+from .....core.text import size
+
+MAX_OTHER_BYTES = 50_000_000
+
 
 class Target(NamedTuple):
     kind: str  # the last word of the relationship's type, such as "worksheet"
@@ -15,8 +20,8 @@ class Target(NamedTuple):
 class Package:
     """Names of parts ignore case, and a part that is missing reads as an empty one."""
 
-    def __init__(self, archive: zipfile.ZipFile) -> None:
-        self._archive = archive
+    def __init__(self, archive: zipfile.ZipFile, name: str) -> None:
+        self._archive, self._name, self._left = archive, name, MAX_OTHER_BYTES
         self._parts = {_key(each.filename): each for each in archive.infolist()}
 
     def __contains__(self, part: str) -> bool:
@@ -26,13 +31,23 @@ class Package:
         return self._parts[_key(part)].file_size if part in self else 0
 
     def read(self, part: str) -> bytes:
-        return self._archive.read(self._parts[_key(part)]) if part in self else b""
+        """Each use counts toward the limit, since one chart may be placed a thousand times."""
+        if part not in self:
+            return b""
+        self._left -= self.size(part)
+        if self._left < 0:
+            raise ToolError(
+                f"The styles, notes and drawings of {self._name} are over the limit of "
+                f"{size(MAX_OTHER_BYTES)} of XML. Work on it with code."
+            )
+        with self._archive.open(self._parts[_key(part)]) as file:
+            return file.read(self.size(part))
 
     def root(self, part: str) -> Any:
         """A small part, whole. Excel's own drawings of notes are often not well-formed XML."""
         from lxml import etree  # pyright: ignore[reportAttributeAccessIssue]
 
-        data = self.read(part).replace(b"<br>", b"\n").strip()
+        data = self.read(part).replace(b"<br>", b"\n").lstrip()
         parser = etree.XMLParser(resolve_entities=False, recover=part.endswith(".vml"))
         root = etree.fromstring(data, parser) if data else None
         return etree.Element("missing") if root is None else root
@@ -86,3 +101,9 @@ def has(element: Any, flag: str) -> bool:
     """Whether a font has a property such as `<strike/>`."""
     found = None if element is None else element.find(f"{{*}}{flag}")
     return found is not None and is_on(found.get("val", "1"))
+
+
+def setting(element: Any, name: str) -> str:
+    """The value of a property such as `<rFont val="Arial"/>`."""
+    found = None if element is None else element.find(f"{{*}}{name}")
+    return "" if found is None else found.get("val", "")

@@ -3,13 +3,14 @@
 import re
 from typing import Any
 
-from .package import has, tag
+from ..ooxml.symbols import as_drawn
+from .package import has, setting, tag
 
 _ESCAPE = re.compile("_x(00[0-7][0-9A-Fa-f])_")  # how the file holds a control character
 
 
 def string(element: Any, marked: bool = False) -> str:
-    """Plain or formatted text. If `marked`, what is struck out, raised or lowered shows as such."""
+    """Plain or formatted text. If `marked`, what is struck out or raised shows as such."""
     if len(element) == 1 and element[0].tag.endswith("}t"):
         return unescaped(element[0].text or "")
     pieces = []
@@ -17,8 +18,9 @@ def string(element: Any, marked: bool = False) -> str:
         if tag(child) == "t":
             pieces.append(child.text or "")
         elif tag(child) == "r":
-            text = child.findtext("{*}t") or ""
-            pieces.append(_marked(text, child.find("{*}rPr")) if marked and text.strip() else text)
+            font = child.find("{*}rPr")
+            text = as_drawn(child.findtext("{*}t") or "", setting(font, "rFont"))
+            pieces.append(_marked(text, font, marked) if text.strip() else text)
     return unescaped("".join(pieces))
 
 
@@ -26,10 +28,8 @@ def unescaped(text: str) -> str:
     return _ESCAPE.sub(lambda found: chr(int(found[1], 16)), text) if "_x" in text else text
 
 
-def _marked(text: str, font: Any) -> str:
-    height = None if font is None else font.find("{*}vertAlign")
-    if sign := {"superscript": "^", "subscript": "_"}.get(
-        "" if height is None else height.get("val")
-    ):
-        text = sign + (text if text.strip().isalnum() else f"({text})")
-    return f"~~{text}~~" if has(font, "strike") else text
+def _marked(text: str, font: Any, marked: bool) -> str:
+    # A query keeps raised digits apart too, or 120 with footnote 1 would be the number 1201.
+    if setting(font, "vertAlign") == "superscript" and (marked or text.strip().isdigit()):
+        text = f"^{text}" if text.strip().isalnum() else f"^({text})"
+    return f"~~{text}~~" if marked and has(font, "strike") else text

@@ -4,8 +4,9 @@ import colorsys
 import re
 from typing import Any, NamedTuple
 
+from ..ooxml.symbols import as_drawn
 from .formats import BUILT_IN, Reader, reader_for
-from .package import Package, has
+from .package import Package, has, setting
 
 # The old palette, of which a file gives only the index. It repeats its first eight.
 _PALETTE = (
@@ -28,6 +29,7 @@ class Style(NamedTuple):
     colours: str = ""  # such as "yellow fill, red text"
     is_filled: bool = False  # then an empty cell shows too
     around_text: str = "@"  # what the format makes of text, for which the @ stands
+    symbol_font: str = ""  # one that draws other signs than its letters, such as Wingdings
 
 
 class Styles:
@@ -54,7 +56,8 @@ class Styles:
                 has(font, "strike"),
                 ", ".join(filter(None, [fill, self._ink(font)])),
                 bool(fill),
-                _around_text(codes.get(number, "")),
+                "  " * _indent(each) + _around_text(codes.get(number, "")),
+                name if as_drawn("a", name := setting(font, "name")) != "a" else "",
             )
         self.of_rules = [self._rule_style(each) for each in root.iterfind("{*}dxfs/{*}dxf")]
 
@@ -91,6 +94,13 @@ class Styles:
             return "black" if light < 0.5 else "white"
         name = "grey" if saturation < 0.15 else next(n for up, n in _HUES.items() if hue * 360 < up)
         return f"light {name}" if light > 0.75 else f"dark {name}" if light < 0.3 else name
+
+
+def _indent(style: Any) -> int:
+    """An indent says which rows belong to which, as in a balance sheet."""
+    found = style.find("{*}alignment")
+    is_left = found is not None and found.get("horizontal", "left") == "left"
+    return min(int(found.get("indent", 0)), 15) if is_left else 0
 
 
 def _around_text(code: str) -> str:

@@ -20,7 +20,6 @@ _MIN_STRIPES = 5
 
 def workbook_text(data: bytes, name: str, sheet: str | None = None) -> str:
     """An xlsx, xlsb, xls or ods file, or one sheet of it."""
-    sheet = sheet if isinstance(sheet, str) else None
     book = read_workbook(data, name, READ_LIMITS, looks=True, only=sheet)
     if book.sheets and all(each.too_large for each in book.sheets):
         names = ", ".join(f'"{each.name}"' for each in book.sheets)
@@ -34,9 +33,14 @@ def workbook_text(data: bytes, name: str, sheet: str | None = None) -> str:
         merges = "merged cells, " * (book.format != "xls")
         parts.append(
             f"[Of an .{book.format} file only the values are read. Left out, if it has any: "
-            f"{merges}{_UNREAD}. To get them, have it saved as .xlsx.]"
+            f"{merges}{_UNREAD}. To get them, convert it: "
+            "soffice --headless --convert-to xlsx FILE]"
         )
     grids = [_Grid(each) for each in book.sheets]
+    # A file holds a text once, however many cells show it.
+    if sum(len(text) for grid in grids for text in grid.texts.values()) > READ_LIMITS.xml_bytes:
+        limit = size(READ_LIMITS.xml_bytes)
+        raise ToolError(f"{name} holds over {limit} of text, which is the limit. Use query_table.")
     if len(grids) > 1:
         listed = "".join(f"\n- {grid.summary()}" for grid in grids)
         parts.insert(0, f'{len(grids)} sheets follow. To read one, pass part="its name".{listed}')

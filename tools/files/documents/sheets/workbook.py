@@ -1,6 +1,7 @@
 """Opening a workbook of any format, within limits."""
 
 import io
+import re
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from .xlsx import Xlsx
 
 READ_LIMITS = Limits(cells=500_000, xml_bytes=50_000_000)
 QUERY_LIMITS = Limits(cells=3_000_000, xml_bytes=200_000_000)
+# The record that starts a workbook, and then one with a password. calamine calls that damage.
+_LOCKED_XLS = re.compile(rb"(?s)\x09\x08\x10\0\0\x06\x05\0.{12}(\x86\0\0\0)?\x2f\0")
 _MAX_EMPTY_CELLS = (
     10_000_000  # each row that is kept starts in column A, however far off its values are
 )
@@ -31,9 +34,11 @@ def read_workbook(
 ) -> Workbook:
     """All sheets, or `only` one. One that does not fit the limits is marked `too_large`."""
     if not data.startswith(b"PK"):
+        if _LOCKED_XLS.search(data):
+            raise encrypted(name)
         return Workbook("xls", list(_with_calamine(data, name, limits, only)))
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        package = Package(archive)
+        package = Package(archive, name)
         if "content.xml" in package:
             if large := _oversized_ods(package, name, limits):
                 return Workbook("ods", [large])

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from ..ooxml.symbols import as_drawn
 from .cells import Cell, Limits, Place, Sheet, column_index, range_of
 from .objects import SETTINGS, SheetObjects, pictures_in_cells
 from .package import Package, attribute, is_on, tag
@@ -34,6 +35,8 @@ class Xlsx:
         }
         is_1904 = any(is_on(e.get("date1904")) for e in self._root.iterfind("{*}workbookPr"))
         self._styles = Styles(package, self._parts["styles"], self._parts.get("theme", ""), is_1904)
+        self._is_stale = any(is_on(e.get("fullCalcOnLoad")) for e in self._root.iter("{*}calcPr"))
+        self._zeros: dict[Place, str] | None = None
         self._pictures = pictures_in_cells(package)
         self._bytes_left -= package.size(self._parts["sharedStrings"])
         shared = package.elements(self._parts["sharedStrings"], "si")
@@ -54,6 +57,8 @@ class Xlsx:
     def _read(self, sheet: Sheet, part: str) -> Sheet:
         objects = SheetObjects(self._package, part, sheet, self._styles.of_rules)
         tags = ("dimension", "col", "row", "mergeCell", *(SETTINGS if self._looks else ()))
+        # XlsxWriter saves 0 as every result. Such formulas are gathered until one has another.
+        self._zeros = {} if self._is_stale else None
         fits = self._package.size(part) <= self._bytes_left
         y, cells, top, left, right = -1, 0, None, _MAX_COLUMNS, 0
         for element in self._package.elements(part, *tags):
@@ -71,11 +76,13 @@ class Xlsx:
                 sheet.extent = element.get("ref", "")
             elif name == "mergeCell":
                 sheet.merged.append(range_of(element.get("ref", "")))
-            elif name == "col" and is_on(element.get("hidden")):
+            elif name == "col" and (is_on(element.get("hidden")) or element.get("width") == "0"):
                 last = min(int(element.get("max", 0)), _MAX_COLUMNS)
                 sheet.hidden_columns.update(range(int(element.get("min", 1)) - 1, last))
             elif name in SETTINGS:
                 objects.add_setting(element)
+        for (y, x), formula in (self._zeros or {}).items():
+            sheet.rows[y][x] = f"={formula}"
         self._cells_left -= cells
         self._bytes_left -= self._package.size(part)
         if self._looks:
@@ -83,7 +90,7 @@ class Xlsx:
         return sheet
 
     def _row(self, sheet: Sheet, y: int, element: Any) -> list[Cell]:
-        if is_on(element.get("hidden")):
+        if is_on(element.get("hidden")) or element.get("ht") == "0":
             sheet.hidden_rows.add(y)
         row: list[Cell] = []
         x, styles = -1, self._styles.of_cells
@@ -123,6 +130,11 @@ class Xlsx:
         if not stored:
             # Programs that write workbooks leave the calculating to whoever opens them.
             return f"={formula}" if formula and kind != "str" else ""
+        if formula and self._zeros is not None:
+            if stored == "0":
+                self._zeros[place] = formula
+            else:
+                self._zeros = None
         if kind == "s":
             return _formatted(self._strings[int(stored)], style)
         if kind == "n":
@@ -138,4 +150,7 @@ class Xlsx:
 
 
 def _formatted(text: str, style: Style) -> str:
+    # In longer text, the font is usually only that of the first letter.
+    if style.symbol_font and len(text.strip()) == 1:
+        text = as_drawn(text, style.symbol_font)
     return text if style.around_text == "@" or not text else style.around_text.replace("@", text)
