@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from .markdown.nodes import Branch, Node
+from .one_line_maths import on_one_line
 
 CHECK_BOXES = {"done": "☑", "todo": "☐"}
 
@@ -74,6 +75,10 @@ def runs_of(
             yield BREAK
         elif each["kind"] == "footnote":
             yield Run(f"[{each['number']}]", styles | {"sup", "footnote"})
+        elif each["kind"] == "formula" and (pieces := on_one_line(each["mathml"])):
+            for text, place in pieces:
+                slant = "emphasis" if len(text) == 1 and text.isalpha() and text < "\u0400" else ""
+                yield Run(text, styles | ({slant, place} - {""}), link)
         elif each["kind"] in ("link", "jump"):
             yield from runs_of(each["body"], styles, each.get("url") or f"#{each['label']}")
         else:

@@ -128,7 +128,8 @@ def test_text_stays_text(make):
 @settings(max_examples=8)
 @given(st.lists(st.text("ab中#$@<>[]{}()*_`\\\"'=/~&;-+. ", max_size=30), min_size=1, max_size=8))
 def test_any_escaped_text_comes_out_as_it_went_in(make, lines):
-    escaped = ("x" + re.sub(r"([^\w ]|_)", r"\\\1", line) + "x" for line in lines)
+    # Round brackets need no escape, and with one they would be a formula's.
+    escaped = ("x" + re.sub(r"([^\w ()]|_)", r"\\\1", line) + "x" for line in lines)
     pdf = make("\n\n".join(escaped))
     assert "".join(f"x{line}x" for line in lines) in pdf
 
@@ -176,10 +177,61 @@ def test_what_has_no_spaces_wraps_inside_the_margins(make, form):
     assert chain in pdf
 
 
-def test_tables_fit_however_wide_or_tall(make):
-    wide = make("|September" * 20 + "|\n" + "|-" * 20 + "|\n" + "|1,204,000" * 20 + "|")
-    assert wide.right_edge() <= RIGHT_MARGIN
-    assert "1,204,000" * 20 in wide
+@pytest.mark.parametrize(
+    ("number", "columns", "is_turned"),
+    [
+        ("1,234,567.89", 7, False),
+        ("1,234,567.89", 12, True),
+        ("-1 234 567,89 €", 12, True),
+        ("2026-01-15", 16, True),
+        ("($1,234,567,890,123,456,789.00)", 29, True),
+    ],
+)
+def test_no_number_is_cut_in_two_however_wide_the_table(make, number, columns, is_turned):
+    head, row = "".join(f"|c{n}" for n in range(columns)), f"|{number}" * columns
+    pdf = make(f"# Sums\n|Name{head}|\n|-{'|-' * columns}|\n|North[^1]{row}|\n\n[^1]: Once")
+    assert pdf.text.count(number) == columns
+    assert re.findall(r"c(\d+)", pdf.text) == [str(n) for n in range(columns)]
+    assert pdf.text.count("Once") == 1
+    width, height = pdf.document[0].get_size()
+    assert (width > height) == is_turned
+    assert pdf.right_edge() <= width - 60
+    assert ("repeat its first column" in pdf.output) == (pdf.text.count("North") > 1)
+
+
+def test_a_long_word_in_a_cell_breaks_but_the_number_beside_it_does_not(make):
+    cell = "x" * 40 + " 1,234,567.89"
+    pdf = make("|a" * 4 + "|\n" + "|-" * 4 + "|\n" + f"|{cell}" * 4 + "|")
+    assert pdf.right_edge() <= RIGHT_MARGIN
+    assert pdf.text.count("1,234,567.89") == 4
+
+
+def test_a_footnote_is_at_the_foot_of_the_page_of_its_mark(make):
+    pdf = make("One[^a]\n\n\\newpage\n\nTwo[^b][^a]\n\n## Sources\n\n[^a]: Alpha\n[^b]: Beta")
+    assert ["".join(page.split()) for page in pdf.pages] == [
+        "One11Alpha1/2",
+        "SourcesTwo2,1Sources2Beta2/2",
+    ]
+    assert "Nothing stands under the last heading, 'Sources'" in pdf.output
+
+
+def test_formulas_are_typeset(make):
+    pdf = make(r"$\frac{1}{7}$ and \(a + b\) cost $5 and $6")
+    assert "and 𝑎 + 𝑏 cost $5 and $6" in pdf
+    text = pdf.document[0].get_textpage()
+    above, below = (text.get_charbox(pdf.text.index(digit)) for digit in "17")
+    assert above[1] > below[3]
+    assert above[0] == pytest.approx(below[0], abs=1)
+
+
+def test_a_long_equation_stays_inside_the_margins(make):
+    for terms in (22, 80):
+        pdf = make("$$" + "+".join(f"x_{{{n}}}" for n in range(terms)) + "$$")
+        assert pdf.right_edge() <= RIGHT_MARGIN
+        assert pdf.text.count("𝑥") == terms
+
+
+def test_a_row_may_be_taller_than_a_page(make):
     tall = make("|a|b|\n|-|-|\n|short|" + "word " * 1500 + "END|")
     assert len(tall.pages) > 1
     assert "END" in tall.pages[-1]

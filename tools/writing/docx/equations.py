@@ -8,6 +8,10 @@ from .xml import Element, tag
 # Word draws a dotted box in a place that is empty, and LibreOffice a question mark.
 _NOTHING: Term = {"kind": "text", "parts": [], "text": "\u200b"}
 _SIGNS = set("=<>≤≥≠≈≡∼∝→⇒⇔⟹⟺∈+−±×⋅÷,;")
+_OPENING, _CLOSING = set("([{⟨⌊⌈"), set(")]}⟩⌋⌉")
+_MAX_BRACKETS = 10  # within each other
+# LibreOffice would take each for a part of its own notation: `|` is its "or".
+_LITERAL = {*_OPENING, *_CLOSING, *"|&#%^_~`\\"}
 _STRUCK = ("hideTop", "hideBot", "hideLeft", "hideRight", "strikeBLTR")
 
 
@@ -16,14 +20,36 @@ def equation(mathml: str) -> Element:
 
 
 def _place(name: str, row: list[Term]) -> Element:
+    row = _paired(row)
     # LibreOffice also wants something on each side of a sign, as in `= d` or `Na^+`.
-    before = not row or (_is_sign(row[0]) and (len(row) == 1 or row[0]["text"] not in "+−±"))
-    waiting = deque([*[_NOTHING] * before, *row, *[_NOTHING] * any(map(_is_sign, row[-1:]))])
+    if len(row) == 1 and row[0]["kind"] == "symbol" and not _operator_of(row[0]):
+        row = [row[0] | {"kind": "text"}]
+    before = not row or (_is_sign(row[0]) and row[0]["text"] not in "+−±")
+    after = bool(row) and _is_sign(row[-1])
+    waiting = deque([*[_NOTHING] * before, *row, *[_NOTHING] * after])
     drawn = []
     while waiting:
         term = waiting.popleft()
         drawn.append(_large(term, waiting) if _operator_of(term) else _term(term))
     return tag(name, *drawn)
+
+
+def _paired(row: list[Term]) -> list[Term]:
+    """Makes one term of `(a + b)`, so that a power or a sum takes all of it, as it does in Word."""
+    paired: list[Term] = []
+    opened: list[int] = []
+    for term in row:
+        base = term["parts"][0] if term["kind"] == "scripts" else [term]
+        mark = base[0]["text"] if len(base) == 1 and base[0]["kind"] == "symbol" else ""
+        if mark in _CLOSING and opened:
+            opening, *inside = paired[opened[-1] :]
+            del paired[opened.pop() :]
+            fenced = {"kind": "fenced", "parts": [inside], "open": opening["text"], "close": mark}
+            term = term | {"parts": [[fenced], *term["parts"][1:]]} if term["parts"] else fenced
+        elif mark in _OPENING and not term["parts"] and len(opened) < _MAX_BRACKETS:
+            opened.append(len(paired))
+        paired.append(term)
+    return paired
 
 
 def _is_sign(term: Term) -> bool:
@@ -84,16 +110,14 @@ def _run(term: Term) -> Element:
     kind, text = term["kind"], term.get("text", "")
     if kind == "space":
         text = "\u2003" * min(int(term["ems"]), 20) or ("\u2009" if term["ems"] > 0 else "\u200b")
-    options = []
-    if kind in ("text", "space"):
-        options = [tag("m:rPr", tag("m:nor"))]
-    elif kind in ("name", "function"):
-        options = [tag("m:rPr", tag("m:sty", val="p"))]
+    is_text = kind in ("text", "space", "name", "function") or text in _LITERAL
+    options = [tag("m:rPr", tag("m:nor"))] * is_text
     font = tag("rPr", tag("rFonts", ascii="Cambria Math", hAnsi="Cambria Math"))
     return tag("m:r", *options, font, tag("m:t", text + "\u2009" * (kind == "function")))
 
 
 def _scripts(base: list[Term], below: list[Term], above: list[Term]) -> Element:
+    base = [each | {"kind": "name"} if each["kind"] == "function" else each for each in base]
     name = "m:sSubSup" if below and above else "m:sSub" if below else "m:sSup"
     scripts = [_place("m:sub", below)] if below else []
     scripts += [_place("m:sup", above)] if above or not below else []

@@ -107,42 +107,66 @@
   <w:style w:type="paragraph" w:styleId="Quote">
     <w:name w:val="Quote"/><w:basedOn w:val="Normal"/><w:next w:val="Normal"/><w:qFormat/>
     <w:pPr>
-      <w:pBdr><w:left w:val="single" w:sz="18" w:space="9" w:color="6C8CB2"/></w:pBdr>
+      <w:pBdr>
+        <w:top w:val="single" w:sz="4" w:space="5" w:color="F4F6F9"/>
+        <w:left w:val="single" w:sz="18" w:space="9" w:color="6C8CB2"/>
+        <w:bottom w:val="single" w:sz="4" w:space="5" w:color="F4F6F9"/>
+      </w:pBdr>
       <w:shd w:val="clear" w:color="auto" w:fill="F4F6F9"/><w:ind w:left="240"/>
     </w:pPr>
   </w:style>
   <w:style w:type="paragraph" w:customStyle="1" w:styleId="QuoteNote">
     <w:name w:val="Quote Note"/><w:basedOn w:val="Quote"/><w:qFormat/>
     <w:pPr>
-      <w:pBdr><w:left w:val="single" w:sz="18" w:space="9" w:color="1D4E89"/></w:pBdr>
+      <w:pBdr>
+        <w:top w:val="single" w:sz="4" w:space="5" w:color="F4F6F9"/>
+        <w:left w:val="single" w:sz="18" w:space="9" w:color="1D4E89"/>
+        <w:bottom w:val="single" w:sz="4" w:space="5" w:color="F4F6F9"/>
+      </w:pBdr>
       <w:shd w:val="clear" w:color="auto" w:fill="F4F6F9"/>
     </w:pPr>
   </w:style>
   <w:style w:type="paragraph" w:customStyle="1" w:styleId="QuoteTip">
     <w:name w:val="Quote Tip"/><w:basedOn w:val="Quote"/><w:qFormat/>
     <w:pPr>
-      <w:pBdr><w:left w:val="single" w:sz="18" w:space="9" w:color="1A7F37"/></w:pBdr>
+      <w:pBdr>
+        <w:top w:val="single" w:sz="4" w:space="5" w:color="F4F9F5"/>
+        <w:left w:val="single" w:sz="18" w:space="9" w:color="1A7F37"/>
+        <w:bottom w:val="single" w:sz="4" w:space="5" w:color="F4F9F5"/>
+      </w:pBdr>
       <w:shd w:val="clear" w:color="auto" w:fill="F4F9F5"/>
     </w:pPr>
   </w:style>
   <w:style w:type="paragraph" w:customStyle="1" w:styleId="QuoteImportant">
     <w:name w:val="Quote Important"/><w:basedOn w:val="Quote"/><w:qFormat/>
     <w:pPr>
-      <w:pBdr><w:left w:val="single" w:sz="18" w:space="9" w:color="8250DF"/></w:pBdr>
+      <w:pBdr>
+        <w:top w:val="single" w:sz="4" w:space="5" w:color="F9F6FD"/>
+        <w:left w:val="single" w:sz="18" w:space="9" w:color="8250DF"/>
+        <w:bottom w:val="single" w:sz="4" w:space="5" w:color="F9F6FD"/>
+      </w:pBdr>
       <w:shd w:val="clear" w:color="auto" w:fill="F9F6FD"/>
     </w:pPr>
   </w:style>
   <w:style w:type="paragraph" w:customStyle="1" w:styleId="QuoteWarning">
     <w:name w:val="Quote Warning"/><w:basedOn w:val="Quote"/><w:qFormat/>
     <w:pPr>
-      <w:pBdr><w:left w:val="single" w:sz="18" w:space="9" w:color="9A6700"/></w:pBdr>
+      <w:pBdr>
+        <w:top w:val="single" w:sz="4" w:space="5" w:color="FAF7F2"/>
+        <w:left w:val="single" w:sz="18" w:space="9" w:color="9A6700"/>
+        <w:bottom w:val="single" w:sz="4" w:space="5" w:color="FAF7F2"/>
+      </w:pBdr>
       <w:shd w:val="clear" w:color="auto" w:fill="FAF7F2"/>
     </w:pPr>
   </w:style>
   <w:style w:type="paragraph" w:customStyle="1" w:styleId="QuoteCaution">
     <w:name w:val="Quote Caution"/><w:basedOn w:val="Quote"/><w:qFormat/>
     <w:pPr>
-      <w:pBdr><w:left w:val="single" w:sz="18" w:space="9" w:color="CF222E"/></w:pBdr>
+      <w:pBdr>
+        <w:top w:val="single" w:sz="4" w:space="5" w:color="FDF4F5"/>
+        <w:left w:val="single" w:sz="18" w:space="9" w:color="CF222E"/>
+        <w:bottom w:val="single" w:sz="4" w:space="5" w:color="FDF4F5"/>
+      </w:pBdr>
       <w:shd w:val="clear" w:color="auto" w:fill="FDF4F5"/>
     </w:pPr>
   </w:style>
@@ -152,7 +176,8 @@
       <w:pBdr><w:top w:val="single" w:sz="4" w:space="5" w:color="D5DBE3"/>
       <w:left w:val="single" w:sz="4" w:space="5" w:color="D5DBE3"/>
       <w:bottom w:val="single" w:sz="4" w:space="5" w:color="D5DBE3"/>
-      <w:right w:val="single" w:sz="4" w:space="5" w:color="D5DBE3"/></w:pBdr>
+      <w:right w:val="single" w:sz="4" w:space="5" w:color="D5DBE3"/>
+      <w:between w:val="single" w:sz="4" w:space="5" w:color="D5DBE3"/></w:pBdr>
       <w:shd w:val="clear" w:color="auto" w:fill="F5F7FA"/><w:bidi w:val="0"/>
       <w:spacing w:before="120" w:after="200" w:line="252" w:lineRule="auto"/>
       <w:ind w:left="120" w:right="120"/>

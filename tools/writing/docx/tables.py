@@ -74,4 +74,6 @@ def _cell_options(cell: Branch | None, y: int, width: int) -> Element:
         options.append(tag("shd", val="clear", color="auto", fill="E8EEF6"))
     if cell and cell["whole"]:
         options.append(tag("noWrap"))
+    if cell and not cell["splits"]:
+        options.append(tag("vAlign", val="center"))
     return options

@@ -5,6 +5,8 @@ import re
 from html import escape
 from pathlib import Path
 
+from ....core.errors import ToolError
+from ....core.text import size
 from ..highlighting import coloured
 from ..layout.columns import align_numbers, is_whole, narrowest
 from ..markdown.languages import language_tag
@@ -13,7 +15,9 @@ from ..remarks import summary
 
 # A second guard: the browser itself would refuse to run or fetch anything.
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+MAX_PICTURE_BYTES = 100_000_000  # a picture counts each time that it is shown
 _PIXELS_A_POINT = 4 / 3
+_SHORT_CELL = 4  # characters; a browser would set such Chinese one character to a line
 _TYPES = {".png": "image/png", ".jpeg": "image/jpeg"}
 # The kinds that are only a tag, and a class, around their body.
 _TAGS = {
@@ -33,6 +37,11 @@ _TAGS = {
 
 
 def write(document: Document) -> Written:
+    files = (document.folder / each["file"] for each in find(document.body, "image"))
+    if sum(each.stat().st_size for each in files) > MAX_PICTURE_BYTES:
+        raise ToolError(
+            f"The pictures come to over {size(MAX_PICTURE_BYTES)}, the limit for a page. Use fewer."
+        )
     page = _Page(document)
     body = page.of(document.body)
     style = Path(__file__).with_name("page.css").read_text("utf-8")
@@ -74,8 +83,10 @@ class _Page:
     def notes(self) -> str:
         items = []
         for mark in (each for each in find(self._document.body, "footnote") if each["first"]):
-            back = _tag("a", "↩\ufe0e", href=f"#mark:{mark['number']}", role="doc-backlink")
-            items.append(_tag("li", self.of(mark["note"]) + back, id=f"note:{mark['number']}"))
+            back = _tag("a", "↩\ufe0e", href=f"#mark:{mark['number']}", class_="back")
+            note = self.of(mark["note"])
+            start = note.removesuffix("</p>\n")  # so that the arrow ends the last line
+            items.append(_tag("li", start + back + note[len(start) :], id=f"note:{mark['number']}"))
         listed = _tag("ol", "\n".join(items))
         return _tag("section", listed, class_="notes", role="doc-endnotes") * bool(items)
 
@@ -143,7 +154,8 @@ class _Page:
         rows: list[list[str]] = [[] for _ in range(table["rows"])]
         for cell in table["body"]:
             side = cell["align"] if cell["align"] in ("center", "right") else ""
-            classes = f"{side} {'whole' * is_whole(plain(cell['body']).strip())}".strip()
+            text = plain(cell["body"]).strip()
+            classes = f"{side} {'whole' * (is_whole(text) or len(text) <= _SHORT_CELL)}".strip()
             spans = {"colspan": cell["columns"], "rowspan": cell["rows"]}
             options = {"class_": classes} | {key: n for key, n in spans.items() if n > 1}
             name = "th" if cell["head"] else "td"
@@ -152,9 +164,9 @@ class _Page:
         head = max((c["y"] + c["rows"] for c in table["body"][: table["header"]]), default=0)
         inside = _tag("thead", "".join(lines[:head])) * bool(head)
         inside += _tag("tbody", "".join(lines[head:]))
-        # On paper nothing scrolls, so the style sheet works out a size of type from this width.
+        # From this the style sheet works out its width on a screen, and its type on paper.
         style = f"--ems:{sum(narrowest(table)):.0f}"
-        return _tag("div", _tag("table", inside, style=style), class_="table")
+        return _tag("div", _tag("table", inside), class_="table", style=style)
 
     def _image(self, image: Branch) -> str:
         # An SVG is shown by its PNG, since it may hold a script that runs if it is opened alone.

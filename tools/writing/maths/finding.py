@@ -13,6 +13,7 @@ OPENING = re.compile(r"\$\$?|\\[(\[]|" + ENVIRONMENT)
 _CLOSING = {"$": "$", "$$": "$$", r"\(": r"\)", r"\[": r"\]"}
 _ESCAPE = re.compile(r"\\[^A-Za-z]")
 _MARKDOWN_ESCAPES = {f"\\{each}" for each in "-+*.()[]=~<>@'\"`/^"}
+_MARKUP = re.compile(r"`|</[a-z]\w*>|<br ?/?>|\]\(http|\[\^\w+\]")
 _SURELY_MATHS = re.compile(r"\\[A-Za-z]|\^|_\{")
 _LIKELY_MATHS = re.compile(r"[\w)]\s*[=<>≤≥≈]\s*[-\w(]|[A-Za-z]_\w|[\w)]\s*[+×*/]\s*[\w(]")
 _PROSE = re.compile(r"[A-Za-z]{2} [A-Za-z]{2}|\d,? [A-Za-z]{2,}\b(?!\()|[\u2e80-\uffef]")
@@ -65,7 +66,7 @@ def _is_money_or_a_name(before: str, tex: str, after: str) -> bool:
 
 def _is_maths(mark: str, tex: str) -> bool:
     core = tex.strip()
-    if not core or "`" in core or not _MARKDOWN_ESCAPES.isdisjoint(_ESCAPE.findall(core)):
+    if not core or _MARKUP.search(core) or not _MARKDOWN_ESCAPES.isdisjoint(_ESCAPE.findall(core)):
         return False
     if mark == "$" and tex[-1].isspace() and not tex[0].isspace():
         return False  # the second `$` opens something, as in "$5 and $x^2$"
