@@ -10,6 +10,7 @@ from pptx.presentation import Presentation
 from ....core.errors import FixableError
 from ....core.text import count, one_line
 from ..markdown.nodes import Document, Node, Written, find, node, plain
+from ..one_line_maths import left_as_source
 from ..remarks import at_most_ten
 from .drawing import Painter
 from .drawingml import NAMESPACES
@@ -92,12 +93,7 @@ def _remarks(document: Document, topics: list[Topic], laid: list[list[Slide]]) -
                 f"{title!r} did not fit one slide, and takes {first} to {first + len(slides) - 1}."
             )
         first += len(slides)
-    remarks = at_most_ten(split, "that were split")
-    if formulas := [plain([each]).strip() for each in find(document.body, "formula", "equation")]:
-        remarks.append(
-            f"Slides show a formula as its LaTeX source ({count(len(formulas), 'time')}, as in "
-            f"{one_line(formulas[0], 40)}). Write it in plain characters, or give a picture."
-        )
+    remarks = at_most_ten(split, "that were split") + left_as_source(document.body)
     if any(any(find([table], "image")) for table in find(document.body, "table")):
         remarks.append("A slide's table cannot hold pictures, so they stand after it.")
     unseen = [block for topic in topics for block in topic.notes]

@@ -4,6 +4,7 @@ A topic becomes one slide, or several if it is long.
 """
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -11,7 +12,7 @@ from ..markdown.nodes import Branch, Node, node, plain
 
 _LABELS = r"(?:speakers?'?s? |presenter )?notes?|(?:演讲者?|讲者)?(?:备注|備註)|讲稿|ノート"
 _NOTES = re.compile(rf"(?i)\s*(?:{_LABELS})\s*[:：]\s*")
-_NOTES_HEADING = re.compile(r"(?i)(speaker|presenter) notes|演讲者?备注")
+_NOTES_HEADING = re.compile(rf"(?i)(speaker|presenter) notes|演讲者?备注|(?:{_LABELS})[:：]")
 _DIVIDERS = ("rule", "pagebreak")
 
 
@@ -28,7 +29,7 @@ class Topic:
 
 
 def outline(body: list[Node]) -> list[Topic]:
-    blocks = [block for block in body if not isinstance(block, str)]
+    blocks = list(_mended([block for block in body if not isinstance(block, str)]))
     inside = _subheadings(blocks)
     topics = [Topic()]
     is_noting = is_divided = False
@@ -36,7 +37,7 @@ def outline(body: list[Node]) -> list[Topic]:
         if block["kind"] in _DIVIDERS:
             is_noting, is_divided = False, True
             continue
-        starts_slide = block["kind"] == "heading" and not _labels_notes(block)
+        starts_slide = block["kind"] == "heading" and not _heads_notes(block)
         if starts_slide and (is_divided or block["label"] not in inside):
             topics.append(Topic(block))
             is_noting = is_divided = False
@@ -51,7 +52,8 @@ def outline(body: list[Node]) -> list[Topic]:
         topics[-1].blocks += kept
         topics[-1].notes += notes
     if not topics[0].blocks and topics[1:]:
-        topics[1].notes[:0] = topics.pop(0).notes
+        topics[1].notes[:0] = topics[0].notes
+        del topics[0]
     return _with_layouts(topics)
 
 
@@ -81,20 +83,27 @@ def _subheadings(blocks: list[Branch]) -> set[str]:
     return inside
 
 
-def _labels_notes(heading: Branch) -> bool:
-    """A paragraph of notes is a heading too, to Markdown, if `---` is on the very next line."""
-    text = plain(heading["body"])
-    found = _NOTES.match(text)
-    is_singular = re.match(r"(?i)note\b", text)  # "Note: prices rose" may well be a slide's title
-    return bool(_NOTES_HEADING.fullmatch(text) or (found and not is_singular))
+def _mended(blocks: list[Branch]) -> Iterator[Branch]:
+    """Markdown makes a heading of a paragraph with `---` right below, meant to end a slide."""
+    for block, following in zip(blocks, [*blocks[1:], node("rule")], strict=True):
+        text = plain(block["body"]) if block["kind"] == "heading" and block["level"] == 2 else ""
+        is_prose = "\n" in text or text.endswith((".", "。")) or _NOTES.match(text)
+        if is_prose and following.get("level", 6) <= 2:
+            yield from (node("paragraph", block["body"]), node("rule"))
+        else:
+            yield block
+
+
+def _heads_notes(block: Branch) -> bool:
+    return block["kind"] == "heading" and bool(_NOTES_HEADING.fullmatch(plain(block["body"])))
 
 
 def _without_notes(block: Branch) -> tuple[list[Node], list[Node], bool]:
     """What stays on the slide, the notes, and whether what follows is notes too."""
     kind, body = block["kind"], block["body"]
-    if kind == "heading" and _NOTES_HEADING.fullmatch(plain(body)):
+    if _heads_notes(block):
         return [], [], True
-    if kind in ("paragraph", "lead") or (kind == "heading" and _labels_notes(block)):
+    if kind in ("paragraph", "lead"):
         # With no blank line before them, notes are a later line of the paragraph or list above.
         starts = [0, *(at + 1 for at, each in enumerate(body) if each == node("break"))]
         for start, end in pairwise([*starts, len(body)]):
@@ -103,7 +112,7 @@ def _without_notes(block: Branch) -> tuple[list[Node], list[Node], bool]:
                 text = plain(notes).strip()
                 kept: list[Node] = [{**block, "body": body[: start - 1]}] if start else []
                 return kept, [node("paragraph", notes)], not text or text[-1] in ":："
-    if kind in ("quote", "list", "item"):
+    if kind in ("quote", "caption", "list", "item"):
         kept, notes, is_noting = [], [], False
         for at, each in enumerate(body):
             if kind == "item" and at == 0 and _NOTES.match(plain([each])):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import accumulate, groupby, pairwise
 
 from ..markdown.nodes import Branch
 from ..paragraphs import as_lines, text_of
@@ -26,6 +26,7 @@ class Cell:
     head: bool = False
     columns: int = 1
     is_continued: bool = False  # it is the lower part of the cell above
+    lines: int = 1
 
 
 @dataclass(frozen=True)
@@ -56,9 +57,11 @@ class Table:
         rows = [strip.content[1] for strip in strips]
         # A cell that spans the break begins anew.
         rows[0] = replace(rows[0], cells=[replace(c, is_continued=False) for c in rows[0].cells])
+        rows = _with_safe_spans(rows)
         if self.repeats:
-            return replace(self, rows=self.rows[: self.header] + rows)
-        return replace(self, rows=rows, header=max(self.header - strips[0].content[0], 0))
+            return _simplest(replace(self, rows=_with_safe_spans(self.rows[: self.header]) + rows))
+        header = max(self.header - strips[0].content[0], 0)
+        return _simplest(replace(self, rows=rows, header=header))
 
 
 class Grid:
@@ -140,6 +143,47 @@ class Grid:
         return Row(cells)
 
 
+def _with_safe_spans(rows: list[Row]) -> list[Row]:
+    """Leaves a cell unmerged if it has more lines than it spans rows.
+
+    Its first row has room for its text, but LibreOffice would make that room again in the last one.
+    """
+    grid = [dict(zip(_starts(row), row.cells, strict=False)) for row in rows]
+    for y, cells in enumerate(grid):
+        for x, cell in cells.items():
+            if cell.is_continued or cell.lines <= 1:
+                continue
+            end = y + 1
+            while end < len(grid) and grid[end].get(x, Cell()).is_continued:
+                end += 1
+            if y + 1 < end < y + cell.lines:
+                grid[y + 1][x] = replace(grid[y + 1][x], is_continued=False)
+    return [Row(list(cells.values()), row.height) for cells, row in zip(grid, rows, strict=True)]
+
+
+def _starts(row: Row) -> list[int]:
+    """The column at which each cell begins, and at which the row ends."""
+    return [0, *accumulate(cell.columns for cell in row.cells)]
+
+
+def _simplest(table: Table) -> Table:
+    """Without the rows and columns in which no cell begins, which LibreOffice draws all askew."""
+    starts = list(map(_starts, table.rows))
+    edges = sorted({x for row in starts for x in row})
+    rows: list[Row] = []
+    header = table.header
+    for y, (row, places) in enumerate(zip(table.rows, starts, strict=True)):
+        if all(cell.is_continued for cell in row.cells):
+            rows[-1] = replace(rows[-1], height=rows[-1].height + row.height)
+            header -= y < table.header
+            continue
+        spans = (edges.index(end) - edges.index(start) for start, end in pairwise(places))
+        cells = [replace(cell, columns=n) for cell, n in zip(row.cells, spans, strict=True)]
+        rows.append(Row(cells, row.height))
+    widths = [sum(table.widths[start:end]) for start, end in pairwise(edges)]
+    return replace(table, rows=rows, widths=widths, header=header)
+
+
 def _padded(width: float, size: float) -> float:
     return width * size + 2 * CELL_PADDING[0] + 0.5
 
@@ -158,9 +202,10 @@ def _measured(row: Row, widths: list[float], size: float, room: float) -> Iterat
     line, padding = size * (_LINE if is_latin else _TALL_LINE), 2 * CELL_PADDING[1] + 1
     count, most = max(map(len, wrapped)), int((room - padding) // line)
     for start in range(0, count, most):
+        parts = [lines[start : start + most] for lines in wrapped]
         cells = [
-            replace(cell, runs=joined(lines[start : start + most]))
-            for cell, lines in zip(row.cells, wrapped, strict=True)
+            replace(cell, runs=joined(lines), lines=len(lines))
+            for cell, lines in zip(row.cells, parts, strict=True)
         ]
         yield Row(cells, min(count - start, most) * line + padding)
 

@@ -2,7 +2,9 @@
 
 import asyncio
 import math
+import re
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 from ....core.errors import FixableError, ToolError
@@ -11,8 +13,9 @@ from ...apart import close_idle_workers, run_apart
 from ..remarks import at_most_ten
 from . import engine
 from .engine import Place, Results
-from .formulas import BLANK_SHEET, MAX_LENGTH, Formula, NotAFormulaError, read_formula, tidied
+from .formulas import MAX_LENGTH, Formula, NotAFormulaError, read_formula, tidied
 from .outside import reaches_outside
+from .rewriting import BLANK_SHEET, SCRATCH_SHEET, NotComputableError, Rewriter
 from .sheets import Cell, Sheet
 from .units import give_formats, text_in_sums
 from .values import in_words
@@ -79,6 +82,8 @@ def _read(sheets: list[Sheet]) -> tuple[dict[Place, Formula], list[str]]:
                     f"{sheet.address(*place)} `{one_line(typed, 60)}` is kept as text: {error}."
                 )
                 continue
+            if how := reaches_outside(formula.stored, names):  # it is this that Excel will read
+                refused.append(f"{sheet.address(*place)} {how}.")
             cell.formula = formula.stored
             cell.spill = (1, 1) if formula.is_array or typed.startswith("{") else None
     if refused:
@@ -99,11 +104,17 @@ def _compute(sheets: list[Sheet], formulas: dict[Place, Formula]) -> Results:
         for place, cell in sheet.cells.items()
         if cell.value is not None
     }
+    rewriter, texts = Rewriter(), dict[Place, str]()
+    for place, formula in formulas.items():
+        try:
+            texts[place] = "=0" if formula.uncomputed else rewriter.rewrite(formula.tree, place)
+        except NotComputableError as error:
+            texts[place], formulas[place] = "=0", replace(formula, uncomputed=str(error))
     work = run_apart(
         engine.evaluate,
-        [*(sheet.name for sheet in sheets), BLANK_SHEET],
+        [*(sheet.name for sheet in sheets), BLANK_SHEET, SCRATCH_SHEET],
         values,
-        {place: formula.for_engine for place, formula in formulas.items()},
+        texts | rewriter.scratch,
         {place for place, formula in formulas.items() if formula.uncomputed},
         engine.MAX_SECONDS,
         engine.MAX_MEMORY,
@@ -171,6 +182,8 @@ def _storable(value: Any) -> str | float | bool:
         return "#VALUE!" if kind in ("Spill", "Calc") else _ERRORS.get(kind, "#VALUE!")
     if isinstance(value, float) and not math.isfinite(value):
         return "#NUM!"
+    if isinstance(value, str):  # CHAR(1) would make the file's XML invalid
+        return re.sub("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", "", value)
     return 0 if value is None else value
 
 

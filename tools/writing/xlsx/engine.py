@@ -22,6 +22,8 @@ MAX_MEMORY = 1_000_000_000
 MAX_RESULTS = 200_000  # cells, with those that array formulas spill into
 MAX_RESULT_CHARACTERS = 5_000_000
 
+FIFTEEN_DIGITS = "FIFTEEN_DIGITS"  # a function of our own, which rounds as Excel does
+
 Place = tuple[str, int, int]  # a sheet's name, and a row and a column from 0
 
 
@@ -103,9 +105,16 @@ def _book(sheets: list[str]) -> formualizer.Workbook:
     mode = formualizer.WorkbookMode.Ephemeral
     book = formualizer.Workbook(config=formualizer.WorkbookConfig(mode=mode, eval_config=settings))
     book.set_temporal_egress("serial")
+    book.register_function(FIFTEEN_DIGITS, _rounded, min_args=1, max_args=1)
     for sheet in sheets:
         book.add_sheet(sheet)
     return book
+
+
+def _rounded(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_rounded(each) for each in value]
+    return float(f"{value:.15g}") if isinstance(value, float) else value
 
 
 def _address(place: Place) -> str:

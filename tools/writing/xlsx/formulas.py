@@ -11,12 +11,10 @@ from xlsxwriter.utility import quote_sheetname
 from xlsxwriter.worksheet import FUTURE_FUNCTIONS
 
 from ....core.text import one_line
+from .arguments import COUNTS, ERROR, Tree, function_name, is_array
 from .outside import unquoted
 
 MAX_LENGTH = 8000  # Excel allows 8,192 characters, and the prefixes of newer functions count
-BLANK_SHEET = "?"  # the engine has it, and no workbook can
-
-Tree = dict[str, Any]  # the engine's syntax tree
 
 # Excel's older functions that the engine lacks. xlsxwriter lists the newer ones.
 _NOT_IN_ENGINE = re.compile(
@@ -28,23 +26,6 @@ _CELL = r"\$?(?:[A-W][A-Z]{2}|X[A-E][A-Z]|XF[A-D]|[A-Z]{1,2})"
 _ROW = r"\$?(?:[1-9][0-9]{0,5}|10[0-4][0-9]{4})"
 _RANGE = re.compile(rf"{_CELL}{_ROW}(:{_CELL}{_ROW})?|{_CELL}:{_CELL}|{_ROW}:{_ROW}")
 _FULL_WIDTH = str.maketrans("（），：；！＋－＊／×÷−", "(),:;!+-*/*/-")
-# The arguments in which these functions expect a range. A range anywhere else is worked through
-# cell by cell, which Excel does only in a formula that is stored as an array formula.
-_RANGE_ARGUMENTS = {
-    name: places
-    for names, places in {
-        "SUM AVERAGE AVERAGEA MIN MAX COUNT COUNTA COUNTBLANK MEDIAN MODE PRODUCT SUMSQ STDEV"
-        " STDEV.S STDEV.P STDEVP VAR VAR.S VAR.P VARP CORREL SLOPE INTERCEPT RSQ GEOMEAN SUBTOTAL"
-        " NPV IRR XNPV XIRR AND OR CONCAT TEXTJOIN ROWS COLUMNS SUMPRODUCT": range(255),
-        "INDEX OFFSET LARGE SMALL PERCENTILE PERCENTILE.INC QUARTILE QUARTILE.INC": (0,),
-        "VLOOKUP HLOOKUP MATCH RANK RANK.EQ RANK.AVG": (1,),
-        "LOOKUP XLOOKUP FORECAST FORECAST.LINEAR": (1, 2),
-        "SUMIF AVERAGEIF": (0, 2),
-        "COUNTIF COUNTIFS": range(0, 255, 2),
-        "SUMIFS AVERAGEIFS MAXIFS MINIFS": (0, *range(1, 255, 2)),
-    }.items()
-    for name in names.split()
-}
 
 
 class NotAFormulaError(Exception):
@@ -54,7 +35,6 @@ class NotAFormulaError(Exception):
 @dataclass(frozen=True)
 class Formula:
     stored: str  # xlsxwriter adds the prefixes of the newer functions
-    for_engine: str
     tree: Tree
     is_array: bool
     recent: str  # a function in it that came with Excel 2021 or later
@@ -83,11 +63,13 @@ def tidied(typed: str, sheets: dict[str, str]) -> str:
 
 def read_formula(text: str) -> Formula:
     try:
-        tree = formualizer.parse(text).to_dict()
         tokens = [(each.value, str(each.subtype)) for each in formualizer.tokenize(text)]
+        marked = (f'{ERROR}("{value}")' if kind == "Error" else value for value, kind in tokens)
+        tree = formualizer.parse("=" + "".join(marked)).to_dict()
     except (formualizer.ParserError, formualizer.TokenizerError) as error:
         reason = re.sub(r"^\w+ at position \d+: |(:|, got)? TokenSpan.*", "", str(error))
         raise NotAFormulaError(one_line(reason, 80)) from None
+    _count_arguments(tree)
     variables = set(_variables(tree))
     stored: list[str] = []
     for value, kind in tokens:
@@ -106,11 +88,7 @@ def read_formula(text: str) -> Formula:
     lacking = next((name for name in calls if not _engine_has(name)), "")
     recent = next((name for name in calls if _is_recent(name)), "")
     formula = "=" + "".join(stored).strip()
-    return Formula(formula, _for_engine(text), tree, _is_array(tree), recent, lacking)
-
-
-def function_name(spelt: str) -> str:
-    return re.sub(r"^(_XLFN\.|_XLWS\.|_XLPM\.)+", "", spelt.upper())
+    return Formula(formula, tree, is_array(tree), recent, lacking)
 
 
 def branches(tree: Tree) -> Iterator[Tree]:
@@ -142,6 +120,14 @@ def _is_recent(name: str) -> bool:
     return name in others or (FUTURE_FUNCTIONS.get(name, 0) > 0 and name != "SWITCH")
 
 
+def _count_arguments(tree: Tree) -> None:
+    for each in branches(tree):
+        name = function_name(each.get("name", ""))
+        if name in COUNTS and not COUNTS[name][0] <= len(each["args"]) <= COUNTS[name][1]:
+            wanted = " to ".join(map(str, dict.fromkeys(COUNTS[name])))
+            raise NotAFormulaError(f"{name} takes {wanted} arguments, not {len(each['args'])}")
+
+
 def _variables(tree: Tree) -> Iterator[str]:
     for each in branches(tree):
         step = {"LET": 2, "LAMBDA": 1}.get(function_name(each.get("name", "")))
@@ -171,12 +157,6 @@ def _reference(spelt: str, variables: set[str]) -> str:
     return sheet + mark + cells.upper()
 
 
-def _for_engine(text: str) -> str:
-    """The engine takes `ROWS(A$2:A2)` in A2 for a circle, though no cell's value is read."""
-    position = rf"(?i){_QUOTED}|\b((?:ROW|COLUMN)S?\()(?=[$A-Z0-9:]+\))"
-    return re.sub(position, lambda found: found[0] + f"'{BLANK_SHEET}'!" * bool(found[1]), text)
-
-
 @lru_cache(1000)
 def _engine_has(name: str) -> bool:
     if not re.fullmatch(r"[A-Z][A-Z0-9.]*", name):
@@ -186,21 +166,3 @@ def _engine_has(name: str) -> bool:
     book.set_formula("Probe", 1, 1, f"={name}()")
     answer = book.evaluate_cell("Probe", 1, 1)
     return not (isinstance(answer, dict) and answer["kind"] == "Name")
-
-
-def _is_array(tree: Tree, takes_range: bool = False, takes_array: bool = False) -> bool:
-    kind = tree["node_type"]
-    if kind in ("Reference", "Array"):
-        is_range = kind == "Array" or ":" in tree["reference"].rpartition("!")[2]
-        return is_range and not takes_range
-    if kind == "Function":
-        name = function_name(tree["name"])
-        places = _RANGE_ARGUMENTS.get(name, ())
-        return any(
-            _is_array(each, place in places, name == "SUMPRODUCT")
-            for place, each in enumerate(tree["args"])
-        )
-    if tree.get("operator") == "@":
-        return False
-    inner = [each for each in tree.values() if isinstance(each, dict) and "node_type" in each]
-    return any(_is_array(each, takes_array, takes_array) for each in inner)

@@ -17,7 +17,7 @@ _FUNCTIONS = re.compile(
 )
 # MAP and its kin take a function by its bare name. Shorter names may be columns or variables.
 _HANDED_ON = re.compile(r"(?i)_xleta\..*|(_xlfn\.)?(WEBSERVICE|HYPERLINK|INDIRECT|STOCKHISTORY)")
-_PREFIXES = re.compile(r"^(_XLFN\.|_XLWS\.|_XLETA\.|COM\.MICROSOFT\.)+")
+_PREFIXES = re.compile(r"^(_XLFN\.|_XLWS\.|_XLPM\.|_XLETA\.|COM\.MICROSOFT\.)+")
 _PIECES = re.compile(
     r"""(?P<text>"(?:[^"]|"")*")
     |(?P<sheet>'(?:[^']|'')*'|[^\s"'(),;+\-*/^&=<>{}!@%]++)\s*(?P<mark>!|(?<=')\#)

@@ -10,8 +10,9 @@ from collections import defaultdict
 from xlsxwriter.utility import xl_cell_to_rowcol
 
 from ..paragraphs import text_of
+from .arguments import Tree, function_name
 from .engine import Place
-from .formulas import Formula, Tree, branches, function_name
+from .formulas import Formula, branches
 from .outside import unquoted
 from .sheets import Cell, Sheet
 from .values import DATE, GENERAL, TEXT, TIME, is_date
@@ -97,12 +98,14 @@ def _is_share(sheet: Sheet, row: int, column: int, tree: Tree) -> bool:
 
 def _show_fractions(sheets: dict[str, Sheet], formulas: dict[Place, Formula]) -> None:
     """Two decimals, where a result would otherwise be shown with ten of them or with none."""
-    alike: dict[tuple[str, int, str], list[Cell]] = defaultdict(list)
+    alike: dict[tuple[str, int, str, str], list[Cell]] = defaultdict(list)
     for name, row, column in formulas:
         cell = sheets[name].cells[row, column]
         if isinstance(cell.value, float) and not is_date(cell.number_format):
-            alike[name, column, cell.number_format].append(cell)
-    for (_, _, shown), cells in alike.items():
+            # Cells that are filled down look alike, but a count above an average stays a count.
+            pattern = re.sub(r"[0-9]+", "", cell.formula)
+            alike[name, column, pattern, cell.number_format].append(cell)
+    for (*_, shown), cells in alike.items():
         scale = 100 if "%" in shown else 1
         values = [scale * cell.value for cell in cells if isinstance(cell.value, float)]
         if shown == GENERAL:

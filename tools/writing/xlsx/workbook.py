@@ -7,6 +7,7 @@ from xlsxwriter import Workbook
 
 from ....core.text import count, one_line
 from ..markdown.nodes import Branch, Document, Written
+from ..one_line_maths import left_as_source
 from ..paragraphs import Paragraph, Run, as_lines, text_of, with_addresses, with_marker
 from ..remarks import at_most_ten
 from .calculate import calculate
@@ -38,6 +39,7 @@ def write(document: Document) -> Written:
         remarks.append(f"What stands outside the tables is on a last sheet, {name}.")
     book.close()
     remarks += at_most_ten(painter.remarks, "such links") + _formulas_as_code(sheets)
+    remarks += left_as_source(document.body)
     return Written(file.getvalue(), _summary(sheets, bool(notes)), remarks)
 
 
