@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from .....core.encoding import decode
+from ..html import html_text
 from ..ooxml.graphics import SHAPES_ADVICE, whereabouts
 from ..ooxml.marks import note
 from ..ooxml.package import Package, Part, child, is_on
@@ -106,14 +107,4 @@ def _imported(chunk: Element, holder: Part) -> str:
         markup = page.get_payload(decode=True) if page else b""
         data = markup if isinstance(markup, bytes) else b""
     text = decode(data).text
-    return f"{mark}\n{text if ending == 'txt' else _markdown(text)}".strip()
-
-
-def _markdown(html: str) -> str:
-    from html_to_markdown import ConversionOptions, convert
-
-    options = ConversionOptions(
-        extract_metadata=False, compact_tables=True, sup_symbol="^", sub_symbol="~"
-    )
-    text = convert(html, options).content or ""
-    return re.sub(r"\(data:[^()\s]*\)", "(in the imported file)", text)
+    return f"{mark}\n{text if ending == 'txt' else html_text(text)}".strip()
