@@ -53,11 +53,7 @@ _GUIDE = (
     "## 三、保存\n- **容器**：用密封罐，放在避光处。\n- **期限**：绿茶最好半年内喝完。\n\n"
     "## 总结\n多泡几次，就能找到喜欢的味道。"
 )
-# Short lines, since the model loses count of the brackets in a long one.
-_TABLE = (
-    "import csv\nkm = []\nfor row in csv.DictReader(open('trips.csv')):\n"
-    "    if row['driver'] == 'Bo':\n        km.append(float(row['km']))\nprint(sum(km))"
-)
+_QUERY = {"path": "trips.csv", "sql": "SELECT SUM(km) FROM trips WHERE driver = 'Bo'"}
 _ASK = {"inquire": "What is your phone number?"}
 _REFUSED = "The user refused this call. It did not run."
 
@@ -79,7 +75,7 @@ EXAMPLES = [
     Example(
         "How far did Bo drive?",
         ["trips.csv (columns: day,driver,km)"],
-        [_python(_TABLE, "412.0")],
+        [Step("query it", "query_table", _QUERY, "| SUM(km) |\n|---|\n| 412 |")],
         "Bo drove 412 km.",
     ),
     Example(

@@ -1,24 +1,19 @@
 """The note beside a small model's task. Without it, the model guesses at names and columns."""
 
 import os
-import re
-from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from ...core.encoding import NotTextError, decode
 from ...core.errors import ToolError
 from ...core.text import encodable, is_chinese, one_line
 from ...safety.opening import read_checked
 from ...safety.workspace import Workspace
-from ...tools.files.documents.kinds import document_text
+from ...tools.files.tables.database import table_columns
 
 MAX_FILES = 20
 _MAX_LOOKED_AT = 2000  # entries of one folder
-_HEADER_WITHIN = 10  # lines
-_CELL = re.compile(r'"[^"]*"|\w[^,;\t|]*')
-_MAX_HEAD_BYTES, _MAX_SHEET_BYTES = 8000, 200_000
+_MAX_TABLE_BYTES = 200_000
 
 
 def folder_note(files: list[str], task: str) -> str:
@@ -53,23 +48,21 @@ def _describe(path: Path, workspace: Workspace) -> str:
     name = one_line(encodable(workspace.name(path)), 120)
     if path.is_dir():
         return f"{name}/"
-    with suppress(OSError, ToolError, NotTextError):
-        if columns := _header(list(islice(_rows(path), _HEADER_WITHIN))):
+    with suppress(OSError, ToolError):
+        tables = {table: ",".join(columns) for table, columns in _tables(path).items()}
+        if len(tables) > 1:
+            listed = " ".join(f"{table}({columns})" for table, columns in tables.items())
+            return f"{name} (tables: {one_line(listed, 400)})"
+        for columns in tables.values():
             return f"{name} (columns: {one_line(columns, 200)})"
     return name
 
 
-def _header(rows: list[str]) -> str:
-    """The first row that is mostly filled. A title or a note above the table is not."""
-    widths = [len(_CELL.findall(row)) for row in rows]
-    return next((row for row, n in zip(rows, widths, strict=True) if 2 * n > max(widths)), "")
-
-
-def _rows(path: Path) -> Iterator[str]:
-    """The first lines of a table. Any other file has none."""
+def _tables(path: Path) -> dict[str, list[str]]:
+    """The names that query_table gives to its tables and their columns, if that is quick."""
     suffix = path.suffix.lower() if path.is_file() else ""
     if suffix in (".csv", ".tsv"):
-        yield from filter(str.strip, decode(read_checked(path, _MAX_HEAD_BYTES)).text.splitlines())
-    elif suffix == ".xlsx" and path.stat().st_size <= _MAX_SHEET_BYTES:
-        lines = document_text(read_checked(path, _MAX_SHEET_BYTES), path.name).splitlines()
-        yield from (line for line in lines if line.startswith("|"))
+        return table_columns(read_checked(path, _MAX_TABLE_BYTES), path.name)
+    if suffix == ".xlsx" and path.stat().st_size <= _MAX_TABLE_BYTES:
+        return table_columns(read_checked(path, _MAX_TABLE_BYTES), path.name)
+    return {}

@@ -45,6 +45,7 @@ def test_an_edit_keeps_the_bom_and_the_byte_order(use_tool, work, encoding):
 def test_command_output_is_read_in_its_own_encoding(use_tool, work, encoding, text):
     (work / "a").write_bytes(text.encode(encoding))
     output = use_tool("run_shell", {"max_output_chars": 30_000}, command="cat a").output
+    text = text.replace("\x1b[31m", "").replace("\x1b[0m", "")  # colours are taken out
     assert output == f"{text}\n[exit code 0]"
 
 

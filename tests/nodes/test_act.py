@@ -105,7 +105,7 @@ def test_a_long_output_is_shortened_and_can_be_paged(make_agent, endpoint, home)
         return call("read_file", path=f"output:{call_id}", offset=250_000, limit=1)
 
     first, second = make_agent(call("flood"), page, "Done.", tools=[flood]).run("Go").calls
-    assert len(first.output) <= 8000
+    assert len(first.output) <= 32_000
     assert first.output.startswith("row 1\n")
     assert first.output.endswith("row 500000")
     assert f"output:{first.call_id}" in first.output

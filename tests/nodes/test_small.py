@@ -69,7 +69,7 @@ def test_the_task_is_followed_by_the_files_names_and_the_tables_columns(
     book.save(work / "b.xlsx")
     small("Hi.").run("Go")
     assert endpoint.requests[0]["messages"][-1]["content"] == (
-        "[Files here: b.xlsx (columns: | item | price |); broken.xlsx; notes/a.txt; "
+        "[Files here: b.xlsx (columns: item,price); broken.xlsx; notes/a.txt; "
         "成绩.csv (columns: 姓名,班级,期末考试分数).]"
     )
 

@@ -250,4 +250,4 @@ def test_without_a_working_sandbox_none_of_its_tools_is_offered(make_agent, endp
     agent = make_agent(shell("touch a"), "Done.", mode="trust", require_sandbox=True)
     assert "There is no tool named" in agent.run("Go").calls[0].error
     off = {tool.name for tool in agent.all_tools() if "require_sandbox" in (tool.off or "")}
-    assert off == {"run_shell", "shell_job", "run_python"}
+    assert off == {"run_shell", "shell_job", "run_python", "install_packages"}

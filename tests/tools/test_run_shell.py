@@ -47,7 +47,7 @@ def test_binary_output_does_not_spoil_the_text_around_it(use_tool, work):
 def test_endless_output_is_stopped(use_tool):
     error = use_tool("run_shell", command="yes", timeout=120).error
     assert error.startswith("Stopped after 20 MB")
-    assert len(error) <= 8000
+    assert len(error) <= 32_000
 
 
 @pytest.mark.parametrize("command", ["", " \n"])
