@@ -1,67 +1,91 @@
 """browse: look at pages in a real browser, and act on them."""
 
-import re
-from typing import Annotated, Literal
+import asyncio
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+from urllib.parse import urljoin
 
 from ...core.errors import ToolError
-from ...core.text import one_line, to_json
 from ..base import Args, Output, Preview, ToolContext
 from ..functions import builtin
 from ..web.routes import find_route, web_url
 from .chromium import missing
-from .session import ACTING, ThreadBrowser
-from .snapshot import stale
+from .dialogs import NO, Answer
+from .session import ThreadBrowser
+from .steps import ACTING, Step, acting_step, approval, as_meant, bare, find
 
 Action = Literal[
-    "open", "snapshot", "click", "type", "select", "press", "scroll", "back", "tabs", "screenshot"
-]
+    "open", "snapshot", "click", "type", "select", "press", "fill", "upload", "download",
+    "hover", "wait", "scroll", "back", "tabs", "screenshot",
+]  # fmt: skip
+_TAKE_A_URL = ("open", "download", "snapshot", "screenshot")
 
 
-def _bare(ref: str | None) -> str:
-    """Models also send a ref as the snapshot shows it, as `[ref=e7]`."""
-    return re.sub(r"ref=|[\[\]@\s]", "", ref or "")
+def _step(context: ToolContext, args: Args) -> Step:
+    """What the call means on the page as it was last read. It reads the disk."""
+    session = context.resources.get(context.thread, ThreadBrowser)
+    action, ref, text = args["action"], bare(args["ref"]), args["text"] or ""
+    if action == "open" and not args["url"]:
+        raise ToolError("open needs `url`.")
+    if action == "hover" and not ref:
+        raise ToolError("hover needs `ref`.")
+    if action == "scroll" and text not in ("", "up", "down"):
+        raise ToolError("scroll takes `text` up or down, or the `ref` to bring into view.")
+    if action in ACTING:
+        step = acting_step(args, session.snapshot().elements, context.workspace)
+    elif args["url"] and action in _TAKE_A_URL:
+        url = args["url"]
+        if url.startswith("/"):  # as a snapshot shows the links within a site
+            url = urljoin(session.snapshot().page.url, url)
+        step = Step(action, str(web_url(url)), text=text)
+    else:
+        step = Step(action, ref=ref, text=text)
+    # A click has no other use for `text`.
+    reply = args["dialog"] or (text if action in ("click", "back") else "")
+    if reply.lower() not in NO and action in (*ACTING, "open", "back", "hover", "wait"):
+        step.answer = Answer(reply, session.unanswered(step))
+    return step
 
 
 def _preview(context: ToolContext, args: Args) -> Preview:
-    action, ref, text = args["action"], _bare(args["ref"]), args["text"]
-    if action == "open" and not args["url"]:
-        raise ToolError("open needs `url`.")
-    if action == "scroll" and text not in (None, "", "up", "down"):
-        raise ToolError("scroll takes `text` up or down, or the `ref` to bring into view.")
-    if action not in ACTING:
+    step = _step(context, args)
+    if not step.acts:
         # Not "read", or calls on the one page would run side by side.
-        return Preview(f"Browser: {action} {args['url'] or ''}".strip(), risk="write")
+        return Preview(f"Browser: {step.action} {step.url}".strip(), risk="write")
     session = context.resources.get(context.thread, ThreadBrowser)
-    url = session.url()
-    if not ref or (text is None and action != "click"):
-        raise ToolError(f"{action} needs `ref`{'' if action == 'click' else ' and `text`'}.")
-    if not (element := session.snapshots.shown.get(ref)):
-        raise stale(ref)
-    label, where = (one_line(session.snapshots.hide(each), 200) for each in (element.label, url))
-    confirm = ", and confirm if it asks" if text == "accept" else ""
-    shown = (
-        f"Click {label} on {where}{confirm}?"
-        if action == "click"
-        else f"{action.capitalize()} {to_json(text)} in {label} on {where}?"
-    )
-    return Preview(shown, depends_on=[element.label, url])
+    if step.url and step.answer:
+        text = f"Open {step.url}{step.answer.clause(session.passwords)}?"
+        return Preview(text, depends_on=[text])
+    snapshot = session.snapshot()
+    target = snapshot.elements[find(step.ref, snapshot.elements)] if step.ref else None
+    return approval(step, snapshot.page.url, target, session.passwords, context.workspace)
 
 
-@builtin("ask", changes_files=False, preview=_preview, unavailable=missing)
+@builtin("ask", preview=_preview, unavailable=missing)
 async def browse(
     context: ToolContext,
     action: Action,
     url: str | None = None,
-    ref: Annotated[str | None, "from the snapshot"] = None,
+    ref: Annotated[str | None, "from the snapshot; for fill, a button to click after"] = None,
     text: Annotated[str | None, "text, option, key, up/down or tab number"] = None,
+    fields: Annotated[dict[str, Any] | None, "{ref: value or path}"] = None,
+    paths: list[str] | None = None,
+    dialog: str | None = None,
 ) -> Output:
-    """Use a real browser, for forms and JavaScript pages."""
+    """Use a real browser, for forms and JavaScript pages. Saves downloads."""
     session = context.resources.get(context.thread, ThreadBrowser)
-    if url and action in ("open", "snapshot", "screenshot"):
-        target = web_url(url)
+    args = {"action": action, "url": url, "ref": ref, "text": text}
+    args |= {"fields": fields, "paths": paths, "dialog": dialog}
+    step = await asyncio.to_thread(_step, context, args)
+    if step.url:
         # The gateway checks again. This spares starting a browser only to refuse.
-        await find_route(target, context.settings.allow_hosts)
-        opened = await session.do(context, "open", str(target), "", "")
-        if action != "screenshot":
+        await find_route(web_url(step.url), context.settings.allow_hosts)
+    if step.url and action in ("snapshot", "screenshot"):
+        opened = await session.do(context, Step("open", step.url))
+        if action == "snapshot" and not text:
             return opened
-    return await session.do(context, action, "", _bare(ref), text or "")
+    return await session.do(context, step)
+
+
+_validate = browse.validate
+browse = replace(browse, validate=lambda args: _validate(as_meant(args)))

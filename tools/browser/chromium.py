@@ -1,13 +1,19 @@
 """Finding a Chromium and starting it."""
 
+import asyncio
+import json
 import os
+import re
 import shutil
+from contextlib import suppress
 from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...core.errors import ToolError
 from ...core.settings import Settings
 from ...core.text import one_line
+from ...safety.opening import write_atomically
 from ..base import ToolContext
 from .gateway import NOWHERE
 
@@ -38,6 +44,7 @@ _FLAGS = (
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 )
+_CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----([A-Za-z0-9+/=\s]+)-----END")
 
 
 def find(settings: Settings) -> str | None:
@@ -56,22 +63,48 @@ def missing(settings: Settings) -> str | None:
     return "needs Chromium, Chrome or Edge: install one on PATH, or set browser.executable"
 
 
+def prepare(profile: Path) -> None:
+    """Set the preferences for which Chromium has no flag. Reads the disk, so use a thread."""
+    file, preferences = profile.resolve() / "Default" / "Preferences", {}
+    with suppress(FileNotFoundError, ValueError):
+        preferences = json.loads(file.read_bytes())
+    # A snapshot cannot see into the PDF viewer, and read_file can read a saved PDF.
+    preferences.setdefault("plugins", {})["always_open_pdf_externally"] = True
+    # These become roots of trust, so hosts and dates are still checked. The flag that takes a
+    # list of keys would overlook every error of a certificate.
+    preferences.setdefault("certificates", {})["ca_certificates"] = _authorities()
+    profile.mkdir(mode=0o700, parents=True, exist_ok=True)
+    write_atomically(file, json.dumps(preferences).encode())
+
+
+def _authorities() -> list[str]:
+    if not (name := os.environ.get("SSL_CERT_FILE")):
+        return []
+    try:
+        found = _CERTIFICATE.findall(Path(name).read_bytes())
+    except OSError as error:
+        raise ToolError(f"SSL_CERT_FILE names {name}: {error.strerror}. Tell the user.") from None
+    if not found:
+        raise ToolError(f"SSL_CERT_FILE names {name}, which has no PEM certificate. Tell the user.")
+    return [b"".join(each.split()).decode() for each in found]
+
+
 async def launch(
-    playwright: "Playwright", executable: str, proxy: str, context: ToolContext, *, sandbox: bool
+    playwright: "Playwright", profile: Path, proxy: str, context: ToolContext, *, sandbox: bool
 ) -> "BrowserContext":
     from playwright.async_api import Error
 
-    table = context.settings.browser
+    table, executable = context.settings.browser, await asyncio.to_thread(find, context.settings)
     try:
         return await playwright.chromium.launch_persistent_context(
-            table.profile or "",  # an empty name gives a temporary profile
+            profile,
             executable_path=executable,
             headless=table.headless,
             chromium_sandbox=sandbox,
             args=_FLAGS,
             proxy={"server": proxy, "bypass": "<-loopback>"},  # loopback goes through it too
             env={**context.secrets.child_environment()},
-            accept_downloads=False,
+            accept_downloads=False,  # until downloads.py turns them on, with its limits
             handle_sigint=False,  # Ctrl-C ends a run, and the chat goes on
             timeout=45_000,
         )
@@ -83,7 +116,7 @@ async def launch(
         )
     if sandbox and "sandboxing failed" in said.lower():
         context.notify("This system does not allow Chromium's sandbox, so it runs without.")
-        return await launch(playwright, executable, proxy, context, sandbox=False)
+        return await launch(playwright, profile, proxy, context, sandbox=False)
     raise ToolError(
         f"{executable} did not start, so use scrape. The user can check the [browser] settings. "
         + one_line(said)

@@ -5,22 +5,29 @@ import importlib
 import os
 from contextlib import suppress
 from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from ...core.concurrency import BackgroundLoop
 from ...core.errors import ToolError, UncertainError
 from ..base import Output, ToolContext
-from . import chromium
+from . import chromium, probe
+from .dialogs import Asked
+from .downloads import Downloads
 from .gateway import Gateway
-from .snapshot import Snapshots
+from .passwords import Passwords
+from .snapshot import Snapshot
+from .steps import Step
 
 if TYPE_CHECKING:
     from playwright.async_api import Playwright
 
-    from .tabs import Tabs
+    from .actions import Actions
 
-ACTING = ("click", "type", "select", "press")
 SECONDS = 75
+_SECONDS_A_FIELD = 5
 _CLOSE_SECONDS = 10
 
 
@@ -28,76 +35,104 @@ class ThreadBrowser:
     max_idle = 8  # see `Resources`; a browser takes far more memory than a Python worker
 
     def __init__(self) -> None:
-        self.snapshots = Snapshots()
+        self.passwords = Passwords()
+        self._refs = count(1)
         self._gateway = Gateway()
         self._loop: BackgroundLoop | None = None
+        self._turn = asyncio.Lock()  # a call waits until the one before has been cleaned up
         self._starting: asyncio.Future[Playwright] | None = None
-        self._tabs: Tabs | None = None
+        self._folder: TemporaryDirectory[str] | None = None  # for files on their way in or out
+        self._actions: Actions | None = None
 
-    def url(self) -> str:
-        """The current page's URL. Raises `ToolError` if there is none."""
-        if self._tabs is None or self._tabs.closed or self._tabs.page is None:
+    def snapshot(self) -> Snapshot:
+        """The current tab as it was last read. Raises `ToolError` if there is none."""
+        tabs = self._actions and self._actions.tabs
+        if not tabs or tabs.closed or tabs.tab is None:
             raise ToolError(
                 "No page is open, so nothing was done. If one was, the browser has closed since, "
                 "and what was typed is gone. Open the URL, and use the new refs."
             )
-        return self._tabs.page.url
+        return tabs.tab.snapshot
 
-    async def do(self, context: ToolContext, action: str, url: str, ref: str, text: str) -> Output:
-        if action != "open":
-            self.url()
+    def unanswered(self, step: Step) -> tuple[Asked, ...]:
+        return self._actions.unanswered.get(step.identity, ()) if self._actions else ()
+
+    async def do(self, context: ToolContext, step: Step) -> Output:
+        if not step.url:
+            self.snapshot()
         self._loop = self._loop or BackgroundLoop()
         try:
-            work = self._loop.submit(self._do(context, action, url, ref, text))
-            result = await asyncio.wrap_future(work)
+            result = await asyncio.wrap_future(self._loop.submit(self._do(context, step)))
         except ToolError as error:
-            raise type(error)(self.snapshots.hide(str(error))) from None
-        return replace(result, text=self.snapshots.hide(result.text))
+            raise type(error)(self.passwords.hide(str(error))) from None
+        return replace(result, text=self.passwords.hide(result.text))
 
-    async def _do(self, context: ToolContext, action: str, url: str, ref: str, text: str) -> Output:
-        self._gateway.allow_hosts = context.settings.allow_hosts
-        if self._tabs is None or self._tabs.closed:
-            self._tabs = await self._start(context)
-        try:
-            return await asyncio.wait_for(self._tabs.do(action, url, ref, text), SECONDS)
-        except TimeoutError:
-            await self._stop()
-            hung = "The page hung, so the browser was closed. Open a URL to start again."
-            if action in ACTING:
-                raise UncertainError(f"{hung} The {action} may have taken effect.") from None
-            raise ToolError(hung) from None
+    async def _do(self, context: ToolContext, step: Step) -> Output:
+        async with self._turn:
+            self._gateway.allow_hosts = context.settings.allow_hosts
+            actions = self._actions
+            try:
+                if actions is None or actions.tabs.closed:
+                    actions = None
+                    actions = self._actions = await self._start(context)
+                async with asyncio.timeout(SECONDS + _SECONDS_A_FIELD * len(step.entries)):
+                    return await actions.do(step, context)
+            except asyncio.CancelledError:  # by `tool_timeout`, or by the person
+                if not (actions and await actions.interrupt()):
+                    await self._stop()
+                raise
+            except TimeoutError:
+                await self._stop()
+                hung = "The page hung, so the browser was closed. Open a URL to start again."
+                if step.acts:
+                    effect = f"The {step.action} may have taken effect."
+                    raise UncertainError(f"{hung} {effect}") from None
+                raise ToolError(hung) from None
 
-    async def _start(self, context: ToolContext) -> "Tabs":
+    async def _start(self, context: ToolContext) -> "Actions":
         await self._stop()
-        await asyncio.to_thread(importlib.import_module, ".tabs", __package__)
+        await asyncio.to_thread(importlib.import_module, ".actions", __package__)
         from playwright.async_api import async_playwright
 
+        from .actions import Actions
         from .tabs import Tabs
 
-        executable = await asyncio.to_thread(chromium.find, context.settings)
+        self._folder = TemporaryDirectory(prefix="amanu-browser-", ignore_cleanup_errors=True)
+        folder = Path(os.path.realpath(self._folder.name))  # noqa: ASYNC240
+        profile = context.settings.browser.profile or folder / "profile"
+        await asyncio.to_thread(chromium.prepare, profile)
         # It is shielded, because a driver that was cancelled halfway could not be stopped.
         self._starting = asyncio.ensure_future(async_playwright().start())
         playwright = await asyncio.shield(self._starting)
+        await playwright.selectors.register("amanu", probe.ENGINE)
         as_root = hasattr(os, "geteuid") and os.geteuid() == 0  # Chromium has no sandbox for root
         browser = await chromium.launch(
-            playwright, executable or "", await self._gateway.start(), context, sandbox=not as_root
+            playwright, profile, await self._gateway.start(), context, sandbox=not as_root
         )
-        return Tabs(browser, self._gateway, self.snapshots)
+        await browser.add_init_script(probe.SCRIPT)
+        assert browser.browser
+        downloads = Downloads(await browser.browser.new_browser_cdp_session(), folder / "downloads")
+        await downloads.start()
+        return Actions(Tabs(browser, self._gateway, self.passwords, self._refs), downloads, folder)
 
     async def _stop(self) -> None:
-        tabs, starting = self._tabs, self._starting
-        self._tabs, self._starting, self.snapshots.shown = None, None, {}
-        if tabs and not tabs.closed:
+        actions, starting, folder = self._actions, self._starting, self._folder
+        self._actions = self._starting = self._folder = None
+        if actions and not actions.tabs.closed:
             # Politely first, so that a profile's cookies are saved. The driver ends what is left.
             with suppress(Exception):
-                await asyncio.wait_for(tabs.browser.close(), _CLOSE_SECONDS)
+                await asyncio.wait_for(actions.tabs.browser.close(), _CLOSE_SECONDS)
         if starting:
             with suppress(Exception):
                 await (await starting).stop()
+        if folder:
+            folder.cleanup()
 
     def close(self) -> None:
         async def end() -> None:
             self._gateway.close()
+            with suppress(TimeoutError):  # a cancelled call may be closing the browser already
+                await asyncio.wait_for(self._turn.acquire(), 2 * _CLOSE_SECONDS)
             await self._stop()
 
         loop, self._loop = self._loop, None
@@ -105,3 +140,4 @@ class ThreadBrowser:
             # The wait is limited, since the garbage collector may call this on the loop's thread.
             loop.submit(end()).result(5 * _CLOSE_SECONDS)
             loop.close()
+            self._turn = asyncio.Lock()

@@ -1,30 +1,35 @@
-"""A page as text: Playwright's accessibility tree, with lasting refs and without passwords."""
+"""A tab as text: Playwright's accessibility tree, with lasting refs and without passwords."""
 
 import asyncio
-import json
-import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import count, takewhile
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urljoin
 
 from ...core.errors import ToolError
+from ...core.text import one_line, to_json
 from ...safety.secrets import HIDDEN
+from . import probe
+from .outline import Line
+from .passwords import Passwords
 
 if TYPE_CHECKING:
-    from playwright.async_api import Locator, Page
+    from playwright.async_api import Frame, Locator, Page
 
+Node = dict[str, Any]  # as `aria_snapshot_json` gives it, with a few keys of ours
 
-_SHORTEST = 4  # hiding a shorter password wherever it occurs would garble the page
-# Anchored, so that a page cannot forge a ref in its text.
-_NODE = re.compile(
-    r"""(?P<indent>\ *)-\ '?(?P<role>[\w-]+)(?:\ (?P<name>"(?:[^"\\]|\\.)*"|/.*/))?
-    (?:\ \[[^\]]*\])*?\ \[ref=(?P<ref>\w+)\](?:\ \[[^\]]*\])*'?(?P<rest>:.*)?""",
-    re.VERBOSE,
-)
-_FIELDS = ("textbox", "searchbox", "combobox", "spinbutton")
-_READ_FIELD = """field => [
-    field.type === 'password' || /password/.test(field.autocomplete ?? ''), field.value ?? ''
-]"""
+TEXT_FIELDS = ("textbox", "searchbox", "combobox", "spinbutton")
+FIELDS = (*TEXT_FIELDS, "checkbox", "radio", "radiogroup", "switch", "listbox", "slider")
+_STATES = ("checked", "disabled", "expanded", "invalid", "level", "pressed", "required", "selected")
+_DETAILS = ("type", "multiple", "accept")
+_LEFT_OUT = {
+    "canvas": "(a drawing, which screenshot shows)",
+    "embed": "(an embedded file, which download saves)",
+    "iframe": "(empty, or not loaded yet)",
+}
 
 
 def stale(ref: str) -> ToolError:
@@ -34,107 +39,220 @@ def stale(ref: str) -> ToolError:
     )
 
 
-class Element(NamedTuple):
-    handle: str  # Playwright's ref
-    label: str  # part of its identity: a button that now says something else is another button
+@dataclass(frozen=True)
+class Element:
+    selector: str
+    says: str  # part of its identity: a button that now says something else is another button
+    label: str = field(compare=False)
+    role: str = field(compare=False)
+    name: str = field(compare=False)
+    takes_files: bool = field(compare=False)
+    frame: "Frame" = field(compare=False)
+
+    @property
+    def locator(self) -> "Locator":
+        is_ours = self.selector.startswith("amanu=")
+        return (self.frame if is_ours else self.frame.page).locator(self.selector)
 
 
-@dataclass
-class Snapshots:
-    """Playwright's refs start afresh in each tab. These never name a second element."""
+class Snapshot:
+    """One tab's refs. Playwright's start afresh in each tab; these never name a second element."""
 
-    shown: dict[str, Element] = field(default_factory=dict)  # by ref, in the last snapshot
-    _passwords: set[str] = field(default_factory=set, repr=False)
-    _password_fields: list[str] = field(default_factory=list)
-    _numbers: "count[int]" = field(default_factory=lambda: count(1))
+    def __init__(self, page: "Page", passwords: Passwords, numbers: Iterator[int]) -> None:
+        self.page, self._passwords, self._numbers = page, passwords, numbers
+        self.lines: list[Line] = []
+        self.elements: dict[str, Element] = {}  # by ref, as they were last read
+        self.document: str | None = None  # changes when the tab loads another page
+        self._refs: dict[Element, str] = {}  # also of those that are out of sight for now
+        self._secret: list[Element] = []
 
-    async def take(self, page: "Page") -> str:
-        lines, elements = await self._read(page)
-        known = {element: ref for ref, element in self.shown.items()}
-        shown = {}
-        for index, (node, element) in elements.items():
-            ref = known.get(element) or f"e{next(self._numbers)}"
-            shown[ref] = element
-            rest = lines[index][node.end("ref") :].replace(" [cursor=pointer]", "", 1)
-            lines[index] = lines[index][: node.start("ref")] + ref + rest
-        self.shown = shown
-        return "\n".join(line for line in lines if line)
+    async def take(self) -> None:
+        document, tree = await self._read(self.page.main_frame, await self._tree())
+        if document != self.document:
+            self.document, self._refs, self.elements = document, {}, {}
+        tree = [_without_repeats(node) for node in tree]
+        nodes = list(_walk(tree))
+        for node in nodes:
+            if "selector" in node:
+                node["element"] = _element(node)
+        await self._hide_passwords(nodes)
+        self._follow_redrawn([node["element"] for node in nodes if "element" in node])
+        self.lines, self.elements = [], {}
+        for node in tree:
+            self._write(node, None, 0)
 
-    async def locate(self, page: "Page", ref: str) -> "Locator | None":
-        """The element, if it is still what the last snapshot showed."""
-        _, elements = await self._read(page)
-        if (wanted := self.shown.get(ref)) and any(wanted == now for _, now in elements.values()):
-            return page.locator(f"aria-ref={wanted.handle}")
-        return None
+    async def locate(self, ref: str, label: str) -> "Locator":
+        """The element, if it still has the label that was shown and approved."""
+        await self.take()
+        if ref not in self.elements or self.elements[ref].label != label:
+            raise stale(ref)
+        return self.elements[ref].locator
 
-    async def masks(self, page: "Page") -> "list[Locator]":
+    async def masks(self) -> "list[Locator]":
         """What a screenshot must cover."""
-        await self._read(page)
-        fields = [page.locator(f"aria-ref={handle}") for handle in self._password_fields]
-        long = [password for password in self._passwords if len(password.strip()) >= _SHORTEST]
-        return fields + [frame.get_by_text(each) for frame in page.frames for each in long]
+        await self.take()
+        return [each.locator for each in self._secret] + self._passwords.repeats(self.page)
 
-    def hide(self, text: str) -> str:
-        """Pages repeat a password: in a label, in a message, in the URL of a submitted form."""
-        for password in sorted(self._passwords, key=len, reverse=True):
-            if len(password.strip()) >= _SHORTEST:
-                text = re.sub(_spellings(password), HIDDEN, text)
-            elif password.strip():
-                text = re.sub(rf"([?&][\w.%-]+=){_spellings(password)}(?!\w)", rf"\1{HIDDEN}", text)
-        return text
+    async def _tree(self) -> list[Node]:
+        from playwright.async_api import TimeoutError as PlaywrightTimeout
 
-    async def _read(
-        self, page: "Page"
-    ) -> tuple[list[str], dict[int, tuple[re.Match[str], Element]]]:
-        lines = (await page.aria_snapshot(mode="ai")).split("\n")
-        nodes = {i: node for i, line in enumerate(lines) if (node := _NODE.fullmatch(line))}
-        filled = [i for i, node in nodes.items() if node["role"] in _FIELDS and node["rest"]]
-        secret = await asyncio.gather(*(self._is_secret(page, nodes[i]["ref"]) for i in filled))
-        hidden = [index for index, is_secret in zip(filled, secret, strict=True) if is_secret]
-        self._password_fields = [nodes[index]["ref"] for index in hidden]
-        for index in hidden:
-            for child in _children(lines, index):
-                lines[child] = ""
-            lines[index] = f"{lines[index][: nodes[index].start('rest')]}: {HIDDEN}"
-        return lines, {
-            index: (node, Element(node["ref"], _label(node, lines, index)))
-            for index, node in nodes.items()
-        }
+        # Playwright waits all of its time for a frame that has not loaded, and then leaves it out.
+        if not all(frame.url for frame in self.page.frames):
+            with suppress(PlaywrightTimeout):
+                return await self.page.aria_snapshot_json(mode="ai", boxes=True, timeout=1000)
+        return await self.page.aria_snapshot_json(mode="ai", boxes=True)
 
-    async def _is_secret(self, page: "Page", handle: str) -> bool:
+    async def _read(self, frame: "Frame", tree: list[Node]) -> tuple[str | None, list[Node]]:
+        """The frame's token and nodes. The main frame's tree already holds those of the others."""
         from playwright.async_api import Error
 
-        try:
-            element = page.locator(f"aria-ref={handle}")
-            is_password, value = await element.evaluate(_READ_FIELD, timeout=3000)
-        except Error:
-            return True  # gone since the snapshot, so there is no telling
-        if is_password and value:
-            self._passwords.add(value)
-        return value in self._passwords  # also after "show password" has changed the type
+        report = await probe.ask(frame, "report", 10) or {}
+        root: Node = {"children": tree}
+        nodes = list(_walk([root], into_frames=False))
+        for node in nodes:
+            children = node.get("children", [])
+            node["children"] = [
+                {"role": "text", "text": each} if isinstance(each, str) else each
+                for each in children
+            ]
+            node["frame"] = frame
+            if "ref" in node:
+                node["selector"] = f"aria-ref={node['ref']}"
+        _add_extras(root, nodes, report.get("extras", []), frame)
+        for node in nodes:
+            if node.get("role") == "iframe" and "ref" in node:
+                inner, address = None, ""
+                with suppress(Error):
+                    holder = await self.page.locator(node["selector"]).element_handle(timeout=1000)
+                    inner, address = await holder.content_frame(), await holder.get_attribute("src")
+                if inner and node["children"]:
+                    _, node["children"] = await self._read(inner, node["children"])
+                else:
+                    node["children"] = []
+                node["url"] = address if address and not address.startswith("data:") else None
+        base = report.get("base", frame.url)
+        for node in _walk([root], into_frames=False):
+            if node.get("url"):
+                node["url"] = _address(node["url"], base, self.page.url)
+        return report.get("token"), root["children"]
+
+    async def _hide_passwords(self, nodes: list[Node]) -> None:
+        fields = [node for node in nodes if node["role"] in TEXT_FIELDS and node.get("text")]
+        filled = [node for node in fields if "element" in node]
+        found = await asyncio.gather(*(self._passwords.is_in(n["element"].locator) for n in filled))
+        secret = [node for node, is_secret in zip(filled, found, strict=True) if is_secret]
+        self._secret = [node["element"] for node in secret]
+        # A field with no ref cannot be asked what it is, so it may be a password field too.
+        for node in (*secret, *(node for node in fields if "element" not in node)):
+            node["text"] = HIDDEN
+
+    def _follow_redrawn(self, now: list[Element]) -> None:
+        """A field that the page has drawn anew keeps its ref, if its label leaves no doubt.
+
+        A button does not: the one "Delete" on the page may now belong to another row.
+        """
+        labels = Counter(each.label for each in (*self.elements.values(), *now))
+        before = {each.label: each for each in self.elements.values()}
+        for each in now:
+            old = before.get(each.label)
+            is_twin = old and old.frame is each.frame and labels[each.label] == 2
+            is_field = each.name and (each.role in FIELDS or each.takes_files)
+            if old and is_twin and is_field and each not in self._refs:
+                self._refs[each] = self._refs.pop(old)
+
+    def _write(self, node: Node, parent: int | None, depth: int) -> None:
+        hide, role, ref = self._passwords.hide, node["role"], ""
+        name, text = hide(node.get("name", "")), hide(node.get("text", ""))
+        if element := node.get("element"):
+            ref = self._refs.get(element) or f"e{next(self._numbers)}"
+            self._refs[element], self.elements[ref] = ref, element
+        children = node.get("children", [])
+        head = [f"{'  ' * depth}- {role}", *([to_json(name)] if name else [])]
+        head += [*_marks(node, _STATES), *([f"[ref={ref}]"] if ref else [])]
+        head += map(hide, _marks(node, (*_DETAILS, "placeholder", "url")))
+        content = text or ("" if children else _LEFT_OUT.get(role, ""))
+        tail = f": {content}" if content else ":" if children else ""
+        self.lines.append(Line(" ".join(head) + tail, parent, ref, f"{name} {text}".strip()))
+        index = len(self.lines) - 1
+        for child in children:
+            self._write(child, index, depth + 1)
 
 
-def _children(lines: list[str], index: int, most: int = 10) -> list[int]:
-    deeper = " " * (lines[index].index("-") + 1)
-    following = range(index + 1, min(index + 1 + most, len(lines)))
-    return list(takewhile(lambda i: lines[i].startswith(deeper), following))
+def _marks(node: Node, keys: tuple[str, ...]) -> list[str]:
+    given = [(key, node[key]) for key in keys if node.get(key)]
+    return [f"[{key}]" if on is True else f"[{key}={one_line(str(on), 2000)}]" for key, on in given]
 
 
-def _label(node: re.Match[str], lines: list[str], index: int) -> str:
-    """What a person would call it: its role, and its name or else the text in it."""
-    if node["name"] or node["role"] in _FIELDS:
-        return f"{node['role']} {node['name'] or 'with no label'}"
-    inside = [(node["rest"] or "")[1:], *(lines[i] for i in _children(lines, index, 3))]
-    words = re.sub(r" \[(?:active|\w+=\w+)\]|  - (?:text:)?", "", " ".join(inside)).split()
-    return f"{node['role']} ({' '.join(words) or 'with no label'})"
+def _walk(nodes: list[Any], *, into_frames: bool = True) -> Iterator[Node]:
+    waiting = nodes[::-1]
+    while waiting:
+        if isinstance(node := waiting.pop(), dict):
+            yield node
+            if into_frames or node.get("role") != "iframe":
+                waiting += node.get("children", [])[::-1]
 
 
-def _spellings(password: str) -> str:
-    """A pattern for it as it is, as the snapshot quotes it, and as a URL does."""
+def _element(node: Node) -> Element:
+    """Its label is what a person would call it: its role, and its name or else the text in it."""
+    role, name = node["role"], node.get("name") or node.get("placeholder", "")
+    if name or role in FIELDS or node.get("type"):
+        label = says = f"{role} {to_json(name) if name else 'with no label'}"
+    else:
+        inside = (each.get("name") or each.get("text") for each in islice(_walk([node]), 4))
+        label = f"{role} ({' '.join(filter(None, inside)) or 'with no label'})"
+        # What merely holds other things keeps its ref, whatever becomes of them.
+        says = label if "cursor" in node or role in ("button", "link") else role
+    takes_files = node.get("type") == "file"
+    return Element(node["selector"], says, label, role, name, takes_files, node["frame"])
 
-    def letter(c: str) -> str:
-        in_url = "".join(f"%{byte:02X}" for byte in c.encode(errors="replace"))
-        forms = (json.dumps(c, ensure_ascii=False)[1:-1], c.replace("'", "''"), in_url, c)
-        return f"(?:{'|'.join(map(re.escape, dict.fromkeys(forms)))})"
 
-    return r"(?:\s|\+|%20)+".join("".join(map(letter, word)) for word in password.split())
+def _add_extras(root: Node, nodes: list[Node], extras: list[Node], frame: "Frame") -> None:
+    """Merge in what the probe found. A box on the screen is all that both sides know it by."""
+    boxed = {(*node["box"].values(),): node for node in nodes if "box" in node}
+    places = []
+    for extra in extras:
+        box, selector = extra.pop("box"), f"amanu={extra.pop('id')}"
+        node = None if extra.pop("hidden") else boxed.get((*box,))
+        if node and (node["role"] in ("button", *FIELDS) or node["role"] == extra.get("role")):
+            node.update({key: extra[key] for key in (*_DETAILS, "text") if extra.get(key)})
+            node.setdefault("selector", selector)
+        elif "role" in extra:
+            added = {**extra, "selector": selector, "frame": frame, "children": []}
+            places.append((_holder(root, box), added))
+    for holder, added in places:
+        if text := holder.pop("text", None):
+            holder["children"].append({"role": "text", "text": text})
+        holder["children"].append(added)
+
+
+def _holder(node: Node, box: list[int]) -> Node:
+    """The innermost node that the box lies in."""
+    x, y, width, height = box
+    around = [
+        child
+        for child in node["children"]
+        if (b := child.get("box"))
+        and b["x"] <= x <= b["x"] + b["width"] - width + 1
+        and b["y"] <= y <= b["y"] + b["height"] - height + 1
+        and child["role"] not in ("iframe", "button", *FIELDS)
+    ]
+    smallest = min(around, key=lambda n: n["box"]["width"] * n["box"]["height"], default=None)
+    return _holder(smallest, box) if smallest else node
+
+
+def _without_repeats(node: Node) -> Node:
+    """A field's label is said once, and a wrapper that adds nothing gives way to its content."""
+    children = [_without_repeats(child) for child in node.get("children", [])]
+    names = {child.get("name") for child in children}
+    node["children"] = [c for c in children if c["role"] != "text" or c["text"] not in names]
+    is_wrapper = node["role"] == "generic" and not node.keys() & {"name", "text", "cursor"}
+    only = node["children"][0] if len(node["children"]) == 1 else {}
+    return only if is_wrapper and "selector" in only else node
+
+
+def _address(link: str, base: str, page: str) -> str:
+    """A link as `open` takes it: whole, or from the root of the page's own site."""
+    with suppress(ValueError):
+        link = urljoin(base, link)
+    root = "/".join(page.split("/", 3)[:3])
+    return link.removeprefix(root) if link.startswith(f"{root}/") else link
