@@ -2,11 +2,13 @@ import re
 from collections import Counter
 
 import pytest
+import typst
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from amanu.testing import call
 from amanu.tools.files.documents.kinds import document_text
+from amanu.tools.writing.fonts import fonts
 
 HEADINGS = ["Date", "Details", "Paid out", "Paid in", "Balance"]
 XS = [40, 110, 330, 420, 510]
@@ -81,6 +83,21 @@ def test_a_rule_parts_cells_that_nearly_touch(make):
     assert cells(make.pdf(content)) == [["100", "200"], ["300", "400"]]
 
 
+def test_cells_as_close_as_words_are_parted_by_the_rows_around(make):
+    rows = [["Date", "Out", "In"], ["1 Mar", "250", ""], ["2 Mar", "", "9"], ["3 Mar", "100", "7"]]
+    assert cells(make.pdf(make.table([40, 74, 97], 700, *rows))) == rows
+
+
+def test_vertical_writing_is_read_from_the_right():
+    columns = ["春眠不觉晓", "处处闻啼鸟", "夜来"]
+    source = '#set text(10pt, font: "Noto Sans CJK SC")\n' + "".join(
+        f"#place(dx: {90 - 20 * x}pt, dy: {10 * y}pt)[{letter}]"
+        for x, column in enumerate(columns)
+        for y, letter in enumerate(column)
+    )
+    assert lines(typst.compile(source.encode(), font_paths=fonts(system=False))) == columns
+
+
 def test_cells_that_are_written_as_one_spaced_out_word_are_parted(make):
     content = make.table([40, 87, 134], 700, "ABC") + "40 Tc " + make.text(40, 684, "123")
     assert cells(make.pdf(content)) == [["A", "B", "C"], ["1", "2", "3"]]
@@ -96,6 +113,8 @@ def test_columns_of_prose_are_read_one_after_the_other(make, xs, by_rows):
     else:
         body = "".join(make.table([x], 700, *zip(c)) for x, c in zip(xs, columns, strict=True))
     expected = [title, *(line for column in columns for line in column)]
+    if not by_rows:
+        body, expected = body + make.text(xs[0], 500, "The end"), [*expected, "The end"]
     assert lines(make.pdf(make.text(40, 730, title) + body)) == expected
 
 

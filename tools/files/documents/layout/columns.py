@@ -61,7 +61,18 @@ def _without_tables(lines: list[Row], start: int, end: int, x: float) -> tuple[i
         if any(a.left < x <= b.left and b.order == a.order + 1 for a, b in pairwise(lines[index]))
     ]
     top, bottom = max(pairwise([start - 1, *across, end]), key=lambda pair: pair[1] - pair[0])
-    return top + 1, bottom
+    return top + 1, _without_what_follows(lines, top + 1, bottom, x)
+
+
+def _without_what_follows(lines: list[Row], start: int, end: int, x: float) -> int:
+    """Leaves out short lines under the left column that were drawn after the right one."""
+    right = [each.order for each in _sides(lines[start:end], x)[1]]
+    last = max(right, default=None)
+    if last is None or all(each.order > last for each in _sides(lines[start:end], x)[0]):
+        return end
+    while all(each.order > last for each in lines[end - 1]):
+        end -= 1
+    return end
 
 
 def _are_columns(band: list[Row], x: float) -> bool:

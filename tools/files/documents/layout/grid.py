@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from ..tables import table
 from .phrases import Phrase, Row, closed_up
+from .seams import parted
 
 _BULLET = re.compile(r"[^\w\s]|o|\(?\w{1,3}[.)]|\[\d+\]|\d+(\.\d+)+\.?")
 _MOST_LINES_BETWEEN = 3  # subheadings, or further lines of a first cell, between two rows
@@ -25,7 +26,7 @@ class Column:
 def as_lines(block: list[Row], earlier: list[Column]) -> Iterator[str]:
     """`earlier` holds the columns of the latest table, which may go on here with no headings."""
     block = [closed_up(row) for row in block]
-    done = 0
+    block, done = parted(block, [_has_cells(row) for row in block]), 0
     for start, end in _tables(block):
         yield from map(_plain, block[done:start])
         lines, done = block[start:end], end

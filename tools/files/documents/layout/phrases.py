@@ -13,9 +13,9 @@ from itertools import groupby
 WIDE_GAP = 1.0  # more than this parts two cells or columns
 _SPACE = 0.15
 _SAME_ROW = 0.55
-_BULLETS = set("•◦▪‣➢")
+BULLETS = set("•●◦▪‣➢")
 # Raised, but no exponent or footnote: a mark would only make "21st" harder to find.
-_PLAIN_WHEN_RAISED = re.compile(r"st|nd|rd|th|[®™©°′'’*†‡⁰¹²³⁴-⁹]+")
+_PLAIN_WHEN_RAISED = re.compile(r"st|nd|rd|th|[•●®™©°′'’*†‡⁰¹²³⁴-⁹]+")
 
 
 @dataclass(slots=True)
@@ -28,6 +28,7 @@ class Run:
     y: float
     size: float
     alone: bool = False  # it starts a phrase, however near it is to the run before
+    after_seam: bool = False  # the gap before it is no typed space, so it may be a cell's border
 
 
 class Phrase:
@@ -132,7 +133,7 @@ def closed_up(row: Row) -> Row:
     for phrase in row[1:]:
         last = joined[-1]
         gap = abs(phrase.left - last.right) / last.size
-        is_bullet = gap < 2 and len(last.runs) == 1 and last.runs[0].text.strip() in _BULLETS
+        is_bullet = gap < 2 and len(last.runs) == 1 and last.runs[0].text.strip() in BULLETS
         if is_bullet or (gap < 2 * _SPACE and not phrase.runs[0].alone):
             vars(last).pop("text", None)
             for run in phrase.runs:

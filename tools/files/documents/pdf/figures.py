@@ -71,7 +71,8 @@ class Figures:
                 if 0.18 < (run.y - y) / run.size < 0.42 and run.left < right and run.right > left
             ]
             # A chart's grid line goes on past the label that it crosses.
-            if crossed and sum(run.right - run.left + run.size for run in crossed) > right - left:
+            covered = sum(min(run.right, right) - max(run.left, left) for run in crossed)
+            if covered > 0.65 * (right - left):
                 yield left + 1, bottom - 2, right - 1, top + 2
 
 

@@ -16,13 +16,14 @@ from pypdfium2 import PdfTextPage, raw
 
 from ..layout import Run
 from ..layout.phrases import WIDE_GAP
+from ..layout.vertical import level_and_vertical
 from .fonts import font_name, is_for_formulas, sign_font, signs, tidy
 
 # PDFium joins a word that was hyphenated at a line's end, and marks the place.
 _WORD = re.compile(r"[^\s\x02\ufffe]+[\x02\ufffe]?|[\x02\ufffe]")
 _LINE = re.compile(r"\S(?:[^\n\x02\ufffe]*\S)?")
 _TOUCHING = 0.12  # in ems
-_CELL_GAP = 0.5  # between two separately drawn texts with no space typed between them
+_CELL_GAP = 0.65  # between two separately drawn texts with no space typed between them
 
 Box = tuple[float, float, float, float]  # left, bottom, right and top on the page
 
@@ -59,6 +60,9 @@ class Letters:
         self.runs: dict[int, list[Run]] = defaultdict(list)  # by the direction of the writing
         self._unmapped = 0
         self._read(is_walled)
+        self.runs[0], vertical = level_and_vertical(self.runs[0])
+        self.runs[270] += vertical
+        self.runs = {turn: runs for turn, runs in self.runs.items() if runs}
         for runs in self.runs.values():
             for run in runs:
                 run.text = tidy(run.text)
@@ -96,17 +100,19 @@ class Letters:
             text, is_spaced = self._text[start:end], start > done
             text = signs(text, style.signs) if style.signs else text
             gap = (left - run.right if left > run.left else run.left - right) / style.size
-            alone = gap > _TOUCHING and (
-                (not style.turn and is_walled(run.right, left, y))
-                or (gap > _CELL_GAP and before is not style and not self._is_typed(done, start))
-            )
+            is_apart = gap > _TOUCHING
+            is_seam = is_apart and before is not style and not self._is_typed(done, start)
+            is_ruled = is_apart and not style.turn and is_walled(run.right, left, y)
+            alone = is_ruled or (is_seam and gap > _CELL_GAP)
             is_alike = before and before.turn == style.turn and run.size == style.size
-            if is_alike and abs(y - run.y) < 0.3 and gap < WIDE_GAP and not alone:
+            if is_alike and abs(y - run.y) < 0.3 and gap < WIDE_GAP and not (is_ruled or is_seam):
                 run.text += " " + text if is_spaced else text
                 run.left, run.right = min(run.left, left), max(run.right, right)
             else:
                 is_spaced &= abs(gap) > _TOUCHING  # PDFium starts a new line after a superscript
-                run = Run(" " * is_spaced + text, left, right, y, style.size, alone)
+                run = Run(
+                    " " * is_spaced + text, left, right, y, style.size, alone, is_seam and is_spaced
+                )
                 self.runs[style.turn].append(run)
             before, done = style, end
 
@@ -118,7 +124,9 @@ class Letters:
         for start, end, style in self._words():
             left, right, _ = place = self._place(start, end, style)
             letter = 0.7 if self._text[start] < "\u2e80" else 1.05  # ems, and Chinese is square
-            if right - left < ((end - start) * letter + 0.5) * style.size:
+            is_tight = right - left < ((end - start) * letter + 0.5) * style.size
+            is_vertical = letter > 1 and end - start > 1 and right - left < 1.3 * style.size
+            if is_tight and not is_vertical:
                 yield start, end, style, place
                 continue
             # Some programs write the cells of a row as one word, with its letters spaced out.
