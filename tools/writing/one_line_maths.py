@@ -5,8 +5,7 @@ So a fraction becomes (a+b)/2, and what cannot stand on a line stays LaTeX and i
 """
 
 import re
-
-from lxml import etree
+from xml.etree.ElementTree import Element, fromstring
 
 from ...core.text import count, one_line
 from .markdown.nodes import Node, find, plain
@@ -28,7 +27,7 @@ class _TooTallError(Exception):
 
 def on_one_line(mathml: str) -> Pieces | None:
     try:
-        return _row(etree.fromstring(mathml), "")
+        return _row(fromstring(mathml), "")
     except _TooTallError:
         return None
 
@@ -43,9 +42,9 @@ def left_as_source(body: list[Node]) -> list[str]:
     ]
 
 
-def _row(parent: etree._Element, level: str) -> Pieces:
+def _row(parent: Element, level: str) -> Pieces:
     pieces: Pieces = []
-    for child in parent:
+    for at, child in enumerate(parent):
         own = _pieces(child, level)
         follows_term = pieces and pieces[-1][0][-1:] not in " ([{,"
         if (
@@ -56,20 +55,18 @@ def _row(parent: etree._Element, level: str) -> Pieces:
             and not level
         ):
             own = [(f" {child.text} ", level)]
-        elif child.tag == "mfrac" and len(parent) > 1 and not _stands_apart(child):
+        elif child.tag == "mfrac" and not _stands_apart(parent, at):
             own = [("(", level), *own, (")", level)]  # or 1/2 x would read as 1/(2x)
         pieces += [piece for piece in own if piece[0]]
     return pieces
 
 
-def _stands_apart(fraction: etree._Element) -> bool:
-    beside = (fraction.getprevious(), fraction.getnext())
-    return all(
-        each is None or (each.tag == "mo" and each.text not in ("÷", "/", "!")) for each in beside
-    )
+def _stands_apart(parent: Element, at: int) -> bool:
+    beside = [*parent[max(at - 1, 0) : at], *parent[at + 1 : at + 2]]
+    return all(each.tag == "mo" and each.text not in ("÷", "/", "!") for each in beside)
 
 
-def _pieces(element: etree._Element, level: str) -> Pieces:
+def _pieces(element: Element, level: str) -> Pieces:
     tag = element.tag
     if tag in ("mi", "mn", "mo", "mtext"):
         # The first of these invisible marks follows a function's name, as in sin x.

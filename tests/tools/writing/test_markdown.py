@@ -200,3 +200,15 @@ def test_a_workbook_gets_its_cells_as_they_were_typed(work, home):
     document, remarks = parse(content, "book", pictures, workbook=True)
     assert [cell["source"] for cell in find(document.body, "cell")] == cells
     assert remarks == []
+
+
+def test_a_source_that_nothing_cites_is_not_lost(read):
+    page, _ = read("See [it][A].\n\n[a]: https://a.example\n[2]: https://b.example")
+    assert page.text_content().split() == ["See", "it.", "[2]:", "https://b.example"]
+    assert page.xpath(".//@href") == ["https://a.example", "https://b.example"]
+
+
+def test_a_mark_with_no_partner_swallows_nothing(read):
+    page, _ = read("$$\nx^2\n\n## Next\n\nText\n\n$$\ny\n$$")
+    assert page.findtext("h2") == "Next"
+    assert [each.text_content() for each in page.iter("math")] == ["y"]

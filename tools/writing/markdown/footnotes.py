@@ -1,12 +1,17 @@
 """Joining each footnote's mark to its text. What has no partner stays as it was typed."""
 
+import re
+
 from markdown_it import MarkdownIt
 from markdown_it.common.utils import escapeHtml
+from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from mdit_py_plugins.footnote import footnote_plugin
 
 from ..remarks import at_most_ten
 from .nodes import Branch, Node, find, node
+
+_MARK = re.compile(r"\[\^([^\s\[\]]{1,100})\]")
 
 
 def add_footnotes(parser: MarkdownIt) -> None:
@@ -20,9 +25,20 @@ def add_footnotes(parser: MarkdownIt) -> None:
             return f'<span data-footnote="{label}">[^{label}]</span>'
         return f'<div data-note="{label}">'
 
-    footnote_plugin(parser, inline=False, move_to_end=False, always_match_refs=True)
+    footnote_plugin(parser, inline=False, move_to_end=False)
+    parser.inline.ruler.at("footnote_ref", _reference)
     for name in ("footnote_ref", "footnote_reference_open", "footnote_reference_close"):
         parser.add_render_rule(name, render)
+
+
+def _reference(state: StateInline, silent: bool) -> bool:
+    """Also takes a mark that has no note, so that the model can be told of it."""
+    if not (mark := _MARK.match(state.src, state.pos, state.posMax)):
+        return False
+    if not silent:
+        state.push("footnote_ref", "", 0).meta["label"] = mark[1]
+    state.pos = mark.end()
+    return True
 
 
 class Footnotes:

@@ -61,14 +61,20 @@ def _on_its_own(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     mark = OPENING.match(state.src, first)
     if not mark or mark[0] in ("$", r"\(") or state.is_code_block(start):
         return False
-    text, last, closing = "", start, closing_of(mark)
-    while last < end and not state.isEmpty(last) and len(text) < MAX_CHARACTERS:
-        line = state.src[state.bMarks[last] + state.tShift[last] : state.eMarks[last]].rstrip()
-        text, last = text + line + "\n", last + 1
-        if line.endswith(closing) and text.strip() != mark[0]:
-            break
+    stop = state.src.find(closing_of(mark), mark.end(), mark.end() + MAX_CHARACTERS)
+    last = start + state.src.count("\n", first, stop) + 1
+    if stop < 0 or last > end:
+        return False
+    # These leave out a list's indent and a quote's `>`.
+    lines = [
+        state.src[state.bMarks[n] + state.tShift[n] : state.eMarks[n]].rstrip()
+        for n in range(start, last)
+    ]
+    text = "\n".join(lines)
+    if "" in lines[2:-2]:  # a mark with no partner must not swallow the paragraphs after it
+        return False
     found = formula_at(text, 0, len(text))
-    if not found or found.typed != text.rstrip():
+    if not found or found.typed != text:
         return False
     if not silent:
         state.push("formula", "", 0).meta["found"] = found

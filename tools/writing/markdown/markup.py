@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections import Counter
 from html import escape
 from itertools import pairwise
 
@@ -39,8 +40,8 @@ def html_tree(content: str) -> HtmlElement:
         html = with_formulas(_escape_false_tags(content, _ends(content)))
     else:
         content = _WIDE_COLON.sub(r"\1: ", _without_front_matter(content))
-        markdown, ends = _markdown(), _ends(content)
-        html = markdown.render(_with_whole_rows(content, markdown, ends), {"ends": ends})
+        markdown, known = _markdown(), {"ends": _ends(content), "cited": _cited(content)}
+        html = markdown.render(_with_whole_rows(content, markdown, known), known)
     parser = lxml.html.HTMLParser(
         encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True
     )
@@ -63,10 +64,10 @@ def _without_front_matter(content: str) -> str:
     return "\n".join([title, *lines, "", rest.removeprefix(title)])
 
 
-def _with_whole_rows(content: str, markdown: MarkdownIt, ends: set[str]) -> str:
+def _with_whole_rows(content: str, markdown: MarkdownIt, known: dict[str, set[str]]) -> str:
     """Escapes the bars that would cut a table's row short: Markdown drops its extra cells."""
     lines, blocks, columns = content.split("\n"), [], 0
-    markdown.block.parse(content, markdown, {"ends": ends}, blocks)
+    markdown.block.parse(content, markdown, dict(known), blocks)
     for block in blocks:
         columns = 0 if block.type == "table_open" else columns + (block.type == "th_open")
         if block.type == "tr_open" and columns:
@@ -92,6 +93,12 @@ def _is_html(content: str) -> bool:
 
 def _ends(text: str) -> set[str]:
     return {name for slash, name in _TAG.findall(text) if slash}
+
+
+def _cited(text: str) -> set[str]:
+    """What stands in square brackets twice: where a link is defined, and where it is used."""
+    labels = Counter(re.findall(r"\[([^\[\]]+)\]", text.lower()))
+    return {label for label, times in labels.items() if times > 1}
 
 
 def _is_tag(name: str, ends: set[str]) -> bool:
@@ -131,9 +138,10 @@ def _html(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 
 def _reference(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """`[1]: 参考资料` would vanish as the definition of a link."""
-    is_link = re.match(r"\[[^^][^\]]*\]:\s*<?(\w+:|#|[!-~]+\.\w)", _line(state, start), re.ASCII)
-    return bool(is_link) and reference(state, start, end, silent)
+    """`[1]: 参考资料`, or a source that nothing cites, would vanish as the definition of a link."""
+    link = re.match(r"\[([^^][^\]]*)\]:\s*<?(\w+:|#|[!-~]+\.\w)", _line(state, start), re.ASCII)
+    is_used = link is not None and link[1].lower() in state.env["cited"]
+    return is_used and reference(state, start, end, silent)
 
 
 def _heading_ids(state: StateCore) -> None:

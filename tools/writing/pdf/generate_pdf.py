@@ -5,14 +5,17 @@ from pathlib import Path
 from ....core.errors import FixableError
 from ...base import Args, Preview, ToolContext
 from ...functions import builtin
+from ..make import WRITERS
 from ..saving import preview, save
 
 
 def _ending(path: str) -> str:
     if not path.lower().endswith(".pdf"):
         better = f"{path.removesuffix(Path(path).suffix)}.pdf"
+        other = ", or use generate_document if you have it" * (Path(path).suffix.lower() in WRITERS)
         raise FixableError(
-            f"The path must end in .pdf, and {path!r} does not. Call it again with {better!r}."
+            f"The path must end in .pdf, and {path!r} does not. "
+            f"Call it again with {better!r}{other}."
         )
     return ".pdf"
 
