@@ -10,6 +10,7 @@ from ....core.errors import ToolError
 from .archives import check_document, is_zip
 from .mail import is_mail, mail_text
 from .notebooks import is_notebook, notebook_text
+from .outlook import PROPERTIES, as_email, is_message
 from .pdf import is_pdf, pdf_text
 from .reading import encrypted
 from .sheets import workbook_text
@@ -79,27 +80,31 @@ def _zip_reader(archive: zipfile.ZipFile, name: str) -> Reader | None:
     raise _unread(name, "an OpenDocument format", "docx, pptx or PDF")
 
 
+def is_outlook(data: bytes) -> bool:
+    return data.startswith(_OLD_OFFICE) and _holds(data, PROPERTIES) and is_message(data)
+
+
+def _outlook_text(data: bytes, name: str) -> str:
+    return mail_text(as_email(data), name)
+
+
+def _holds(data: bytes, stream: str) -> bool:
+    # A stream's name starts a directory entry of 128 bytes.
+    found = re.finditer(re.escape(f"{stream}\0".encode("utf-16-le")), data)
+    return any(each.start() % 128 == 0 for each in found)
+
+
 def _old_office_reader(data: bytes, name: str) -> Reader:
-
-    def holds(stream: str) -> bool:
-        # A stream's name starts a directory entry of 128 bytes.
-        found = re.finditer(re.escape(f"{stream}\0".encode("utf-16-le")), data)
-        return any(each.start() % 128 == 0 for each in found)
-
-    # First, since a message holds the streams of the documents that are attached to it.
-    if holds("__properties_version1.0"):
-        raise ToolError(
-            f"{name} is an Outlook message (.msg), which cannot be read. Have it saved as .eml or "
-            "PDF, or convert it with the Python package extract-msg."
-        )
+    if is_outlook(data):
+        return _outlook_text
     # Office wraps a docx, xlsx or pptx in its old container to encrypt it.
-    if holds("EncryptedPackage"):
+    if _holds(data, "EncryptedPackage"):
         raise encrypted(name)
-    if holds("WordDocument"):
+    if _holds(data, "WordDocument"):
         raise _unread(name, "Word's old binary format (.doc)", "docx or PDF")
-    if holds("PowerPoint Document"):
+    if _holds(data, "PowerPoint Document"):
         raise _unread(name, "PowerPoint's old binary format (.ppt)", "pptx or PDF")
-    if holds("Workbook") or holds("Book"):
+    if _holds(data, "Workbook") or _holds(data, "Book"):
         return workbook_text
     raise _unread(name, "an old binary format of Office", "docx, xlsx, pptx or PDF")
 

@@ -1,5 +1,6 @@
 """Emails, mailboxes, and web pages that were saved as one file (.eml, .mbox and .mht)."""
 
+import codecs
 import email
 import mimetypes
 import re
@@ -26,12 +27,11 @@ _OF_A_MESSAGE = re.compile(rb"(?im)^(from|to|subject):|^content-type: *multipart
 _SEPARATOR = re.compile(
     rb"(?m)^From \S+ +(?!Mon Sep 17 00:00:00 2001)\w{3} \w{3} .{0,30}\d{4}.{0,30}\n"
 )
-_BOM = b"\xef\xbb\xbf"
 _SHOWN = ("From", "Sender", "Reply-To", "To", "Cc", "Bcc", "Date", "Subject", "Importance")
 
 
 def is_mail(data: bytes) -> bool:
-    head = data[:200_000].removeprefix(_BOM).lstrip(b"\r\n")
+    head = _trimmed(data[:200_000])
     start = separator.end() if (separator := _SEPARATOR.match(head)) else 0
     found = _HEADERS.match(head, start)
     if not (found and head[found.end() : found.end() + 1] in b"\r\n"):
@@ -51,7 +51,7 @@ class _Mail:
     def __init__(self, data: bytes) -> None:
         self.attachments: Members = {}
         self._taken: set[str] = set()
-        data = data.removeprefix(_BOM).lstrip(b"\r\n")
+        data = _trimmed(data)
         sources = _SEPARATOR.split(data)[1:] if _SEPARATOR.match(data) else [data]
         texts = [self._message(email.message_from_bytes(source)) for source in sources]
         if len(texts) > 1:
@@ -60,7 +60,7 @@ class _Mail:
 
     def _message(self, message: Message) -> str:
         values = ((key, value) for key in _SHOWN for value in message.get_all(key, ()))
-        headers = "\n".join(f"{key}: {_header(value)}" for key, value in values)
+        headers = "\n".join(f"{key}: {_header(value)}" for key, value in values if value)
         return "\n\n".join(filter(None, [headers, *self._body(message)]))
 
     def _body(self, part: Message) -> Iterator[str]:
@@ -105,6 +105,12 @@ class _Mail:
         return f'[{what}: {kind}, {size(len(_content(part)))}{known_as}; part="{name}"]'
 
 
+def _trimmed(data: bytes) -> bytes:
+    """Without what an editor may have put first, and with an old Mac's line ends as usual ones."""
+    data = data.removeprefix(codecs.BOM_UTF8).lstrip(b"\r\n")
+    return data if b"\n" in data else data.replace(b"\r", b"\n")
+
+
 def _inside(part: Message) -> list[Message]:
     return [each for each in part.get_payload() if isinstance(each, Message)]
 
@@ -112,16 +118,22 @@ def _inside(part: Message) -> list[Message]:
 def _forwarded(part: Message) -> Message:
     inner = _inside(part)[0]
     # The standard forbids encoding a whole message, so Python does not undo it. Programs do it.
-    if (encoding := str(part["Content-Transfer-Encoding"]).lower()) == "base64" and not inner:
-        inner["Content-Transfer-Encoding"] = encoding
+    if _coding(part) == "base64" and not inner.keys():
+        inner["Content-Transfer-Encoding"] = "base64"
         inner = email.message_from_bytes(_content(inner))
         part.set_payload([inner])
     return inner
 
 
+def _coding(part: Message) -> str:
+    return str(part.get("Content-Transfer-Encoding", "")).strip(' \t\r\n;"').lower()
+
+
 def _content(part: Message) -> bytes:
     if part.is_multipart():
         return _forwarded(part).as_bytes()
+    if coding := _coding(part):  # with a space after it, Python would not know the name
+        part.replace_header("Content-Transfer-Encoding", coding)
     content = part.get_payload(decode=True)
     return content if isinstance(content, bytes) else b""
 

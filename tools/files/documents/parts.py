@@ -13,10 +13,11 @@ from ....core.errors import ToolError
 from ....core.images import SIDE_FOR_A_MODEL, opaque, saved
 from ..text import decode_text
 from .archives import is_zip, zip_listing, zip_members
-from .kinds import damage_named, is_document, reader
+from .kinds import damage_named, is_document, is_outlook, reader
 from .mail import is_mail, mail_attachments
 from .notebooks import is_notebook, notebook_outputs
 from .ocr import recognised
+from .outlook import as_email
 from .pdf import is_pdf, page_picture, pdf_attachments, pdf_reading
 from .pictures import is_picture, picture, picture_reading, refuse_other_pictures
 from .reading import Members, Reading, no_such_part
@@ -126,6 +127,8 @@ def _members(data: bytes, name: str, part: str) -> Members:
         return zip_members(data, name)
     if is_pdf(data):
         return pdf_attachments(data, name, part)
+    if is_outlook(data):
+        return mail_attachments(as_email(data))
     if is_mail(data):
         return mail_attachments(data)
     return notebook_outputs(data) if is_notebook(data) else {}

@@ -41,7 +41,7 @@ def test_what_cannot_be_read_is_named_for_what_it_is(make, read):
         (old_office("EncryptedPackage"), "encrypted"),
         (old_office("WordDocument"), "(.doc)"),
         (old_office("PowerPoint Document"), "(.ppt)"),
-        (old_office("__properties_version1.0"), "Outlook message"),
+        (old_office("__properties_version1.0"), "damaged"),
         (old_office("Workbook"), "damaged"),
         (make.zipped(odt), "OpenDocument"),
         (b"%PDF-1.7\nnonsense", "damaged"),

@@ -113,6 +113,14 @@ def test_a_forwarded_message_in_base64_is_read():
     assert "Subject: Old\n\nFirst word" in document_text(head + inner, "a")
 
 
+@pytest.mark.parametrize("end", [b"\r\n", b"\r", b" \n"])
+def test_line_ends_and_a_byte_order_mark_change_nothing(end):
+    data = mail(cte="base64").as_bytes()
+    lines = (line + (end if line else end.lstrip(b" ")) for line in data.splitlines())
+    saved = b"\xef\xbb\xbf" + b"".join(lines)
+    assert document_text(saved, "a") == document_text(data, "a")
+
+
 def test_a_mailbox_gives_each_message():
     start = b"From a@x.org Thu Jan  1 09:00:00 2026\n"
     data = b"\n".join(start + mail(body=body, cte="base64").as_bytes() for body in ("One", "Two"))
