@@ -3,11 +3,12 @@
 import csv
 import datetime
 import io
+import re
 from decimal import Decimal
 
 import openpyxl
 import pytest
-from hypothesis import given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from amanu import ToolError
@@ -65,6 +66,8 @@ def saved(*rows, change=lambda sheet: None):
         (HEAD + BODY + "\nGrand total,9,\nAverage,3,7.25\n", "totals: rows 6"),
         (HEAD + BODY + ",9,21.75\n", "totals: row 5"),
         (HEAD + BODY + "All goods,9,21.75\n", "totals: row 5"),
+        (HEAD + "England,9,21.75\n\n" + BODY, "totals: row 2"),
+        (HEAD + BODY.replace("salt", ",5,21.5\nsalt") + "Total,9,21.75", "totals: rows 4"),
         (HEAD + "Total,9,21.75\n" + BODY, "totals: row 2"),
         (
             HEAD + BODY.replace("salt", "Food total,5,21.5\nsalt") + "Subtotal,4,0.25\nSum,9,21.75",
@@ -125,7 +128,11 @@ def test_headers_and_data_are_told_apart(text, expected):
 
 @pytest.mark.parametrize(
     ("text", "total"),
-    [("firm,x\nShell,30\nTotal,20\nBP,15", "65"), ("who,x\na,1\nb,2\nc,4\nEveryone,7", "14")],
+    [
+        ("firm,x\nShell,30\nTotal,20\nBP,15", "65"),
+        ("who,x\na,1\nb,2\nc,4\nEveryone,7", "14"),
+        ("who,x\na,10\nb,20\n,30", "60"),
+    ],
 )
 def test_a_row_that_only_may_be_a_total_is_counted_and_named(text, total):
     rows, notes = ask(text, "select sum(x) from t")
@@ -138,6 +145,18 @@ def test_what_was_skipped_can_still_be_queried():
     assert "a_raw" in ask(text)[1]
     assert ask(text, "select * from a_raw where A = 'Total'")[0][1] == "6|Total|9|21.75"
     assert ask(text, "select item from a where rowid = 3")[0][1] == "tea"
+
+
+def test_subtotals_and_a_total_without_labels():
+    text = "k,x,y\na,1,5\nb,2,6\n,3,11\nc,4,7\nd,8,9\n,12,16\n,15,27"
+    assert ask(text, "select sum(x) from t")[0][1] == "15"
+
+
+def test_tables_side_by_side_are_parted_but_a_spacer_column_parts_nothing():
+    text = "item,qty,,name,pay\ntea,2,,Al,100\nrice,3,,Bo,200\nsalt,4,,Total,300\noil,5"
+    assert ask(text, "select sum(qty), (select sum(pay) from a_2) from a")[0][1] == "14|300"
+    spaced = "item,qty,,cost,tax\ntea,2,,7,1\nrice,3,,9,2\nsalt,4,,5,1\noil,5"
+    assert ask(spaced)[0][0] == "item|qty|cost|tax"
 
 
 def test_two_tables_on_one_sheet_are_two_tables():
@@ -269,3 +288,30 @@ def test_names_come_from_the_start_of_a_file():
     text = "销售记录\n编号,备注\n" + '1,"第一行\n第二行"\n' * 9000
     assert table_columns(text.encode("gbk")[:8001], "data/s.csv") == {"s": ["编号", "备注"]}
     assert table_columns(saved(["Title"], ["a", "b"], [1, 2]), "b.xlsx") == {"Sheet": ["a", "b"]}
+
+
+CELLS = [
+    "",
+    "",
+    "a",
+    "b",
+    "Total",
+    "Note: x",
+    "1",
+    "2",
+    "3",
+    "1,5",
+    "2024",
+    "1/2/2024",
+    "NA",
+    "007",
+]
+
+
+@settings(max_examples=300)
+@given(st.lists(st.lists(st.sampled_from(CELLS), max_size=6), max_size=9))
+def test_no_row_is_left_out_in_silence(rows):
+    assume(filled := sum(map(any, rows)))
+    data = "\n".join(["sep=;", *map(";".join, rows)]).encode()
+    result, notes = ask(data, "select count(*) from a")
+    assert int(result[1]) >= filled - 1 or re.search("Skipped|Left out|header is|Apart from", notes)

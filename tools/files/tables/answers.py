@@ -41,7 +41,7 @@ def answer(data: bytes, name: str, sql: str, room: int, seconds: float = MAX_SEC
         limit = f"{size(MAX_MEMORY_BYTES)} of memory"
         raise ToolError(f"{name} needs over {limit}, the limit. Work on it with code.") from None
     if _ASKS_FOR_COLUMNS.match(query.text()):
-        return _description(database, room)
+        return _description(database, query, room)
     database.functions.failure = ""
     deadline = time.monotonic() + seconds
     database.connection.set_progress_handler(lambda: time.monotonic() > deadline, 2000)
@@ -54,7 +54,7 @@ def answer(data: bytes, name: str, sql: str, room: int, seconds: float = MAX_SEC
         reason = _reason(database, query, error, seconds)
     finally:
         database.connection.set_progress_handler(None, 0)
-    raise FixableError(f"{reason}\n{_description(database, min(room, 6000) - len(reason))}")
+    raise FixableError(f"{reason}\n{_description(database, query, min(room, 6000) - len(reason))}")
 
 
 def _execute(database: Database, query: Query) -> sqlite3.Cursor:
@@ -232,12 +232,14 @@ def _reason(database: Database, query: Query, error: Exception, seconds: float) 
     return f"SQLite says: {one_line(text)}."
 
 
-def _description(database: Database, room: int) -> str:
+def _description(database: Database, query: Query, room: int) -> str:
     """The tables with their columns, and as many of their first rows as there is room for."""
-    text = ""
+    named = [table for table in database.tables if table.name.lower() in query.names()]
+    # A missing column may be in another table, so all are shown while there is room.
+    text, tables = "", [*named, *(table for table in database.tables if table not in named)]
     for samples in (3, 1, 0):
         parts = [f"{database.name} has {_listed(database.tables)}."] * (len(database.tables) > 1)
-        for table in database.tables[:30]:
+        for table in tables[:30]:
             columns = ", ".join(f"{quoted(column.name)} {column.type}" for column in table.columns)
             parts.append(f"Table {quoted(table.name)} ({count(table.rows, 'row')}): {columns}")
             if samples:
@@ -252,4 +254,5 @@ def _description(database: Database, room: int) -> str:
         text = "\n".join([*parts, *(f"[{note}]" for note in database.notes)])
         if len(text) <= room:
             break
-    return cut(text, max(room - 50, 200))
+    hint = "\n[`DESCRIBE name` puts that table first.]" * (len(text) > room and len(tables) > 1)
+    return cut(text, max(room - 90, 200)) + hint if len(text) > room else text

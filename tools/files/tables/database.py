@@ -140,7 +140,7 @@ class Database:
             if marked := sum(y in which for y in ys):
                 columns.append(Column(f"row_{flag}", "INTEGER", [int(y in which) for y in ys]))
                 notes.append(f"Included: {count(marked, 'row')} with row_{flag} = 1.")
-        taken: set[str] = set()
+        taken = {"_rowid_"}
         for column in columns:
             column.name = _unused(column.name, taken)
         values = zip((y + 1 for y in ys), *(column.values for column in columns), strict=True)

@@ -158,7 +158,7 @@ def _quantile(values: Sequence[float], shares: Sequence[float], whole: int) -> f
 
 
 # Each goes by the names that other databases give it.
-_STATISTICS: dict[str, tuple[int, Callable[..., float]]] = {
+_STATISTICS: dict[str, tuple[int, Callable[..., Any]]] = {
     "mean average": (1, statistics.fmean),
     "median": (1, statistics.median),
     "percentile": (2, partial(_quantile, whole=100)),

@@ -138,12 +138,20 @@ def _side_by_side(rows: list[Row]) -> list[list[Row]]:
             Row(number, _ended(cells[:gap])) for number, cells in rows if set(cells[:gap]) != {""}
         ]
         right = [Row(n, [*[""] * gap, *cells[gap:]]) for n, cells in rows if len(cells) > gap]
-        spans = [[row.number for row in side if row.width() > 1] for side in (left, right)]
-        is_full = all(len(ys) > 2 and len(ys) > 0.7 * (ys[-1] - ys[0] + 1) for ys in spans)
-        is_offset = is_full and abs(spans[0][0] - spans[1][0]) > 1
-        if is_offset or (is_full and spans[0] != spans[1] and _has_own_labels(right)):
+        spans = [_numbered(left), _numbered(right)]
+        if not all(len(ys) > 1 and len(ys) > 0.7 * (ys[-1] - ys[0] + 1) for ys in spans):
+            continue
+        is_offset = abs(spans[0][0] - spans[1][0]) > 1 and _is_labels(right[0])
+        is_offset = is_offset and right[0].number >= spans[0][0]
+        if is_offset or (spans[0] != spans[1] and _has_own_labels(right)):
             return [left, *_side_by_side(right)]
     return [rows]
+
+
+def _numbered(rows: list[Row]) -> list[int]:
+    """Which of the rows hold a number beside something else."""
+    typed = [x for x, kind in _typed_columns(rows[:_NEAR]).items() if kind == "number"]
+    return [r.number for r in rows if r.width() > 1 and any(is_number(r.at(x)) for x in typed)]
 
 
 def _ended(cells: list[Cell]) -> list[Cell]:
@@ -153,8 +161,7 @@ def _ended(cells: list[Cell]) -> list[Cell]:
 def _has_own_labels(rows: list[Row]) -> bool:
     """Numbers alone belong to the labels on their left, as in a statement with a spacer column."""
     first = min(row.filled()[0] for row in rows[:_NEAR])
-    typed = _typed_columns(rows[:_NEAR])
-    return bool(typed) and typed.get(first) != "number"
+    return _typed_columns(rows[:_NEAR]).get(first) != "number"
 
 
 def _is_preamble(block: list[Row], following: list[Row]) -> bool:

@@ -46,10 +46,10 @@ def number(cell: Cell, mark: str) -> tuple[float, str] | None:
         return cell.value, "%" if cell.unit.percent else unit.replace("%", "percent")
     if not isinstance(cell, str):
         return cell, ""
-    if _PLAIN.fullmatch(cell.replace(mark, "", 1)) and cell[-1] != mark:
-        return float(cell.replace(",", ".")), ""
     if len(cell) > 60:
         return None
+    if _PLAIN.fullmatch(cell.replace(mark, "", 1)) and cell[-1] != mark:
+        return float(cell.replace(",", ".")), ""
     text = cell if cell.isascii() else unicodedata.normalize("NFKC", cell).translate(_TYPED)
     if not (found := _NUMBER.fullmatch(text)):
         return None

@@ -5,6 +5,7 @@ import io
 import re
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import PurePath
@@ -94,7 +95,7 @@ def _csv(data: bytes, name: str, is_whole: bool) -> Source:
     return Source([sheet], "," if delimiter == ";" else ".", notes)
 
 
-def _reader(text: str, delimiter: str, strict: bool = False) -> "csv._reader":
+def _reader(text: str, delimiter: str, strict: bool = False) -> Iterator[list[str]]:
     lines = io.StringIO(text, newline="")
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ", strict=strict)
 

@@ -63,11 +63,11 @@ def _add_shape(
     if part := first.get("chart") or first.get("chartEx"):
         ranges = [each.text for each in package.root(part).iter("{*}f") if each.text]
         source = f", from {', '.join(dict.fromkeys(ranges))}" if ranges else ""
-        described = f": {description}" if description else ""
-        sheet.charts.append(f"[Chart{at}{source}{described}]\n{chart_text(package.read(part))}")
+        chart = chart_text(package.read(part), " ".join(description.split()))
+        sheet.charts.append(f"[Drawn{at or ' here'}{source}:]\n{chart}")
         for kind, drawn in package.targets(part).values():
             if kind == "chartUserShapes" and (text := _paragraphs(package.root(drawn))):
-                sheet.charts.append(f"[Text on that chart: {text}]")
+                sheet.charts[-1] += f"\n[Text on the chart: {text}]"
     elif part := first.get("diagramData"):
         sheet.objects.append(f"[Diagram{at}: {_paragraphs(package.root(part))}]")
     elif text := _paragraphs(shape):

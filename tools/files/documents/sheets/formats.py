@@ -73,15 +73,15 @@ def _section_reader(tokens: list[str], is_1904: bool) -> Reader:
     after = tokens[places[-1] + 1 :]
     commas = next((n for n, token in enumerate(after) if token != ","), len(after))
     inner = _words([token for token in body if not _DIGITS.fullmatch(token)])
-    is_padded = len(places) > 1 and all(tokens[index] == "0" for index in places)
+    is_padded = any(tokens[index] == "0" for index in places[:-1])
     has_dashes = bool(re.search(r"[^\s,'/\d]", inner))
     is_whole = not (commas or {".", ",", "%", "/", "e+", "e-"} & letters)
     if is_whole and (is_padded or has_dashes):
         return partial(_masked, tokens=tokens)
     if has_dashes and "%" not in letters:  # such as 0\.0,"万", where the point is only drawn
         return float
-    if "/" in body:  # the digits of a fixed denominator, as in `# ?/16`
-        after = [token for token in after if not token.isdigit()]
+    if "?" in body and "/" in letters:  # a fixed denominator, as in `# ?/16`, is not a unit
+        after = [token for token in after if token not in "/123456789"]
     unit = Unit(*_without_sign(_words(before), _words(after)), "%" in letters, 1000**commas)
     return float if unit == Unit() else partial(Amount, unit=unit)
 

@@ -80,7 +80,7 @@ class Package:
 
 
 def _key(part: str) -> str:
-    return part.replace("\\", "/").lower()
+    return part.replace("\\", "/").lstrip("/").lower()
 
 
 def tag(element: Any) -> str:

@@ -71,6 +71,9 @@ class Styles:
             return ""
         colours = [*fill.iter(f"{{*}}{which}"), *fill.iter("{*}color")]
         name = self._colour(colours[-1]) if colours else ""
+        pattern = fill.find("{*}patternFill[@patternType]")
+        if not name and pattern is not None and pattern.get("patternType") != "solid":
+            return "patterned fill"
         return f"{name} fill" if name not in ("", "white") else ""
 
     def _ink(self, font: Any) -> str:
@@ -99,8 +102,9 @@ class Styles:
 def _indent(style: Any) -> int:
     """An indent says which rows belong to which, as in a balance sheet."""
     found = style.find("{*}alignment")
-    is_left = found is not None and found.get("horizontal", "left") == "left"
-    return min(int(found.get("indent", 0)), 15) if is_left else 0
+    if found is None or found.get("horizontal", "left") != "left":
+        return 0
+    return min(int(found.get("indent", 0)), 15)
 
 
 def _around_text(code: str) -> str:

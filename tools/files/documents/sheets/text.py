@@ -10,9 +10,9 @@ from .cells import Place, Sheet, address, column_name, shown
 from .workbook import QUERY_LIMITS, READ_LIMITS, read_workbook
 
 _UNREAD = (
-    "currency and percent signs (0.15 may be 15%), error values, notes, links, colours, "
-    "struck-out text, which rows and columns are hidden, text boxes, charts, pictures, form "
-    "controls and page headers"
+    "currency and percent signs (0.15 may be 15%), error values, formulas with no saved result, "
+    "notes, links, colours, struck-out text, which rows and columns are hidden, text boxes, "
+    "charts, pictures, form controls and page headers"
 )
 _LONG = 200  # rows, from which on a query is the better way to an answer
 _MIN_STRIPES = 5
@@ -91,6 +91,7 @@ class _Grid:
             )
         if len(self.ys) > _LONG:
             lines.append(f"[{len(self.ys):,} rows. query_table counts, sums and searches them.]")
+            lines += [f"[After them: {count(len(sheet.charts), 'chart')}]"] * bool(sheet.charts)
         # These come first, since the end of a long grid may never be read.
         lines += sheet.objects
         if self.ys:
@@ -109,6 +110,9 @@ class _Grid:
             + [texts.get((y, x), "") for x in self.xs]
             for y in self.ys
         ]
+        for row in rows:  # a title on a wide sheet would otherwise be mostly bars
+            while not any(row[-4:]):
+                row.pop()
         return [*stripes, table([["", *head], *rows])]
 
     def _shared_colours(self) -> tuple[dict[int, str], dict[int, str], list[str]]:
