@@ -18,7 +18,7 @@ _PARTS = "[For its pictures and other parts, save it with download and use read_
 
 
 def read_content(data: bytes, kind: str, charset: str, url: str, full: bool, refresh: str) -> Page:
-    """`kind`, `charset` and `refresh` are from the headers. The bytes may overrule the first two."""
+    """`kind`, `charset` and `refresh` are from the headers. The bytes may overrule them."""
     if is_document(data):
         reading = Reading(_document(data, url), note=_PARTS)
         return Page(reading, reading)

@@ -8,7 +8,7 @@ from ...core.text import count, one_line
 
 _CONTEXT = 300  # characters on each side of a match
 _MAX_MATCHES = 10_000
-_MARKUP = re.compile(r"\]\((?:https?|mailto|tel|ftp):[^\s()]*\)|\*\*|~~|[`\[\]]")
+_MARKUP = re.compile(r"\]\((?:https?|mailto|tel|ftp):(?:[^\s()]|\([^\s()]*\))*+\)|\*\*|~~|[`\[\]]")
 _PLAIN = str.maketrans("‘’“”–—‑\xa0", "''\"\"--- ")
 _HEADING = re.compile(r"^```.*?^```|^(#{1,6} [^\n]*)", re.M | re.S)
 

@@ -35,6 +35,6 @@ async def web_search(context: ToolContext, query: str) -> str:
             )
             return "\n\n".join(f"{number}. {hit}".strip() for number, hit in enumerate(shown, 1))
     if len(failures) == len(engines):
-        advice = "Try later, or scrape a site that you know. The user can add engines in [search]."
+        advice = "Scrape a site that you know. The user can add engines in [search]."
         raise ToolError("\n".join(["Every search engine failed.", *failures, advice]))
     return "\n".join([f"No results for {query!r}. Try fewer or other words.", *failures])

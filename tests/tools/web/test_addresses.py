@@ -57,3 +57,12 @@ def test_a_proxy_is_used_without_local_dns(use_tool, site, monkeypatch):
     assert "allow_hosts" in use_tool("scrape", url="http://near.test/news").error
     assert "Cannot find" in use_tool("scrape", url="http://direct.example/news").error
     assert [each.path for each in site.seen] == ["http://far.example/news"]
+
+
+def test_a_meta_refresh_is_checked_like_any_redirect(use_tool, site, make_site, work):
+    other = make_site()
+    settings = {"allow_hosts": [f"127.0.0.1:{site.server_port}"]}
+    for to, why in [(other.add("/", "secret"), "allow_hosts"), (work.as_uri(), "Refused")]:
+        url = site.add("/", f'<meta http-equiv=refresh content="0;url={to}">')
+        assert why in use_tool("scrape", settings, url=url).error
+    assert other.seen == []

@@ -1,8 +1,11 @@
 import gzip
+import io
 import json
 import tracemalloc
+from contextlib import suppress
 from importlib import import_module
 
+import psutil
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -84,3 +87,49 @@ def test_the_limit_holds_after_decompression(scrape):
 def test_a_dripping_server_times_out(scrape, drip, monkeypatch):
     monkeypatch.setattr(import_module("amanu.tools.web.scrape"), "SECONDS", 0.3)
     assert "timed out" in scrape(drip)
+
+
+def refresh(to, seconds=0):
+    return f'<meta http-equiv="Refresh" content="{seconds}; URL={to}"><p>Redirecting...</p>'
+
+
+def test_a_meta_refresh_is_followed(scrape, site):
+    site.add("/b/new", "<a href=next>Arrived</a>")
+    arrived = f"[Arrived]({site.url}/b/next)"
+    assert arrived in scrape(refresh("../b/new"))
+    assert arrived in scrape("Moved", Refresh="0; url=/b/new")
+    assert arrived in scrape(f"<noscript>{refresh('/b/new')}</noscript><script></script>")
+    assert "redirects more than 5 times" in scrape(refresh(site.add("/back", refresh("/a/page"))))
+
+
+def test_a_page_that_reloads_or_times_out_later_is_read(scrape):
+    assert scrape("<meta http-equiv=refresh content=30><p>Score: 2") == "Score: 2"
+    text = scrape(refresh("/logout", 900) + "<p>Your account. " * 100)
+    assert "Your account" in text
+    assert "After 900 s this page goes on to" in text
+
+
+def test_an_online_office_file_is_read_and_says_how_to_reach_its_parts(scrape):
+    import docx
+    import openpyxl
+
+    document, book = docx.Document(), openpyxl.Workbook()
+    document.add_paragraph("Quarterly figures")
+    book.active.append(["Quarterly figures"])
+    for made in (document, book):
+        made.save(file := io.BytesIO())
+        text = scrape(file.getvalue(), Content_Type="application/zip")
+        assert "Quarterly figures" in text
+        assert "download and use read_file" in text
+
+
+def test_a_timeout_stops_the_reading(use_tool, site, wait_for):
+    url = site.add("/", "<p>a<b>b</b>" * 800_000)
+    done = use_tool("scrape", {**LOCAL, "tool_timeout": 1}, url=url)
+    assert "timed out" in done.error.lower()
+
+    def is_busy(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.status() == psutil.STATUS_RUNNING
+
+    wait_for(lambda: not any(map(is_busy, psutil.Process().children())), 3)

@@ -5,13 +5,11 @@ formulas and pictures. So it only votes on the blocks, and what stands among its
 """
 
 import re
-import warnings
-
-from turbohtml import Document
 
 from .blocks import Block
 from .parts import Outline, around, names, prose, unlinked
 from .tree import Node
+from .votes import letters, votes
 
 _EXTRA_TAGS = {"aside", "footer", "form", "button"}
 _EXTRA_WORDS = re.compile(
@@ -23,21 +21,24 @@ _EXTRA_WORDS = re.compile(
     r"aside|rail|sidebar|social|share|sharing|sharedaddy|sponsor\w*|footer|ads?|advert\w*|"
     r"newsletter|popup|modal|cookies?|nav|breadcrumbs?)\b"
 )
+_FIGURES = re.compile("[$€£¥]|~~")  # a price or a formula
 _YEAR = re.compile(r"(?<!\d)(19|20)\d\d(?!\d)")
 # No article is longer, and trafilatura takes more than linear time.
-_MAX_ELEMENTS = 8000
+_MAX_ELEMENTS = 15_000
 _MAX_CHARS = 300_000
 _MIN_PROSE = 300
-_RUN = 20  # letters in a row that show two texts to be the same
 _CORE_SHARE = 0.85
 _LINK_LIST_SHARE = 0.3
+_LONG_LIST = 10
+_MAX_HEAD_CHARS = 500
 
 
-def article_blocks(document: Document, outline: Outline, blocks: list[Block]) -> list[Block]:
+def article_blocks(outline: Outline, blocks: list[Block]) -> list[Block]:
     """The blocks of the article, or none if the page is not one."""
-    if sum(map(prose, blocks)) < _MIN_PROSE or outline.root.chars > _MAX_CHARS:
+    is_huge = outline.root.chars > _MAX_CHARS or len(outline.nodes) > _MAX_ELEMENTS
+    if is_huge or sum(map(prose, blocks)) < _MIN_PROSE:
         return []
-    voted = _votes(document, blocks)
+    voted = votes(outline, blocks)
     body = _without_extras(outline, blocks, voted)
     core = [block for block in body if block in voted]
     if sum(map(prose, core)) < _MIN_PROSE:
@@ -46,46 +47,24 @@ def article_blocks(document: Document, outline: Outline, blocks: list[Block]) ->
     holders = (node for node in outline.nodes if weight[node] >= _CORE_SHARE * weight[None])
     top = max(holders, key=lambda node: node.depth)
     kept = _among_votes(outline, body, voted, top)
-    if _plain_text_lost(outline, body, kept) > sum(map(unlinked, kept)):
+    if _content_lost(outline, body, kept, top) > sum(map(unlinked, kept)):
         return []  # a listing or a thread, of which trafilatura took one entry
-    kept |= _head(blocks, next(filter(prose, core)))
+    kept |= _head(blocks, set(body), next(filter(prose, core))) | _contents(body, top)
     return [block for block in blocks if block in kept]
 
 
-def _plain_text_lost(outline: Outline, body: list[Block], kept: set[Block]) -> int:
-    """How much would go that nothing marks as clutter. A teaser's text has links close by."""
-    lost = [block for block in body if block not in kept]
-    chars = outline.totals(lost, lambda block: block.chars)
-    linked = outline.totals(lost, lambda block: block.linked)
-
-    def is_plain(node: Node | None) -> bool:
-        box = node and node.parent and node.parent.parent
-        return linked[box] < 0.1 * chars[box]
-
-    return sum(unlinked(block) for block in lost if is_plain(block.node))
-
-
-def _letters(text: str) -> str:
-    return re.sub(r"[\W_]+", "", text)
-
-
-def _votes(document: Document, blocks: list[Block]) -> set[Block]:
-    document.remove("script, style, svg, template")
-    if len(document.select("*")) > _MAX_ELEMENTS or len(document.text) > 10 * _MAX_CHARS:
-        return set()
-    warnings.filterwarnings("ignore", "SOCKS support in urllib3")  # about its unused downloader
-    import trafilatura
-
-    text = trafilatura.extract(document.html, fast=True, include_comments=False) or ""
-    lines, text = set(map(_letters, text.splitlines())), _letters(text)
-    runs = {text[at : at + _RUN] for at in range(len(text))}
-
-    def is_chosen(block: Block) -> bool:
-        own = _letters("".join(block.words))
-        found = [own[at : at + _RUN] in runs for at in range(0, len(own) - _RUN, _RUN // 2)]
-        return bool(own) and (own in lines or (len(found) > 1 and 2 * sum(found) > len(found)))
-
-    return set(filter(is_chosen, blocks))
+def _content_lost(outline: Outline, body: list[Block], kept: set[Block], top: Node) -> int:
+    """How much would go from tables and definitions, and from boxes like the article's own."""
+    chain = around([top])
+    looks = {(node.parent, node.tag, node.attrs.get("class")) for node in chain}
+    alike = outline.within(
+        lambda node: node not in chain and (node.parent, node.tag, node.attrs.get("class")) in looks
+    )
+    return sum(
+        unlinked(block)
+        for block in body
+        if block not in kept and (block.node in alike or block.kind in ("row", "term", "code"))
+    )
 
 
 def _without_extras(outline: Outline, blocks: list[Block], voted: set[Block]) -> list[Block]:
@@ -106,45 +85,90 @@ def _without_extras(outline: Outline, blocks: list[Block], voted: set[Block]) ->
 def _among_votes(outline: Outline, body: list[Block], voted: set[Block], top: Node) -> set[Block]:
     inside = set(top.walk())
     places = [at for at, block in enumerate(body) if block in voted and block.node in inside]
-    others = [block for block in body if block.node in inside and block not in voted]
-    links = {b for b in others if b.kind != "row" and b.linked > unlinked(b)}
-    # A few links among the paragraphs are teasers. Many are what the page is for.
-    total = sum(body[at].chars for at in places)
-    if sum(b.chars for b in links if b.kind == "item") > _LINK_LIST_SHARE * total:
-        links = set()
+    links = _teasers([block for block in body if block.node in inside], voted)
+    parents = {node.parent for at in places if prose(body[at]) and (node := body[at].node)}
+    captions = outline.within(lambda node: node.tag == "figcaption" or "caption" in names(node))
     kept: set[Block] = set()
     follows = False  # whether the next block is kept
-    for at in reversed(range(len(body))):
-        block = body[at]
+    for at, block in reversed(list(enumerate(body))):
         if block.node not in inside:
             keep = block in voted and at < places[0]
-        elif block.kind == "heading":
-            keep = follows
-        elif block in voted or block.kind in ("row", "code", "term"):
-            keep = True
-        elif not block.chars and block.text.lstrip("\x01").startswith("![]"):
-            continue  # a picture with nothing said of it
         elif block in links:
             keep = False
+        elif block.kind == "heading":
+            keep = follows
+        elif not block.chars and not _adds_something(block, body[at + 1 : at + 2]):
+            continue
+        elif block in voted or block.kind != "text" or not block.chars or block.node in captions:
+            keep = True
         else:
-            keep = places[0] < at < places[-1] or _is_content(block)
+            # trafilatura passes over short lines and formulas, mostly at the start and the end.
+            node = block.node or top
+            is_beside = node.parent in parents
+            is_between = places[0] < at < places[-1] and (node.tag == "p" or prose(block) > 0)
+            keep = is_beside or is_between or bool(_FIGURES.search(block.text))
         if follows := keep:
             kept.add(block)
     return kept
 
 
-def _is_content(block: Block) -> bool:
-    """What trafilatura passes over at an article's start or end: a figure, a list, a formula."""
-    node = block.node
-    is_caption = node and "figcaption" in (node.tag, node.parent and node.parent.tag)
-    return bool(is_caption) or not block.chars or block.kind == "item" or "$" in block.text
+def _teasers(blocks: list[Block], voted: set[Block]) -> set[Block]:
+    """A few links among the paragraphs lead to other stories. Many are what the page is for."""
+    links = {b for b in blocks if b.kind in ("text", "item", "heading") and b.linked > unlinked(b)}
+    total = sum(block.chars for block in blocks if block in voted)
+    if sum(b.chars for b in links if b.kind == "item" or b in voted) > _LINK_LIST_SHARE * total:
+        return set()
+    return {block for block in links if block.kind == "text" or block not in voted}
 
 
-def _head(blocks: list[Block], first: Block) -> set[Block]:
-    """The headline, and a short line under it that gives the date."""
+def _adds_something(block: Block, following: list[Block]) -> bool:
+    """False for a picture that leads to another page, or that says no more than its caption."""
+    found = re.match(r"[-> ]*(\x01?)!\[(.*?)\]\(", block.text)
+    if not found:
+        return True
+    if found[1] and not re.search(r"\.(jpe?g|png|gif|webp|svg)[^\x02]*\x03", block.text, re.I):
+        return False
+    return letters(found[2]) not in letters("".join(w for each in following for w in each.words))
+
+
+def _head(blocks: list[Block], body: set[Block], first: Block) -> set[Block]:
+    """The headline, and the little that stands under it: a date, a summary or a price."""
     before = blocks[: blocks.index(first)]
     titles = [at for at, block in enumerate(before) if block.text.startswith("# ")]
     if not titles:
         return set()
-    dated = (b for b in before[titles[-1] + 1 :] if b.chars < 80 and _YEAR.search("".join(b.words)))
-    return {before[titles[-1]], next(dated, before[titles[-1]])}
+    title, *under = before[titles[-1] :]
+    dated = (b for b in under if b.chars < 80 and _YEAR.search("".join(b.words)))
+    plain = [block for block in under if block in body and block.linked < unlinked(block)]
+    if not any(_FIGURES.search(block.text) for block in plain):
+        plain = list(filter(prose, plain))[:1]
+    is_little = sum(block.chars for block in plain) < _MAX_HEAD_CHARS
+    return {title, next(dated, title), *(plain if is_little else ())}
+
+
+def _contents(body: list[Block], top: Node) -> set[Block]:
+    """Long lists of links that a preface leads up to."""
+    lists: dict[Node, list[Block]] = {}
+    for block in body:
+        if block.group and block.kind == "item" and block.linked:
+            lists.setdefault(block.group, []).append(block)
+    inside = set(top.walk())
+
+    def leads_next_door(block: Block) -> bool:
+        """A manual links its pages by file name, where a news site gives whole paths."""
+        href = block.node.attrs.get("href") if block.node else None
+        return bool(href) and not re.match(r"[/?#]|\w+:", href)
+
+    return {
+        block
+        for group, items in lists.items()
+        if len(items) >= _LONG_LIST
+        and (
+            group in inside
+            or re.search(
+                r"\b(toc|toctree|contents)\b", names(group.parent or group) + " " + names(group)
+            )
+            or 2 * sum(map(leads_next_door, items)) > len(items)
+        )
+        for block in items
+    }

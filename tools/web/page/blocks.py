@@ -3,16 +3,19 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import count
 
 from .lines import Line, Mark, link, script
+from .numbering import markers
 from .tables import Grid, holds_data, rows_of
 from .tree import Node
 from .widgets import absolute, label_of
 
 HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _CODE = {"pre", "xmp", "listing", "plaintext"}
-_BLOCKS = {
+BLOCK_TAGS = {
+    *HEADINGS,
+    *_CODE,
+    *("ul", "ol", "li", "dt", "dd", "blockquote"),
     *("address", "article", "aside", "body", "caption", "center", "dialog", "div", "dl"),
     *("details", "fieldset", "figcaption", "figure", "footer", "form", "frame", "header"),
     *("hgroup", "hr", "iframe", "legend", "main", "nav", "p", "search", "section", "summary"),
@@ -27,7 +30,6 @@ _EMPHASIS = {
 _STAND_INS = {"img", "svg", "input", "select", "textarea", "video", "audio", "canvas", "embed"}
 _PERMALINK_SIGNS = {"", "#", "¶", "§", "🔗", "\uf0c1"}
 _MAX_INDENTS = 12
-_ROMAN = "m cm d cd c xc l xl x ix v iv i", (1000, 900, 500, 400, 100, 90, 50, 40, 10, 9, 5, 4, 1)
 
 Visit = Iterator["Visit"]  # yields the visits of its children, which the caller runs in between
 
@@ -69,9 +71,8 @@ class _Writer:
         self._links = self._preformatted = 0
 
     def visit(self, node: Node) -> Visit:
-        tag, is_inline = node.tag, node.style.get("display") not in ("block", "flex", "grid")
-        if tag in _BLOCKS or tag in HEADINGS or tag in _CODE or tag in ("ul", "ol", "li", "dt"):
-            is_inline = False
+        tag, display = node.tag, node.style.get("display")
+        is_inline = tag not in BLOCK_TAGS and display not in ("block", "flex", "grid")
         if not is_inline:
             self._end()
         self._note_anchors(node)
@@ -93,10 +94,8 @@ class _Writer:
         self.block.anchors += [name for name in names if name]
 
     def _mark(self, node: Node) -> Mark | None:
-        tag, style = node.tag, node.style
-        if "line-through" in style.get("text-decoration", "") + style.get(
-            "text-decoration-line", ""
-        ):
+        tag = node.tag
+        if node.style.get("mark") == "line-through":
             return Mark("~~", "~~")
         if tag in _EMPHASIS and not (self._within == "heading" and "*" in _EMPHASIS[tag]):
             return Mark(_EMPHASIS[tag], _EMPHASIS[tag])
@@ -205,13 +204,13 @@ class _Writer:
     def _list(self, node: Node) -> Visit:
         self._end()
         outer, self._group = self._group, self._group or node
-        markers = _markers(node)
+        numbers = markers(node)
         for child in node.children:
             if isinstance(child, str):
                 self._write(child, node)
             else:
                 if child.tag == "li" and node.tag == "ol":
-                    child.attrs["marker"] = next(markers)
+                    child.attrs["marker"] = next(numbers)
                 yield self.visit(child)
         self._end()
         self._group = outer
@@ -291,30 +290,3 @@ def _language(pre: Node) -> str:
     classes = " ".join(each.attrs.get("class", "")[:200] for each in nodes)
     found = re.search(r"\b(?:language|lang|highlight(?:-source)?)-([\w+#]+)", classes)
     return found[1] if found and found[1] not in ("default", "none") else ""
-
-
-def _markers(ordered: Node) -> Iterator[str]:
-    items, step = ordered.elements("li"), -1 if "reversed" in ordered.attrs else 1
-    numbers = count(_integer(ordered.attrs.get("start"), len(items) if step < 0 else 1), step)
-    for item in items:
-        numbers = count(_integer(item.attrs.get("value"), next(numbers)), step)
-        style = item.attrs.get("type") or ordered.attrs.get("type", "1")
-        yield f"{_numeral(next(numbers), style)}. "
-
-
-def _integer(text: str | None, default: int) -> int:
-    found = re.match(r"\s*([-+]?\d{1,9})", text or "")
-    return int(found[1]) if found else default
-
-
-def _numeral(number: int, style: str) -> str:
-    text = ""
-    if style in ("a", "A") and number > 0:
-        while number:
-            number, letter = divmod(number - 1, 26)
-            text = chr(ord("a") + letter) + text
-    elif style in ("i", "I") and 0 < number < 4000:
-        for letters, value in zip(_ROMAN[0].split(), _ROMAN[1], strict=True):
-            times, number = divmod(number, value)
-            text += letters * times
-    return (text.upper() if style.isupper() else text) or str(number)

@@ -1,7 +1,7 @@
 """Choosing a page's main content.
 
-Every page loses its frame: the menus, banners and footers. A manual, an index or a listing keeps
-all the rest. Only an article is narrowed further.
+Every page loses its frame: the menus, banners and footers. A manual, an index, a listing or a
+product keeps all the rest. Only an article is narrowed further.
 """
 
 import re
@@ -28,21 +28,23 @@ _MANUAL_MAKERS = re.compile(
     r"texinfo|makeinfo|vitepress|vuepress|gitbook|starlight|docfx|pandoc",
     re.I,
 )
+_PRODUCT = "meta[property='og:type'][content*=product], body [itemtype$='/Offer']"
 _INDEX_LINKS = 5
 _INDEX_PROSE = 600
 
 
 def main_blocks(document: Document, root: Node, blocks: list[Block]) -> list[Block]:
     outline = Outline(root)
-    kept = _without_frame(outline, blocks)
+    is_manual = _is_manual(document, blocks)
+    kept = _without_frame(outline, blocks, is_manual)
     if not any(block.chars for block in kept if block.kind != "heading"):
         return blocks
-    if _is_manual(document, kept):
+    if is_manual or document.select_one(_PRODUCT):
         return kept
-    return article_blocks(document, outline, kept) or kept
+    return article_blocks(outline, kept) or kept
 
 
-def _without_frame(outline: Outline, blocks: list[Block]) -> list[Block]:
+def _without_frame(outline: Outline, blocks: list[Block], is_manual: bool) -> list[Block]:
     chars = outline.totals(blocks, lambda block: block.chars)
     own = outline.totals(blocks, unlinked)
     in_main = outline.within(is_main)
@@ -73,7 +75,7 @@ def _without_frame(outline: Outline, blocks: list[Block]) -> list[Block]:
     if held[largest] > 2 * held[None] + 300:
         spared |= around([largest])
     kept = _in_main(outline, outline.without(blocks, frame, spared), in_main)
-    if sum(map(prose, kept)) < _INDEX_PROSE:
+    if sum(map(prose, kept)) < _INDEX_PROSE or (is_manual and in_main):
         index = _index_menus(blocks, menus, in_main)
         kept = _in_main(outline, outline.without(blocks, frame - index, spared), in_main)
     return kept
@@ -89,7 +91,7 @@ def _in_main(outline: Outline, blocks: list[Block], in_main: set[Node]) -> list[
 
 
 def _index_menus(blocks: list[Block], menus: set[Node], in_main: set[Node]) -> set[Node]:
-    """On a page with little else, the links in <main> or under the title are its content."""
+    """In a manual or on a page with little else, the links under the title are content."""
     start = next((at for at, block in enumerate(blocks) if block.text.startswith("# ")), None)
     after = blocks[start or 0 :] if in_main or start is not None else []
     links = [b for b in after if b.linked and (b.node in in_main or not in_main)]
@@ -103,7 +105,7 @@ def _is_manual(document: Document, blocks: list[Block]) -> bool:
         return True
     if document.select_one("link[rel=up], a.headerlink, a.hash-link, a.header-anchor"):
         return True
-    # A blog shows code too, but there it is rarely all that follows the headings.
-    has_comments = document.select_one("#comments, .comments, #respond, #disqus_thread")
+    # A blog shows code too, but has its readers' comments below.
+    has_comments = document.select_one("div#comments, .comments, #respond, #disqus_thread")
     technical = sum(block.kind == "code" or "`" in block.text for block in blocks)
     return technical >= 3 and not has_comments

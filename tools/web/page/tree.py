@@ -22,6 +22,7 @@ _FOLDED = re.compile(
 )
 # Control characters show as nothing, and `blocks` uses some of them as its own marks.
 _INVISIBLE = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f\xad\u200b\ufeff]")
+_COPY = re.compile(r"copy( code| to clipboard)?|复制(代码)?", re.I)
 _WHOLE_PAGE_CHARS = 400
 
 
@@ -75,11 +76,12 @@ class _Copier:
         # Some pages hide all that they have until a script has run, or keep it in <noscript>.
         shown = sum(_own_chars(node) for node in root.walk())
         for node, element in hidden:
+            is_fallback = node.tag == "noscript" and element.select_one("p, div, br, li, td")
             if self._is_scripted or node.tag == "noscript":
                 trial = Node(node.tag, node.attrs, depth=node.depth)
                 self._fill(trial, element.flattened_children)
                 chars = sum(_own_chars(each) for each in trial.walk())
-                if chars > max(_WHOLE_PAGE_CHARS, shown):
+                if chars > max(_WHOLE_PAGE_CHARS, 0 if is_fallback else shown):
                     node.tag = "div"
                     self._fill(node, element.flattened_children)
         return root
@@ -113,8 +115,8 @@ class _Copier:
             return None
         if self._has_tex_scripts and is_drawn_copy(attrs):
             return None
-        if tag == "button" and parent.tag == "pre":
-            return None  # "Copy" is no part of the code
+        if tag == "button" and parent.tag == "pre" and _COPY.fullmatch(element.text.strip()):
+            return None  # it would read as a part of the code
         style = self._styles.of(element, attrs)
         return Node(tag, attrs, parent, style=style, depth=parent.depth + 1)
 

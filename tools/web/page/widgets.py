@@ -7,6 +7,7 @@ from turbohtml import Element
 
 _MEDIA = {"video": "Video", "audio": "Audio", "object": "Embedded", "embed": "Embedded"}
 _SCHEMES = ("http://", "https://", "mailto:", "tel:", "ftp://")
+_PAIRED = re.compile(r"[^()]*+(\([^()]*+\)[^()]*+)*+")
 _ICON_PIXELS = 48
 _LAZY_SOURCES = "data-src", "data-lazy-src", "data-original", "src"
 
@@ -19,7 +20,9 @@ def absolute(link: str, base: str) -> str:
         return ""
     if not link.lower().startswith(_SCHEMES):
         return ""
-    return re.sub(r"[\x00-\x20]", lambda found: f"%{ord(found[0]):02X}", link)
+    # Markdown ends a link at the first bracket that closes none.
+    unsafe = r"[\x00-\x20]" if _PAIRED.fullmatch(link) else r"[\x00-\x20()]"
+    return re.sub(unsafe, lambda found: f"%{ord(found[0]):02X}", link)
 
 
 def label_of(attrs: dict[str, str]) -> str:
@@ -41,8 +44,10 @@ def widget_text(element: Element, attrs: dict[str, str], base: str) -> str | Non
         case "video" | "audio" | "object" | "embed":
             inner = element.select_one("source[src]")
             source = attrs.get("src") or attrs.get("data") or (inner and inner.attr("src"))
-            said = _joined(label_of(attrs), element.text if element.tag == "object" else "")
-            return _mark(_MEDIA[element.tag], said, absolute(source, base) if source else "")
+            if element.tag == "object" and not source:
+                return None  # then a browser shows what is inside
+            source = absolute(source, base) if source else ""
+            return _mark(_MEDIA[element.tag], label_of(attrs), source)
         case "input":
             return _input(attrs)
         case "textarea":
