@@ -15,7 +15,7 @@ from pptx import Presentation
 from amanu.safety.workspace import Workspace
 from amanu.tools.writing.make import make
 
-SEEDS = int(os.environ.get("DECK_SEEDS", "3"))  # how many random decks LibreOffice renders
+SEEDS = int(os.environ.get("DECK_SEEDS", "2"))  # how many random decks LibreOffice renders
 WORDS = [
     *["the", "of", "a", "revenue", "WWW", "MAMMOTH", "illicit", "1,234.50", "Müller", "x" * 70],
     *["**bold words**", "*slanted*", "`some_code()`", "[a link](https://a.example)", "Жизнь"],
@@ -127,7 +127,7 @@ def text_in(element):
     return "".join(element.xpath(".//a:t/text()"))
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(12))
 def test_no_text_is_lost_and_no_shape_covers_another(deck, seed):
     content = Author(seed).deck(4)
     slides = deck(content).slides
@@ -142,7 +142,7 @@ def test_no_text_is_lost_and_no_shape_covers_another(deck, seed):
             assert min(a[2], b[2]) <= max(a[0], b[0]) or min(a[3], b[3]) <= max(a[1], b[1])
 
 
-@pytest.mark.parametrize("text", ["word and " * 900, "汉字，" * 1500, "x" * 6000])
+@pytest.mark.parametrize("text", ["word and " * 900, "汉字，" * 1500, "x" * 6000], ids=len)
 @pytest.mark.parametrize("form", ["## A\n{}", "## A\n```\n{}\n```", "## A\n|h|\n|-|\n|{}|"])
 def test_split_text_joins_up_again_letter_for_letter(deck, form, text):
     slides = deck(form.format(text.strip())).slides

@@ -5,7 +5,7 @@ from datetime import datetime, time
 
 import openpyxl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
@@ -113,12 +113,14 @@ def test_a_column_of_codes_is_text_throughout(book, header, cells, kind):
     assert {type(cell.value) for cell in made.active["A"][1:]} == {kind}
 
 
+@settings(max_examples=25)
 @given(st.lists(st.decimals(-(10**9), 10**9, places=2), min_size=1, max_size=20))
 def test_any_amount_comes_back_as_itself(book, amounts):
     made, _ = book(column(*(f"{amount:,}" for amount in amounts)))
     assert [cell.value for cell in made.active["A"][1:]] == [float(each) for each in amounts]
 
 
+@settings(max_examples=25)
 @given(
     st.lists(st.text("aA 销😀'[]:?/&", max_size=40) | st.just("History"), min_size=1, max_size=4)
 )

@@ -133,6 +133,7 @@ def test_each_problem_is_reported_by_its_cell(compute, monkeypatch):
         ("=SUM(A2", "=SUM(A2", "kept as text: Unmatched"),
         ("=ROUND(A2)", "=ROUND(A2)", "ROUND takes 2 arguments, not 1"),
         ("=SUM(LEN(UNIQUE(@@A2:A4)))", None, "LEN over a range cannot be computed"),
+        ("=1,200*2", "=1,200*2", "there is a stray ','"),
         ("=Sales[Units]", "=Sales[Units]", "is not an address"),
     ]
     cells, remarks = compute(*(formula for formula, *_ in problems))

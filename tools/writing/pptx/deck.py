@@ -1,9 +1,11 @@
 """A document as a PowerPoint deck, in which no text leaves its slide."""
 
+import itertools
 from datetime import UTC, datetime
 from io import BytesIO
 
 from pptx.opc.constants import RELATIONSHIP_TYPE
+from pptx.opc.packuri import PackURI
 from pptx.oxml import parse_xml
 from pptx.presentation import Presentation
 
@@ -44,6 +46,9 @@ def _drawn(document: Document, topics: list[Topic], laid: list[list[Slide]]) -> 
     # Without a title slide, the document's title is only that of its first slide.
     footer = one_line(document.title, _FOOTER_CHARACTERS) * (laid[0][0].layout == "cover")
     deck = new_deck(document.language, footer)
+    # To name each new page of notes, python-pptx would walk through the whole file.
+    numbers = itertools.count(2)  # the notes' theme is named so too, and theme1 is taken
+    deck.part.package.next_partname = lambda tmpl: PackURI(tmpl % next(numbers))
     layouts = {layout.name: layout for layout in deck.slide_layouts}
     # Every slide must exist before any is drawn, since a link may lead to a later one.
     pages = [

@@ -108,9 +108,9 @@ class Painter:
         self._page.shapes.element.append(parse_xml(xml))
 
     def _box(self, block: Text, box: Box) -> None:
-        padding = PADDING.get(block.style)
-        text = f"{frame(*padding or ())}<a:lstStyle/>{self._paragraphs(block, '')}"
-        self._add(block.style.title(), "", rectangle(box, "bg2" if padding else ""), text)
+        across, down = PADDING.get(block.style, (0, 0))
+        text = f"{frame(across, down)}<a:lstStyle/>{self._paragraphs(block, '')}"
+        self._add(block.style.title(), "", rectangle(box, "bg2" if across else ""), text)
         if block.style == "quote":
             self._add("Bar", "", rectangle(box._replace(width=4), "accent2"), "")
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
-from ..markdown.nodes import Branch, find
+from ..markdown.nodes import Branch, Node, find
 from ..paragraphs import Paragraph, Run, as_lines, flatten, runs_of
 from .drawingml import Box
 from .measure import Line, wrap
@@ -93,12 +93,13 @@ def lay_out(topic: Topic, language: str) -> list[Slide]:
 
 
 def _sources(topic: Topic) -> list[_Source]:
-    heading = [topic.heading] if topic.heading else []
+    heading: list[Node] = [topic.heading] if topic.heading else []
     marks = {each["number"]: each for each in find([*heading, *topic.blocks], "footnote")}
     parts: list[Paragraph | Branch] = list(find(heading, "image"))
     for part in flatten(topic.blocks):
-        is_table = isinstance(part, dict) and part["kind"] == "table"
-        parts += [part, *find([part], "image")] if is_table else [part]  # a cell holds no picture
+        parts.append(part)
+        if isinstance(part, dict) and part["kind"] == "table":  # a cell can hold no picture
+            parts += find([part], "image")
     sources: list[_Source] = []
     for kind, group in groupby(parts, _kind):
         members = list(group)

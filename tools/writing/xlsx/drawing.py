@@ -67,11 +67,9 @@ class Painter:
             side = cell.align if cell.align in ("left", "center", "right") else ""
             if row < sheet.header_rows or not isinstance(cell.value, float):
                 side = side or ("center" if cell.columns > 1 and cell.head else sides[column])
-            look = look | {
-                "align": side or "right",
-                "valign": "vcenter",
-                "indent": int(side != "center"),
-            }
+            # On the right, only a header is set in, to clear its filter's button.
+            indent = {"left": 1, "right": 2 * (row < sheet.header_rows)}.get(side, 0)
+            look = look | {"align": side or "right", "valign": "vcenter", "indent": indent}
             self._cell(page, sheet, row, column, look | ({"bold": True} if cell.head else {}))
         widths = _widths(sheet, right + 1)
         self._fit(page, sheet, widths)

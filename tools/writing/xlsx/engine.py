@@ -63,8 +63,7 @@ def _evaluate(
     sheets: list[str], values: dict[Place, Any], formulas: dict[Place, str], unknown: set[Place]
 ) -> Results:
     book, results = _book(sheets), Results(unknown=set(unknown))
-    for (sheet, row, column), value in values.items():
-        book.set_value(sheet, row + 1, column + 1, value)
+    _fill(book, values)
     for place, formula in formulas.items():
         sheet, row, column = place
         try:
@@ -109,6 +108,19 @@ def _book(sheets: list[str]) -> formualizer.Workbook:
     for sheet in sheets:
         book.add_sheet(sheet)
     return book
+
+
+def _fill(book: formualizer.Workbook, values: dict[Place, Any]) -> None:
+    """A sheet at a time, since each single value takes longer to set the more there are."""
+    grids: dict[str, list[list[Any]]] = {}
+    for (sheet, row, column), value in values.items():
+        grid = grids.setdefault(sheet, [])
+        grid += [[] for _ in range(row + 1 - len(grid))]
+        grid[row] += [None] * (column + 1 - len(grid[row]))
+        grid[row][column] = value
+    for sheet, grid in grids.items():
+        width = max(map(len, grid))
+        book.set_values_batch(sheet, 1, 1, [row + [None] * (width - len(row)) for row in grid])
 
 
 def _rounded(value: Any) -> Any:

@@ -1,5 +1,6 @@
 """A formula as the model typed it, checked and put in the form in which Excel stores one."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from xlsxwriter.utility import quote_sheetname
 from xlsxwriter.worksheet import FUTURE_FUNCTIONS
 
 from ....core.text import one_line
-from .arguments import COUNTS, ERROR, Tree, function_name, is_array
+from .arguments import COUNTS, ERROR, Tree, function_name, is_array, operands
 from .outside import unquoted
 
 MAX_LENGTH = 8000  # Excel allows 8,192 characters, and the prefixes of newer functions count
@@ -63,13 +64,13 @@ def tidied(typed: str, sheets: dict[str, str]) -> str:
 
 def read_formula(text: str) -> Formula:
     try:
-        tokens = [(each.value, str(each.subtype)) for each in formualizer.tokenize(text)]
+        tokens = [(each.value, str(each.subtype)) for each in formualizer.tokenize(text) if each]
         marked = (f'{ERROR}("{value}")' if kind == "Error" else value for value, kind in tokens)
         tree = formualizer.parse("=" + "".join(marked)).to_dict()
     except (formualizer.ParserError, formualizer.TokenizerError) as error:
         reason = re.sub(r"^\w+ at position \d+: |(:|, got)? TokenSpan.*", "", str(error))
         raise NotAFormulaError(one_line(reason, 80)) from None
-    _count_arguments(tree)
+    _check_parts(tree)
     variables = set(_variables(tree))
     stored: list[str] = []
     for value, kind in tokens:
@@ -120,8 +121,14 @@ def _is_recent(name: str) -> bool:
     return name in others or (FUTURE_FUNCTIONS.get(name, 0) > 0 and name != "SWITCH")
 
 
-def _count_arguments(tree: Tree) -> None:
+def _check_parts(tree: Tree) -> None:
+    """The engine's parser is more forgiving than Excel's."""
     for each in branches(tree):
+        sign, sides = each.get("operator"), operands(each)
+        if sign in (",", " ", "#") and any(side["node_type"] != "Reference" for side in sides):
+            raise NotAFormulaError(f"there is a stray {sign!r}")  # as in =1,200*B2
+        if each.get("value") == math.inf:
+            raise NotAFormulaError("a number is too large")
         name = function_name(each.get("name", ""))
         if name in COUNTS and not COUNTS[name][0] <= len(each["args"]) <= COUNTS[name][1]:
             wanted = " to ".join(map(str, dict.fromkeys(COUNTS[name])))

@@ -85,7 +85,7 @@ class Rewriter:
     def _function(self, tree: Tree, at: Shape | None) -> str:
         name, arguments = function_name(tree["name"]), tree["args"]
         if name in ("ROW", "COLUMN") and not arguments:
-            return str(self._home[1 if name == "ROW" else 2] + 1)
+            return str((self._home[1] if name == "ROW" else self._home[2]) + 1)
         if name == ERROR:
             return arguments[0]["value"]
         if name == "INDIRECT":  # outside.py has seen to it that the address is spelt out
