@@ -37,4 +37,5 @@ def coloured(code: str, language: str) -> list[tuple[str, str]]:
 
 
 def _colour(kind: tuple[str, ...]) -> str:
-    return next((colour for family, colour in _COLOURS.items() if kind in family), "")
+    found = (colour for family, colour in _COLOURS.items() if kind[: len(family)] == family)
+    return next(found, "")

@@ -109,7 +109,7 @@ class Blocks:
                     own.insert(0, _paragraph([], inner))
                 value = int(marker[:-1]) if marker.endswith(".") else None
                 if marker in _TICKS or (value or 0) > LARGEST_START:
-                    own[0][1:1] = self._runs.of([_TICKS.get(marker, marker) + "\t"], place)
+                    own[0][1:1] = self._runs.of([f"{_TICKS.get(marker, marker)}\t"], place)
                     style = "ListParagraph"
                 else:
                     if value is not None and value != expected:

@@ -5,7 +5,7 @@ import zipfile
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
 
-from lxml import etree
+import lxml.etree as etree
 
 from .xml import OFFICE
 
@@ -85,7 +85,7 @@ def _relationships(links: dict[tuple[str, str], str]) -> bytes:
 
 def _list(space: str, name: str, rows: list[tuple[str, dict[str, str]]]) -> bytes:
     address = f"{_PACKAGE}/{space}"
-    root = etree.Element(f"{{{address}}}{name}", nsmap={None: address})  # pyright: ignore
+    root = etree.Element(f"{{{address}}}{name}", nsmap={None: address})
     for row, attributes in rows:
         etree.SubElement(root, f"{{{address}}}{row}", attributes)
     return etree.tostring(root, xml_declaration=True, encoding="UTF-8", standalone=True)

@@ -1,8 +1,10 @@
 """Building Word's XML. Text only ever goes in through lxml, so it stays text."""
 
-from lxml import etree
+from typing import TypeAlias
 
-Element = etree._Element  # pyright: ignore[reportPrivateUsage]
+import lxml.etree as etree
+
+Element: TypeAlias = etree._Element
 
 OFFICE = "http://schemas.openxmlformats.org/officeDocument/2006"
 NAMESPACES = {

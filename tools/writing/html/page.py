@@ -146,8 +146,9 @@ class _Page:
     def _tight(self, blocks: list[Node]) -> str:
         """An item's or a cell's only paragraph needs no tag."""
         only = blocks[0] if len(blocks) == 1 else ""
-        is_text = isinstance(only, dict) and only["kind"] == "paragraph"
-        return self.of(only["body"] if is_text else blocks)
+        if isinstance(only, dict) and only["kind"] == "paragraph":
+            return self.of(only["body"])
+        return self.of(blocks)
 
     def _table(self, table: Branch) -> str:
         align_numbers(table)

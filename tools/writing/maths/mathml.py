@@ -3,7 +3,7 @@
 import html
 import re
 
-from lxml import etree
+import lxml.etree as etree
 from math_core import LatexError, LatexToMathML
 
 from .finding import ENVIRONMENT

@@ -18,12 +18,12 @@ A term is `{"kind": ..., "parts": [...]}`, and each part is a list of terms:
 
 import re
 import unicodedata
-from typing import Any
+from typing import Any, TypeAlias
 
-from lxml import etree
+import lxml.etree as etree
 
 Term = dict[str, Any]
-Element = etree._Element  # pyright: ignore[reportPrivateUsage]
+Element: TypeAlias = etree._Element
 
 LARGE_OPERATORS = set("∑∏∐⋃⋂⋁⋀⨁⨂∫∬∭∮")
 _APPLY = "\u2061"  # MathML's unseen sign between a function and its argument
