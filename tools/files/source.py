@@ -29,11 +29,11 @@ class Source:
     name: str
 
     async def reading(self, part: str, encoding: str | None) -> Reading:
-        if await in_daemon_thread(lambda: self._is_plain) and not part:
-            return await in_daemon_thread(
-                partial(parts.plain_reading, self.data, self.name, encoding)
-            )
-        return await self._once(parts.read, part, encoding)
+        is_known = await self._key(parts.read, part, encoding) in _remembered
+        if part or is_known or await in_daemon_thread(self._needs_a_parser):
+            return await self._once(parts.read, part, encoding)
+        # Plain text does not wait for a worker to start.
+        return await in_daemon_thread(partial(parts.plain_reading, self.data, self.name, encoding))
 
     async def picture(self, part: str) -> bytes:
         return await run_apart(parts.shown, self.data, self.name, part)
@@ -41,17 +41,18 @@ class Source:
     async def ocr_text(self, part: str) -> str:
         return await self._once(parts.ocr_text, part)
 
-    @cached_property
-    def _is_plain(self) -> bool:
-        """Plain text needs no parser, so it does not wait for a worker to start."""
-        return not (is_picture(self.data) or is_document(self.data))
+    def _needs_a_parser(self) -> bool:
+        return is_picture(self.data) or is_document(self.data)
 
     @cached_property
     def _digest(self) -> bytes:
         return hashlib.sha256(self.data).digest()
 
+    async def _key(self, *call: Any) -> tuple[Any, ...]:
+        return (await in_daemon_thread(lambda: self._digest), self.name, *call)
+
     async def _once(self, function: Callable[..., T], *args: Any) -> T:
-        key = (await in_daemon_thread(lambda: self._digest), self.name, function, *args)
+        key = await self._key(function, *args)
         known = _remembered.get(key)
         value = known[0] if known else await run_apart(function, self.data, self.name, *args)
         _remember(key, value)

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 MAX_DEPTH = 8
 _NAMED_IN_AN_ERROR = 15
-_MARK = re.compile(r'(?<=[ \[(])part="(?=[^"\n]*"[^\n]*\])')
+_MARK = re.compile(r'(?<= )part="(?!page N)(?=[^"\n]*"[^\n]*\])|(?<=pass )part="')
 _RTF = "[This is RTF source. To read it as it looks: soffice --headless --convert-to pdf FILE]"
 _RAW = '[Decoded for reading. For the raw text, which edit_file changes, pass encoding="utf-8".]'
 
