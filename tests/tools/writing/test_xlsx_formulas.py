@@ -221,6 +221,11 @@ def test_formulas_are_stopped_at_each_limit(compute, monkeypatch, limit, value):
         compute(*(f"=SUM(SEQUENCE(1000,1000,{n}))" for n in range(300)))
 
 
+def test_deeply_nested_calls_over_ranges_are_computed(compute):
+    cells, _ = compute("=" + "MAX(LEN(@@A2:A4&" * 25 + "1" + "))" * 25)
+    assert cells[0].value == len("Rice5")
+
+
 def test_results_of_great_size_are_refused(compute):
     with pytest.raises(ToolError, match="results pass the limit"):
         compute(*['=REPT("x",32000)'] * 200)

@@ -38,9 +38,10 @@ class Rewriter:
         self._characters = self._next_row = 0
         self._home: Place = ("", 0, 0)
         self._variables: dict[str, Shape] = {}
+        self._done: dict[int, str] = {}  # by a call's id, or each level of nesting would multiply
 
     def rewrite(self, tree: Tree, home: Place) -> str:
-        self._home, self._variables = home, {}
+        self._home, self._variables, self._done = home, {}, {}
         return "=" + self._text(tree)
 
     def _text(self, tree: Tree, at: Shape | None = None) -> str:
@@ -98,7 +99,9 @@ class Rewriter:
             if shape != _ONE and (shape == _UNKNOWN or ranges is None):
                 raise NotComputableError(f"{name} over a range")
             if shape != _ONE:
-                return self._spelt_out(tree, shape)
+                if id(tree) not in self._done:
+                    self._done[id(tree)] = self._spelt_out(tree, shape)
+                return self._done[id(tree)]
         texts = [
             self._text(each, None if place in (ranges or ()) else at)
             for place, each in enumerate(arguments)
