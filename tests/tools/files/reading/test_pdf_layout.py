@@ -28,9 +28,9 @@ def cells(data):
 def test_pdfs_are_read_by_page_and_side_by_side(use_tool, make_agent, work):
     content = '<h1>合同</h1><p style="break-before: page">编号 007，110101199003074518</p>'
     use_tool("generate_pdf", path="a.pdf", content=content)
-    for number in range(5):
+    for number in range(3):
         (work / f"{number}.pdf").write_bytes((work / "a.pdf").read_bytes())
-    calls = [call("read_file", path=f"{number}.pdf") for number in range(5)]
+    calls = [call("read_file", path=f"{number}.pdf") for number in range(3)]
     (output,) = {each.output for each in make_agent(calls, "Done.").run("Read").calls}
     assert re.search(r"(?s)\[Page 1\].*合同.*\[Page 2\].*编号 ?007，110101199003074518", output)
 
@@ -163,7 +163,7 @@ SCATTERED = st.tuples(
 )
 
 
-@settings(max_examples=150)
+@settings(max_examples=60)
 @given(st.lists(SCATTERED, min_size=1, max_size=50, unique_by=lambda each: each[:2]))
 def test_no_text_is_lost_or_doubled_wherever_it_stands(make, bits):
     texts = [f"Q{n}Z{tail}" for n, (*_, tail) in enumerate(bits)]

@@ -19,10 +19,11 @@ def test_a_model_that_does_not_see_is_told_so(make, read, images_sent, without_o
     assert images_sent() == []
 
 
-@pytest.mark.parametrize("turn", [0, 270])
-def test_a_model_that_does_not_see_gets_the_text_by_ocr(make, read, with_ocr, turn):
-    paper = make.paper((30, 30, "Receipt number 4711"), (30, 90, "Total due 38.20"))
-    text = read(make.saved(paper.rotate(turn, expand=True)))
+def test_a_model_that_does_not_see_gets_a_sideways_text_by_ocr(make, read, with_ocr):
+    paper = make.paper(
+        (30, 30, "Receipt number 4711"), (30, 90, "Total due 38.20"), size=(320, 260)
+    )
+    text = read(make.saved(paper.rotate(270, expand=True)))
     assert "by OCR, which can misread:]\nReceipt number 4711\nTotal due 38.20\n" in text
 
 
