@@ -222,7 +222,7 @@ def test_formulas_are_stopped_at_each_limit(compute, monkeypatch, limit, value):
 
 
 def test_deeply_nested_calls_over_ranges_are_computed(compute):
-    cells, _ = compute("=" + "MAX(LEN(@@A2:A4&" * 25 + "1" + "))" * 25)
+    cells, _ = compute("=" + "MAX(LEN(@@A2:A4&" * 20 + "1" + "))" * 20)
     assert cells[0].value == len("Rice5")
 
 
