@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import statistics
 
 import docx
@@ -219,3 +220,9 @@ def test_what_is_not_a_table_is_named_for_what_it_is():
     ]
     for data, told in files:
         assert told in ask("select 1", data)
+
+
+def test_the_manuals_example_is_what_happens(checkout):
+    page = (checkout / "docs/tables.md").read_text("utf-8")
+    file, result, *_ = re.findall(r"(?s)```text\n(.*?)\n```", page)
+    assert ask("SELECT sum(amount) FROM sales", file.encode(), "sales.csv") == result

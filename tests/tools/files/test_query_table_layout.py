@@ -130,6 +130,7 @@ def test_headers_and_data_are_told_apart(text, expected):
     ("text", "total"),
     [
         ("firm,x\nShell,30\nTotal,20\nBP,15", "65"),
+        ("who,x\nTotal over 16,9\nMines,2\nShops,4\nFarms,1", "16"),
         ("who,x\na,1\nb,2\nc,4\nEveryone,7", "14"),
         ("who,x\na,10\nb,20\n,30", "60"),
     ],

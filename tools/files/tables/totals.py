@@ -40,7 +40,7 @@ def total_rows(rows: list[Row], columns: list[Numbers]) -> tuple[list[int], list
             sure.append(index)
         elif is_exact and is_bare and is_at_end and sums.is_largest(index):
             sure.append(index)  # a total that was not kept up to date
-        elif is_exact or (is_bare and not is_mean and (is_at_end or _texts(rows[0]) > 1)):
+        elif is_exact or (is_bare and not is_mean):
             doubtful.append(index)
     more, maybe = _unlabelled(rows, columns, set(labels))
     return sorted(sure + more), sorted(doubtful + maybe)
