@@ -14,13 +14,17 @@ _BINARY_KINDS = ("image/", "audio/", "video/")
 _HTML_START = re.compile(
     r"\s*(<\?xml[^>]*>\s*)?<(!doctype html|!--|(html|head|body|meta|title|div|p|h1)[\s>])", re.I
 )
+_SELF_CLOSED = re.compile(r"<(?!br\b)(\w++)([^<>]*)/>")
 _PARTS = "[For its pictures and other parts, save it with download and use read_file.]"
 
 
 def read_content(data: bytes, kind: str, charset: str, url: str, full: bool, refresh: str) -> Page:
     """`kind`, `charset` and `refresh` are from the headers. The bytes may overrule them."""
     if is_document(data):
-        reading = Reading(_document(data, url), note=_PARTS)
+        text = _document(data, url)
+        # A link to a PDF names a page as #page=3.
+        anchors = {f"page={at[1]}": at.start() for at in re.finditer(r"(?m)^\[Page (\d+)\]$", text)}
+        reading = Reading(text, anchors, _PARTS)
         return Page(reading, reading)
     try:
         if kind.startswith(_BINARY_KINDS) and "xml" not in kind:
@@ -39,6 +43,8 @@ def read_content(data: bytes, kind: str, charset: str, url: str, full: bool, ref
     if "html" in kind or (not is_named_as_text and _HTML_START.match(text)):
         from .markdown import read_page
 
+        if "xhtml" in kind:  # there <script/> is closed, where in HTML it would swallow the page
+            text = _SELF_CLOSED.sub(r"<\1\2></\1>", text)
         if refresh:  # the header means the same as the tag
             text += f'<meta http-equiv="refresh" content="{html.escape(refresh)}">'
         return read_page(text, url, full=full, follow=True)

@@ -31,7 +31,7 @@ def read_page(html: str, url: str, *, full: bool, follow: bool = False) -> Page:
     """With `full`, no time is spent on finding the main text. `follow` heeds a meta refresh."""
     document = parse(html)
     stated = document.select_one("base[href]")
-    base = (stated and absolute(stated.attr("href") or "", url)) or url
+    base = (absolute(stated.attr("href") or "", url) or url) if stated else url
     root = visible_tree(document, base)
     blocks = blocks_of(root, base)
     chars, notes = sum(block.chars for block in blocks), []

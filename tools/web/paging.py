@@ -10,7 +10,8 @@ _CONTEXT = 300  # characters on each side of a match
 _MAX_MATCHES = 10_000
 _MARKUP = re.compile(r"\]\((?:https?|mailto|tel|ftp):(?:[^\s()]|\([^\s()]*\))*+\)|\*\*|~~|[`\[\]]")
 _PLAIN = str.maketrans("‘’“”–—‑\xa0", "''\"\"--- ")
-_HEADING = re.compile(r"^```.*?^```|^(#{1,6} [^\n]*)", re.M | re.S)
+_HEADING = re.compile(r"^```.*?^```|^(#{1,6} [^\n]*|\[Page \d+\]$)", re.M | re.S)
+_TABLE_HEAD = re.compile(r"^(.*\|)\n[ >]*\| --- ", re.M)
 
 Span = tuple[int, int]
 
@@ -60,6 +61,7 @@ def passages(pages: list[str], wanted: str, first_page: int, room: int) -> str:
     if not spans:
         return ""
     headings = [found for found in _HEADING.finditer(text) if found[1]]
+    table_heads = list(_TABLE_HEAD.finditer(text))
     total = f"{len(spans):,}{' or more' * (len(spans) == _MAX_MATCHES)}"
     shown, end = [f"{total} {'match' if len(spans) == 1 else 'matches'}."], 0
     left, context = room - len(shown[0]), min(_CONTEXT, room // 8)
@@ -67,10 +69,11 @@ def passages(pages: list[str], wanted: str, first_page: int, room: int) -> str:
         if span[1] <= end:
             continue  # the last passage shows it
         start, end = _passage(text, span, end, context)
-        above = bisect_right(headings, span[0], key=re.Match.start)
-        heading = _MARKUP.sub("", headings[above - 1][1]).lstrip("# ") if above else ""
-        where = f"Page {bisect_right(starts, span[0])}{heading and ', under '}"
-        passage = f"[{where}{one_line(heading, 60)}]\n{_excerpt(text, start, end)}"
+        label = f"[Page {bisect_right(starts, span[0])}{_under(_last(headings, span[0]))}]"
+        head = _last(table_heads, start)
+        if head and head.end(1) < start and text[start : start + 40].lstrip().startswith("|"):
+            label += f"\n{one_line(head[1], context)}"  # a row means little without its columns
+        passage = f"{label}\n{_excerpt(text, start, end)}"
         left -= len(passage) + 2
         if left < min(200, room // 3) and number:
             return "\n\n".join(
@@ -78,6 +81,19 @@ def passages(pages: list[str], wanted: str, first_page: int, room: int) -> str:
             )
         shown.append(passage)
     return "\n\n".join(shown)
+
+
+def _last(found: list[re.Match[str]], place: int) -> re.Match[str] | None:
+    before = bisect_right(found, place, key=re.Match.start)
+    return found[before - 1] if before else None
+
+
+def _under(heading: re.Match[str] | None) -> str:
+    if heading is None:
+        return ""
+    if heading[1].startswith("["):  # a PDF's pages are not those that scrape counts
+        return f", from the PDF's p. {heading[1].removeprefix('[Page ').rstrip(']')}"
+    return f", under {one_line(_MARKUP.sub('', heading[1]).lstrip('# '), 60)}"
 
 
 def _passage(text: str, span: Span, earliest: int, context: int) -> Span:

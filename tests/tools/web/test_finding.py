@@ -72,3 +72,18 @@ def test_a_redirect_keeps_or_sets_the_anchor(use_tool, site):
         site.add("/meta", "<meta http-equiv=refresh content='0;url=/#part-3'>"),
     ):
         assert use_tool("scrape", SETTINGS, url=url).output.startswith("## Part 3\n")
+
+
+def test_a_row_is_found_with_the_names_of_its_columns(scrape):
+    rows = "".join(f"<tr><td>Item {n}<td>{n * 7}" for n in range(300))
+    found = scrape(f"<table><tr><th>Name<th>Price{rows}</table>", {"find": "Item 250"})
+    assert re.search(r"(?s)\| Name \| Price \|\n.*\| Item 250 \| 1750 \|", found)
+
+
+def test_a_pdf_is_searched_and_opened_at_a_page(use_tool, site):
+    import typst
+
+    pdf = typst.compile(b"First #pagebreak() Second", ignore_system_fonts=True)
+    url = site.add("/a.pdf", pdf, Content_Type="application/pdf")
+    assert use_tool("scrape", SETTINGS, url=f"{url}#page=2").output.startswith("[Page 2]\nSecond")
+    assert "from the PDF's p. 2" in use_tool("scrape", SETTINGS, url=url, find="second").output

@@ -65,6 +65,7 @@ READINGS = {
         f"![A cat]({SITE}/a.png)\n\nTom",
     ),
     "a picture with no address": ("<img src='data:,' alt=Yes>", "[Picture: Yes]"),
+    "an icon": ("<i role=img aria-label='4 stars'></i>", "[Picture: 4 stars]"),
     "a drawing": ("<svg><title>Sales</title><text>42</text></svg>", "[Picture: Sales 42]"),
     "a frame": ("<iframe src=/m title=Map>x</iframe>", f"[Frame: Map; scrape {SITE}/m to read it]"),
     "a frameset": ("<frameset><frame src=a></frameset>", f"[Frame: scrape {SITE}/a to read it]"),
@@ -108,6 +109,7 @@ def test_a_page_reads_as_it_looks(html, text):
     "html",
     [
         "<p hidden>x</p>",
+        "<p style='font-size:0px'>x</p><p style='opacity:0'>x</p><p style='left:-9999px'>x</p>",
         "<p style='DISPLAY: none !important'>x</p>",
         "<p style='visibility:hidden'>x</p>",
         "<style>div .a, .b {display:none}</style><div><p class=a>x</p></div>",
@@ -130,8 +132,11 @@ def test_what_is_hidden_is_not_shown(html):
         "<style>.a{display:none} :checked ~ .a{display:block}</style><p class=a>Shown",
         "<style>.a{display:none} @media (min-width:9em){.a{display:block}}</style><p class=a>Shown",
         "<style>@media print{p{display:none}}</style><p>Shown",
+        "<style media='(max-width:9em)'>p{display:none}</style><p>Shown",
         "<body style='display:none'>Shown",
         "<p aria-hidden=true>Shown",
+        "<div style='font-size:0'><p style='font-size:0.9em; opacity:0.5'>Shown",
+        "<script></script><p style='opacity:0'>Shown",
     ],
 )
 def test_what_a_person_can_see_or_open_is_shown(html):

@@ -133,3 +133,8 @@ def test_a_timeout_stops_the_reading(use_tool, site, wait_for):
             return process.status() == psutil.STATUS_RUNNING
 
     wait_for(lambda: not any(map(is_busy, psutil.Process().children())), 3)
+
+
+def test_xhtml_closes_its_empty_elements(scrape):
+    page = '<html><head><title/><script src="a.js"/></head><body><p>a<br/>b</p></body></html>'
+    assert scrape(page, Content_Type="application/xhtml+xml") == "a\nb"

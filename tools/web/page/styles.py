@@ -26,7 +26,10 @@ class Styles:
         self._affected: set[str] = set()
         self._revealed: set[str] = set()
         self._marked: dict[str, list[tuple[str, str]]] = {}  # selectors, each with its mark
-        document.remove("noscript style, style[media=print]")
+        document.remove("noscript style")
+        for sheet in document.select("style[media]"):
+            if (media := (sheet.attr("media") or "").strip().lower()) not in ("", "all", "screen"):
+                sheet.text = f"@media {media} {{{sheet.text}}}"  # which the cascade then skips
         rules = sum(self._read(sheet.text) for sheet in document.select("style"))
         self._elements_left = _MAX_TRIES // (rules + 1000)
 

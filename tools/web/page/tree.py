@@ -22,6 +22,9 @@ _FOLDED = re.compile(
 )
 # Control characters show as nothing, and `blocks` uses some of them as its own marks.
 _INVISIBLE = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f\xad\u200b\ufeff]")
+_NO_SIZE = re.compile(r"font-size\s*:\s*0(?![.\d])", re.I)
+_NO_OPACITY = re.compile(r"(?<!-)opacity\s*:\s*0(?![.\d])", re.I)
+_OFF_SCREEN = re.compile(r"(?<![-\w])(left|top)\s*:\s*-(999|\d{4})", re.I)
 _COPY = re.compile(r"copy( code| to clipboard)?|复制(代码)?", re.I)
 _WHOLE_PAGE_CHARS = 400
 
@@ -135,6 +138,7 @@ class _Copier:
             attrs.get("hidden", "until-found") != "until-found"
             or style.get("display") == "none"
             or style.get("visibility") in ("hidden", "collapse")
+            or self._is_out_of_sight(element, attrs.get("style", ""))
             or (node.tag == "dialog" and "open" not in attrs)
         ):
             return False
@@ -147,6 +151,14 @@ class _Copier:
             or ("hidden" not in attrs and self._styles.may_reveal(element, attrs))
             or _follows_its_switch(node)
         )
+
+    def _is_out_of_sight(self, element: Element, style: str) -> bool:
+        if not style:
+            return False
+        # Boxes have no font size to close the gaps in them, and scripts fade text in.
+        is_tiny = _NO_SIZE.search(style) and not any(isinstance(e, Element) for e in element)
+        is_clear = _NO_OPACITY.search(style) and not self._is_scripted
+        return bool(is_tiny or is_clear or _OFF_SCREEN.search(style))
 
 
 def _opened_by_controls(document: Document) -> set[str]:

@@ -43,7 +43,7 @@ def widget_text(element: Element, attrs: dict[str, str], base: str) -> str | Non
             return _frame(attrs, base)
         case "video" | "audio" | "object" | "embed":
             inner = element.select_one("source[src]")
-            source = attrs.get("src") or attrs.get("data") or (inner and inner.attr("src"))
+            source = attrs.get("src") or attrs.get("data") or (inner.attr("src") if inner else "")
             if element.tag == "object" and not source:
                 return None  # then a browser shows what is inside
             source = absolute(source, base) if source else ""
@@ -56,6 +56,8 @@ def widget_text(element: Element, attrs: dict[str, str], base: str) -> str | Non
             return _choice(element)
         case "progress" | "meter" if "value" in attrs:
             return f" [{attrs['value']} of {attrs.get('max', '1')}] "
+        case _ if attrs.get("role") == "img" and not len(element) and label_of(attrs):
+            return _mark("Picture", label_of(attrs))  # an icon or a row of stars, drawn by CSS
     return None
 
 
