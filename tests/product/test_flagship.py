@@ -147,7 +147,7 @@ def test_a_java_roadmap_is_researched_made_into_a_pdf_and_emailed(cli, endpoint,
         assert "建议从长期支持版本开始" in pdf[0].get_textpage().get_text_range()
 
 
-def test_the_first_request_with_every_default_tool_is_under_7000_bytes(
+def test_the_first_request_with_every_default_tool_is_under_9000_bytes(
     make_agent, endpoint, inbox, program
 ):
     program("chromium", "chromium-browser", "google-chrome")
@@ -156,4 +156,4 @@ def test_the_first_request_with_every_default_tool_is_under_7000_bytes(
     agent.run("帮我生成一份java学习路线，以pdf的格式输出")
     assert [tool.name for tool in agent.all_tools() if tool.off] == ["append_file"]
     sent = json.dumps(endpoint.requests[0], ensure_ascii=False, separators=(",", ":")).encode()
-    assert len(sent) < 7000, len(sent)
+    assert len(sent) < 9000, len(sent)

@@ -19,8 +19,8 @@ from ...safety.opening import read_checked
 from ...safety.secrets import Secrets
 from ...safety.undo.copies import NOISE
 from ...safety.workspace import Workspace
-from ..apart import run_apart
-from .documents.kinds import document_text, is_document
+from .documents.kinds import damage_named, is_document, reader
+from .source import Source
 from .text import MAX_FILE_BYTES, split_lines
 
 MAX_SECONDS = 20
@@ -140,9 +140,17 @@ class Search:
                     yield file, self._lines(decode(data).text)
         for file in takewhile(lambda _: not self._is_late(), documents):
             with self._noting_failure(file):
-                reading = run_apart(document_text, _bytes_of(file), file.name)
-                text = asyncio.run(asyncio.wait_for(reading, self.deadline - time.monotonic()))
-                yield file, self._lines(text)
+                yield file, self._lines(self._document_text(file))
+
+    def _document_text(self, file: Path) -> str:
+        with damage_named(file.name):
+            if not reader(data := _bytes_of(file), file.name):
+                raise ToolError("It is a plain archive.")
+        work = Source(data, file.name).reading("", None)
+        reading = asyncio.run(asyncio.wait_for(work, self.deadline - time.monotonic()))
+        if reading.pictures:  # its scanned pages have no text to search
+            self.unread.append(file)
+        return reading.text
 
     def _lines(self, text: str) -> list[str]:
         # Redacted first, or a search could spell a key out, or an excerpt cut one in two.

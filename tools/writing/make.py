@@ -23,6 +23,6 @@ def make(content: str, ending: str, target: Path, workspace: Workspace, folder: 
     from .markdown.pictures import Pictures
 
     pictures = Pictures(workspace, target.parent, folder)
-    document, remarks = parse(content, target.stem, pictures, workbook=ending == ".xlsx")
+    document, remarks = parse(content, target.stem, pictures, ending)
     written: Written = import_module(WRITERS[ending], __package__).write(document)
     return replace(written, remarks=remarks + written.remarks)

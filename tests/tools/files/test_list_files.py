@@ -1,10 +1,12 @@
 import json
 import os
+import shutil
 
 import docx
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 from amanu.tools.files import search
 from amanu.tools.files.list_files import list_files
@@ -66,9 +68,11 @@ def test_what_was_not_searched_is_named(use_tool, work):
     with (work / "c.log").open("wb") as file:
         file.truncate(10**10)
     os.mkfifo(work / "pipe")
+    Image.effect_noise((600, 800), 90).save(work / "d.pdf")
+    shutil.make_archive(work / "e", "zip", work, "a.bin")
     found = use_tool("list_files", contains="abc").output
     assert found.startswith("(nothing matches)\n[Not searched")
-    assert found.endswith(": a.bin, b.pdf, c.log.]")
+    assert found.endswith(": a.bin, b.pdf, c.log, d.pdf, e.zip.]")
 
 
 def test_a_search_stays_in_the_workspace_and_out_of_home(use_tool, work):

@@ -197,7 +197,7 @@ def test_a_workbook_gets_its_cells_as_they_were_typed(work, home):
     cells = ["=A1*B1*C1", "=$A$1*$B$1", "=A1<B1", "'=text", '=A1&"[a](b) $x^$"', "**Total**"] * 10
     content = f"|{'|'.join(cells)}|\n" + "|-" * len(cells) + "|"
     pictures = Pictures(Workspace(work, home), work, work)
-    document, remarks = parse(content, "book", pictures, workbook=True)
+    document, remarks = parse(content, "book", pictures, ".xlsx")
     assert [cell["source"] for cell in find(document.body, "cell")] == cells
     assert remarks == []
 

@@ -239,3 +239,12 @@ def test_chinese_has_its_font_and_its_language(deck, work):
 def test_too_many_slides_are_refused(deck):
     with pytest.raises(ToolError, match="over 500 slides"):
         deck("## A\nx\n" * 501)
+
+
+def test_notes_in_a_comment_are_notes_and_a_coded_control_is_dropped(deck):
+    code = "```\n<!-- Notes: code -->\n```"
+    slides, _ = deck(f"## A\n\n<p>a&#1;b&#x1f;&#10;&#65;</p>\n\n{code}\n\n<!-- Notes: 1 < 2 -->")
+    texts = "\n".join(each.text_frame.text for each in slides[0].shapes if each.has_text_frame)
+    assert "ab A" in texts
+    assert "<!-- Notes: code -->" in texts
+    assert notes(slides[0]) == "1 < 2"

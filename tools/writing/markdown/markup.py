@@ -25,6 +25,14 @@ _IN_PROSE = re.compile(
 )
 _MARKDOWN_LINE = re.compile(r"^(#{1,6} |```|[-*] |\d+\. |\|)|\*\*\S", re.MULTILINE)
 _FENCED = re.compile(r"(?s)\A```(?:markdown|md)\n(.*)\n```\s*\Z")
+# Such as `&#1;`, which no XML file can hold.
+_CODED_CONTROL = re.compile(
+    r"(?i)&#(0*([0-8]|1[1-9]|2\d|3[01]|6553[45])(?!\d)"
+    r"|x0*([0-8b-f]|1[\da-f]|fff[ef])(?![\da-f]));?"
+)
+_NOTES_COMMENT = re.compile(
+    r"(?i)<!--\s*((?:(?:speaker )?notes?|备注)[:：](?:(?!<!--)[\s\S])*?)-->"
+)
 _BAR = re.compile(r"(?<!\\)\|")
 _CODE_OR_FORMULA = re.compile(r"`[^`]+`|\$(?![\s\d])[^$]+(?<!\s)\$(?!\w)|\\\(.{1,500}?\\\)")
 _WIDE_COLON = re.compile(r"(?m)^(\[\^[^\]\s]+\])：")  # after a footnote's label
@@ -33,7 +41,7 @@ _FRONT_MATTER = re.compile(r"\A---\n((?:[a-z][\w-]*: .*\n)+)---(?:\n|\Z)")
 _SETTINGS = ("marp", "theme", "paginate", "toc", "lang", "layout", "geometry", "fontsize", "output")
 
 
-def html_tree(content: str) -> HtmlElement:
+def html_tree(content: str, *, deck: bool = False) -> HtmlElement:
     # Small models wrap the whole document in a code fence.
     content = _FENCED.sub(r"\1", textwrap.dedent(content).strip("\n"))
     if _is_html(content.strip()):
@@ -42,12 +50,14 @@ def html_tree(content: str) -> HtmlElement:
         content = _WIDE_COLON.sub(r"\1: ", _without_front_matter(content))
         markdown, known = _markdown(), {"ends": _ends(content), "cited": _cited(content)}
         html = markdown.render(_with_whole_rows(content, markdown, known), known)
+    if deck:
+        html = _NOTES_COMMENT.sub(lambda notes: f"<p>{escape(notes[1].strip())}</p>", html)
     parser = lxml.html.HTMLParser(
         encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True
     )
     # libxml2 drops what follows `</html>`, and refuses a document with no element.
     html = re.sub(r"(?i)</(body|html)>", "", html) + "<p></p>"
-    return lxml.html.document_fromstring(html.encode(), parser)
+    return lxml.html.document_fromstring(_CODED_CONTROL.sub("", html).encode(), parser)
 
 
 def _without_front_matter(content: str) -> str:

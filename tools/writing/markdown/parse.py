@@ -14,15 +14,14 @@ from .reader import Reader
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff\ufffe\uffff]")
 
 
-def parse(
-    content: str, name: str, pictures: Pictures, *, workbook: bool = False
-) -> tuple[Document, list[str]]:
+def parse(content: str, name: str, pictures: Pictures, ending: str) -> tuple[Document, list[str]]:
     """The document, and remarks for the model on what no writer can show.
 
-    `name` is the title if the content gives none. A `workbook` may have larger tables.
+    `name` is the title if the content gives none. `ending` is that of the file to be made.
     """
-    root = html_tree(_UNPRINTABLE.sub("", re.sub(r"\r\n?", "\n", encodable(content))))
-    reader = Reader(root, pictures, workbook=workbook)
+    content = _UNPRINTABLE.sub("", re.sub(r"\r\n?", "\n", encodable(content)))
+    root = html_tree(content, deck=ending == ".pptx")
+    reader = Reader(root, pictures, workbook=ending == ".xlsx")
     body, on_footnotes = Footnotes(reader.read()).join()
     if not body:
         raise ToolError("`content` has nothing to show: only tags, styles or comments.")
