@@ -16,9 +16,9 @@ from . import fields, outline, probe
 from .dialogs import Asked
 from .downloads import Downloads
 from .fields import READY_MS
-from .snapshot import TEXT_FIELDS
 from .steps import Entry, Step, find
 from .tabs import Tabs
+from .tree import TEXT_FIELDS
 
 WAIT_SECONDS = 30
 _DOWNLOAD_SECONDS = 60  # counted from the start of the call
@@ -46,9 +46,11 @@ class Actions:
             if step.action == "screenshot":
                 tab = tabs.current()
                 image = await tab.page.screenshot(mask=await tab.snapshot.masks())
-                return Output(f"Screenshot of {tab.page.url}", images=[image])
+                late = await self.downloads.collect(context.workspace)
+                return Output("\n".join([*late, f"Screenshot of {tab.page.url}"]), images=[image])
             if step.action == "tabs" and (listing := await tabs.listing(step.text)):
-                return Output(listing)
+                late = await self.downloads.collect(context.workspace)
+                return Output("\n".join([*late, listing]))
             said, failed = await self._perform(step)
             if not await tabs.settling.wait():
                 tabs.notes.append("The page is still loading. Use wait, with a text to wait for.")
@@ -176,10 +178,10 @@ class Actions:
         if not url.startswith(("http:", "https:", "blob:", "data:")):
             raise ToolError("It is not a link to a file. Click it: what it downloads is saved.")
         home = tabs.current().page
-        if not url.startswith("http") or url.split("/")[:3] == home.url.split("/")[:3]:
+        if not url.startswith("http"):
             await home.evaluate(_SAVE, url)
             return await self.downloads.begun()
-        # A page may only save what is on its own site.
+        # A page may only save what is on its own site, and a link may redirect to any other.
         page = await tabs.browser.new_page()
         try:
             tabs.switch(page)
@@ -228,9 +230,12 @@ class Actions:
         return [f"{text!r} did not appear in {WAIT_SECONDS} s."] * bool(text), bool(text)
 
     async def _click_or_press(self, ref: str, key: str = "") -> None:
-        target = await self._locate(ref) if ref else self.tabs.current().page.keyboard
+        target = await self._locate(ref) if ref else None
         try:
-            await (target.press(key) if key else fields.click(target))
+            if target is None:
+                await self.tabs.current().page.keyboard.press(key)
+            else:
+                await (target.press(key) if key else fields.click(target))
         except PlaywrightTimeout:
             action = "key" if key else "click"
             raise UncertainError(

@@ -23,6 +23,7 @@ FOLDER = "downloads"  # not the workspace's top, where a name like `conftest.py`
 MAX_AT_ONCE = 20
 _BEGIN_SECONDS = 30
 _MAX_NAME_BYTES = 200
+_ENDING = re.compile(r"(\.tar)?\.[\w-]{1,15}$")
 _DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)")  # on Windows
 _naming = threading.Lock()  # so that two threads do not choose the same free name
 
@@ -152,8 +153,8 @@ def free_path(suggested: str, workspace: Workspace) -> Path:
     """A place for the name that a site suggests, where there is no file and none is guarded."""
     name = "".join(c if c.isprintable() and c not in '/\\:*?"<>|' else "_" for c in suggested)
     name = name.lstrip(". -~").rstrip(". ") or "download"
-    stem, ending = re.fullmatch(r"(.+?)((?:\.tar)?\.[\w-]{1,15})?", name).groups("")  # type: ignore
-    stem = "_" * bool(_DEVICE.match(name)) + stem
+    ending = found[0] if (found := _ENDING.search(name)) else ""
+    stem = "_" * bool(_DEVICE.match(name)) + name.removesuffix(ending)
     stem = stem.encode()[: _MAX_NAME_BYTES - len(ending.encode())].decode(errors="ignore")
     folder = workspace.resolve(FOLDER)
     if folder.exists() and not folder.is_dir():

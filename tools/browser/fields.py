@@ -2,6 +2,7 @@
 
 import asyncio
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
@@ -28,8 +29,9 @@ _FORMATS = {
 }
 # A label, or a wrapper around one field, stands for that field.
 _FIELD = """e => {
-    const inner = e.querySelectorAll('input:not([type=hidden]), select, textarea');
-    return e.control ?? (inner.length === 1 && !e.isContentEditable ? inner[0] : e);
+    if (e.isContentEditable || /checkbox|radio|switch/.test(e.role)) return e;
+    const inner = e.querySelectorAll('input:not([type=hidden], [readonly]), select, textarea');
+    return e.control ?? (inner.length === 1 ? inner[0] : e);
 }"""
 _DESCRIBE = """e => ({
     type: e.localName === 'input' ? e.type : e.localName, role: e.role, multiple: e.multiple,
@@ -50,7 +52,8 @@ _TAKES = """(e, wanted) => {
 _RADIOS = """e => e.type === 'radio' && e.name
     ? [...e.getRootNode().querySelectorAll('[type=radio]')]
         .filter(other => other.name === e.name && other.form === e.form)
-    : [...(e.closest('[role=radiogroup]') ?? e).querySelectorAll('[type=radio], [role=radio]')]"""
+    : [...(e.closest('[role=radiogroup]') ?? e).querySelectorAll('[type=radio], [role=radio]')]
+        .filter(each => !each.parentElement.closest('[role=radio]'))"""
 _NAMES = """radios => radios.map(e => [
     (e.ariaLabel || e.labels?.[0]?.innerText || e.innerText).trim(), e.value ?? '', !!e.disabled
 ])"""
@@ -141,8 +144,11 @@ def _index(options: list[list[Any]], wanted: str) -> int:
 async def _tick(box: JSHandle, wanted: bool) -> None:
     if await box.evaluate(_IS_TICKED) != wanted:
         await box.evaluate("e => e.click()")  # styled boxes are hidden or covered, so no mouse
-        if await box.evaluate(_IS_TICKED) != wanted:
-            raise ToolError("It was clicked, and did not change.")
+        deadline = time.monotonic() + READY_MS / 1000
+        while await box.evaluate(_IS_TICKED) != wanted:  # some change once the server has agreed
+            if time.monotonic() > deadline:
+                raise ToolError("It was clicked, and did not change.")
+            await asyncio.sleep(0.05)
 
 
 async def _pick(field: ElementHandle, text: str, *, required: bool) -> None:
@@ -154,11 +160,12 @@ async def _pick(field: ElementHandle, text: str, *, required: bool) -> None:
         wanted = options.and_(frame.get_by_role("option", name=text, exact=True))
         await wanted.first.click(timeout=READY_MS if required else READY_MS / 2)
     except PlaywrightTimeout:
-        labels = one_line(", ".join(await options.all_inner_texts()), 1000)
-        if required or labels:
-            raise ToolError(
-                f"There is no option {text!r}. It offers: {labels or 'none'}."
-            ) from None
+        offered = one_line(", ".join(await options.all_inner_texts()), 1000) or "none"
+        if required:
+            await frame.page.keyboard.press("Escape")  # or the open list would cover other fields
+            raise ToolError(f"There is no option {text!r}. The options are: {offered}.") from None
+        if offered != "none" and await field.get_attribute("aria-expanded") == "true":
+            raise ToolError(f"It was typed, but is none of the suggestions: {offered}.") from None
 
 
 async def click(target: Locator) -> None:

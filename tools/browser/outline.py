@@ -40,7 +40,7 @@ def changes(before: Lines, after: Lines) -> list[str] | None:
     if shown:
         shown.insert(0, "[Only what changed. Other refs still hold, and snapshot shows all.]")
     if told := [line for line in gone if line.words] or ([] if shown else gone):
-        named = [one_line(line.text.strip().removeprefix("- "), 80) for line in told[:_GONE_SHOWN]]
+        named = [one_line(line.text.strip(" -:"), 80) for line in told[:_GONE_SHOWN]]
         more = f"; and {len(told) - len(named)} more" * (len(told) > len(named))
         shown.append(f"[Gone: {'; '.join(named)}{more}]")
     return shown
@@ -70,8 +70,15 @@ def _in_place(lines: Lines, chosen: Iterable[int]) -> list[str]:
     for index in shown:
         while (index := lines[index].parent) is not None and index not in around:
             around.add(index)
-    shown |= {i for i in around if not lines[i].text.lstrip().startswith("- generic [")}
-    return [lines[index].text for index in sorted(shown)]
+    shown |= {index for index in around if not _is_wrapper(lines[index])}
+    depths: dict[int | None, int] = {None: 0}  # of each line's children, once others are left out
+    for index in sorted(shown | around):
+        depths[index] = depths[lines[index].parent] + (index in shown)
+    return ["  " * depths[lines[i].parent] + lines[i].text.lstrip() for i in sorted(shown)]
+
+
+def _is_wrapper(line: Line) -> bool:
+    return not line.words and line.text.lstrip().startswith("- generic")
 
 
 def _with_contents(lines: Lines, chosen: Iterable[int | None]) -> set[int]:

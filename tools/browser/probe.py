@@ -4,16 +4,21 @@ It shares its world with the page's own scripts, so what it reports is as untrus
 """
 
 import asyncio
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, Field, ValidationError
+
+from ...core.text import one_line
 
 if TYPE_CHECKING:
     from playwright.async_api import Frame
 
 SCRIPT = r"""(window[Symbol.for('amanu')] ??= (() => {
     const now = () => performance.now(), tidy = text => (text ?? '').replace(/\s+/g, ' ').trim();
+    const {stringify} = JSON, later = setTimeout.bind(window);
     const token = Math.random().toString(36).slice(2);  // tells this document from the next
     const timers = new Map(), ids = new WeakMap(), elements = [];
-    let counts = new Map(), changed = 0, edits = 0, read = -1;
+    let counts = new Map(), changed = 0, edits = 0, read = -1, begun = 0;
     let first, latest, passing = new Set(), rejected = new Set();
 
     // What happens over and over, such as a clock, is nothing to wait for.
@@ -37,7 +42,8 @@ SCRIPT = r"""(window[Symbol.for('amanu')] ??= (() => {
         });
     }
     new MutationObserver(records => {
-        edits++;
+        // The text is read here too, since a message may be gone before anybody asks.
+        if (edits++ === read && now() < begun + 30000) later(readText, 100);
         const drawn = records.filter(record => record.type !== 'attributes');
         for (const target of new Set(drawn.map(record => record.target)))
             if (isNews(target, 10)) changed = now();
@@ -49,13 +55,16 @@ SCRIPT = r"""(window[Symbol.for('amanu')] ??= (() => {
         rejected.add(`${nameOf(target)}: ${target.validationMessage}`), true);
 
     // Text that came and went with nothing in its place was a message, such as "Saved".
+    const linesOf = element => new Set((element.innerText ?? '').split('\n').map(tidy));
     function readText() {
         if (read === edits || !document.body) return;
         read = edits;
-        const lines = new Set((document.body.innerText ?? '').split('\n').map(tidy));
-        if (latest && [...lines].every(line => !line || latest.has(line)))
+        const lines = linesOf(document.body);
+        // A page that is starting up shows all sorts of things, so there only alerts count.
+        for (const alert of first ? [] : document.querySelectorAll('[role=alert], .alert, .toast'))
+            for (const line of linesOf(alert)) if (lines.has(line)) passing.add(line);
+        if (first && [...lines].every(line => !line || latest.has(line)))
             for (const line of latest) if (!lines.has(line) && !first.has(line)) passing.add(line);
-        first ??= lines;
         latest = lines;
     }
 
@@ -85,7 +94,7 @@ SCRIPT = r"""(window[Symbol.for('amanu')] ??= (() => {
         }
         if (tag === 'canvas') return isShown(element) && {role: 'canvas', place: element};
         if (tag === 'embed' || tag === 'object')
-            return {role: 'embed', url: element.src || element.data, place: element};
+            return {role: 'embed', url: element.src || element.data || '', place: element};
         // Playwright takes these for plain text, and gives them no ref.
         const isWord = /^(span|a|i|label|font|u)$/.test(tag) && !element.href && !element.control
             && !element.role && childNodes.length === 1 && childNodes[0].nodeType === 3;
@@ -99,9 +108,12 @@ SCRIPT = r"""(window[Symbol.for('amanu')] ??= (() => {
             const running = [...timers.values()].filter(timer => timer.due > now());
             counts = new Map(running.map(timer => [timer.key, Infinity]));
             timers.clear();
+            begun = now();
             first = latest = undefined;
             read = -1;
             readText();
+            passing.clear();
+            first = latest;
         },
         isDrawing() {
             readText();
@@ -111,6 +123,8 @@ SCRIPT = r"""(window[Symbol.for('amanu')] ??= (() => {
             for (const [id, {due}] of timers) if (due + 100 < now()) timers.delete(id);
             const ends = each => each.playState === 'running'
                 && each.effect?.getComputedTiming().endTime <= 1000;
+            const refresh = document.querySelector('meta[http-equiv=refresh i]')?.content ?? '';
+            if (/^\s*[0-3]\s*[;,]/.test(refresh) && !begun) return true;  // it is about to move on
             return timers.size > 0 || now() < changed + 150 || document.getAnimations().some(ends);
         },
         report() {
@@ -124,10 +138,12 @@ SCRIPT = r"""(window[Symbol.for('amanu')] ??= (() => {
                 const id = `${token}-${ids.get(element)}`;
                 extras.push({...extra, id, box, hidden: place !== element});
             }
-            return {token, extras, base: document.baseURI};
+            // Playwright passes one string far faster than many objects.
+            return stringify({token, extras, base: document.baseURI});
         },
         messages() {
-            const gone = [...passing].filter(line => line && !latest?.has(line));
+            const isMessage = line => line && !/(…|\.\.\.)$/.test(line);  // unlike "Saving…"
+            const gone = [...passing].filter(line => !latest.has(line) && isMessage(line));
             const said = {passing: gone, rejected: [...rejected]};
             passing.clear();
             rejected.clear();
@@ -146,6 +162,38 @@ ENGINE = """({
     queryAll: (_, id) => window[Symbol.for('amanu')]?.find(id) ?? [],
     query(root, id) { return this.queryAll(root, id)[0]; },
 })"""
+
+
+_Words = Annotated[str, AfterValidator(one_line)]
+
+
+class Extra(BaseModel):
+    """An element that Playwright's tree lacks, or says too little of."""
+
+    id: str = Field(pattern=r"^\w+-\d+$")  # it becomes a selector, which must not lead elsewhere
+    box: tuple[int, int, int, int]
+    hidden: bool  # then the box is that of its label, or of what holds it
+    role: Literal["button", "checkbox", "radio", "canvas", "embed", "generic"] | None = None
+    name: _Words = ""
+    text: _Words = ""
+    type: _Words = ""
+    accept: _Words = ""
+    url: str = ""
+    checked: bool = False
+    multiple: bool = False
+
+
+class Report(BaseModel):
+    token: str | None = None
+    base: str = ""  # what its links are relative to
+    extras: list[Extra] = []
+
+
+async def report(frame: "Frame") -> Report:
+    try:
+        return Report.model_validate_json(await ask(frame, "report", 10) or "{}")
+    except ValidationError:
+        return Report()
 
 
 async def ask(frame: "Frame", method: str, seconds: float = 1) -> Any:

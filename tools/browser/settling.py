@@ -6,13 +6,14 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from playwright.async_api import BrowserContext, Page, Request
+from playwright.async_api import BrowserContext, Page, Request, WebSocket
 
 from . import probe
 
 LOADING_SECONDS = 10
 _DRAWING_SECONDS = 3.3  # a little over the longest timer that the probe follows
 _QUIET_SECONDS = 0.15
+_SOCKET_SECONDS = 1.2  # nothing marks the end of an answer on a socket, so silence has to
 _MAX_FRAMES = 10
 # The others do not change a page's text, or never end.
 _AWAITED = ("document", "script", "stylesheet", "xhr", "fetch")
@@ -25,6 +26,7 @@ class Settling:
         self._repeats: Counter[str] = Counter()
         self._endless: set[str] = set()  # such as a chat's long poll, which is waited for only once
         self._last_traffic = 0.0
+        self._last_message = 0.0  # on a socket, if the page has sent one since `begin`
         browser.on("request", self._on_start)
         browser.on("requestfinished", self._on_end)
         browser.on("requestfailed", self._on_end)
@@ -33,6 +35,7 @@ class Settling:
         """What is under way already is not the next action's doing."""
         self._pending.clear()
         self._repeats.clear()
+        self._last_message = 0.0
         await self.ask_frames("begin")
 
     async def wait(self) -> bool:
@@ -41,6 +44,7 @@ class Settling:
         while True:
             is_drawing = any(await self.ask_frames("isDrawing"))
             now = time.monotonic()
+            is_drawing = is_drawing or now < self._last_message + _SOCKET_SECONDS
             quiet_for = now - max(started, self._last_traffic)
             if not self._pending and quiet_for > (
                 _DRAWING_SECONDS if is_drawing else _QUIET_SECONDS
@@ -56,6 +60,14 @@ class Settling:
         page = self._page()
         frames = [frame for frame in page.frames if frame.url] if page else []
         return await asyncio.gather(*(probe.ask(frame, method) for frame in frames[:_MAX_FRAMES]))
+
+    def watch(self, socket: WebSocket) -> None:
+        def heard(is_sent: bool) -> None:
+            if is_sent or self._last_message:
+                self._last_message = time.monotonic()
+
+        socket.on("framesent", lambda _: heard(True))
+        socket.on("framereceived", lambda _: heard(False))
 
     def _on_start(self, request: Request) -> None:
         address = _address(request)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from urllib.parse import urljoin
 
 from ...core.errors import ToolError
@@ -15,16 +15,12 @@ from ...safety.secrets import HIDDEN
 from . import probe
 from .outline import Line
 from .passwords import Passwords
+from .tree import DETAILS, FIELDS, TEXT_FIELDS, Node, add_extras, walk, without_repeats
 
 if TYPE_CHECKING:
     from playwright.async_api import Frame, Locator, Page
 
-Node = dict[str, Any]  # as `aria_snapshot_json` gives it, with a few keys of ours
-
-TEXT_FIELDS = ("textbox", "searchbox", "combobox", "spinbutton")
-FIELDS = (*TEXT_FIELDS, "checkbox", "radio", "radiogroup", "switch", "listbox", "slider")
 _STATES = ("checked", "disabled", "expanded", "invalid", "level", "pressed", "required", "selected")
-_DETAILS = ("type", "multiple", "accept")
 _LEFT_OUT = {
     "canvas": "(a drawing, which screenshot shows)",
     "embed": "(an embedded file, which download saves)",
@@ -70,8 +66,8 @@ class Snapshot:
         document, tree = await self._read(self.page.main_frame, await self._tree())
         if document != self.document:
             self.document, self._refs, self.elements = document, {}, {}
-        tree = [_without_repeats(node) for node in tree]
-        nodes = list(_walk(tree))
+        tree = [without_repeats(node) for node in tree]
+        nodes = list(walk(tree))
         for node in nodes:
             if "selector" in node:
                 node["element"] = _element(node)
@@ -106,9 +102,9 @@ class Snapshot:
         """The frame's token and nodes. The main frame's tree already holds those of the others."""
         from playwright.async_api import Error
 
-        report = await probe.ask(frame, "report", 10) or {}
+        report = await probe.report(frame)
         root: Node = {"children": tree}
-        nodes = list(_walk([root], into_frames=False))
+        nodes = list(walk([root], into_frames=False))
         for node in nodes:
             children = node.get("children", [])
             node["children"] = [
@@ -118,7 +114,7 @@ class Snapshot:
             node["frame"] = frame
             if "ref" in node:
                 node["selector"] = f"aria-ref={node['ref']}"
-        _add_extras(root, nodes, report.get("extras", []), frame)
+        add_extras(root, nodes, report.extras, frame)
         for node in nodes:
             if node.get("role") == "iframe" and "ref" in node:
                 inner, address = None, ""
@@ -130,11 +126,10 @@ class Snapshot:
                 else:
                     node["children"] = []
                 node["url"] = address if address and not address.startswith("data:") else None
-        base = report.get("base", frame.url)
-        for node in _walk([root], into_frames=False):
+        for node in walk([root], into_frames=False):
             if node.get("url"):
-                node["url"] = _address(node["url"], base, self.page.url)
-        return report.get("token"), root["children"]
+                node["url"] = _address(node["url"], report.base or frame.url, self.page.url)
+        return report.token, root["children"]
 
     async def _hide_passwords(self, nodes: list[Node]) -> None:
         fields = [node for node in nodes if node["role"] in TEXT_FIELDS and node.get("text")]
@@ -169,7 +164,7 @@ class Snapshot:
         children = node.get("children", [])
         head = [f"{'  ' * depth}- {role}", *([to_json(name)] if name else [])]
         head += [*_marks(node, _STATES), *([f"[ref={ref}]"] if ref else [])]
-        head += map(hide, _marks(node, (*_DETAILS, "placeholder", "url")))
+        head += map(hide, _marks(node, (*DETAILS, "placeholder", "url")))
         content = text or ("" if children else _LEFT_OUT.get(role, ""))
         tail = f": {content}" if content else ":" if children else ""
         self.lines.append(Line(" ".join(head) + tail, parent, ref, f"{name} {text}".strip()))
@@ -183,71 +178,18 @@ def _marks(node: Node, keys: tuple[str, ...]) -> list[str]:
     return [f"[{key}]" if on is True else f"[{key}={one_line(str(on), 2000)}]" for key, on in given]
 
 
-def _walk(nodes: list[Any], *, into_frames: bool = True) -> Iterator[Node]:
-    waiting = nodes[::-1]
-    while waiting:
-        if isinstance(node := waiting.pop(), dict):
-            yield node
-            if into_frames or node.get("role") != "iframe":
-                waiting += node.get("children", [])[::-1]
-
-
 def _element(node: Node) -> Element:
     """Its label is what a person would call it: its role, and its name or else the text in it."""
     role, name = node["role"], node.get("name") or node.get("placeholder", "")
     if name or role in FIELDS or node.get("type"):
         label = says = f"{role} {to_json(name) if name else 'with no label'}"
     else:
-        inside = (each.get("name") or each.get("text") for each in islice(_walk([node]), 4))
+        inside = (each.get("name") or each.get("text") for each in islice(walk([node]), 4))
         label = f"{role} ({' '.join(filter(None, inside)) or 'with no label'})"
         # What merely holds other things keeps its ref, whatever becomes of them.
         says = label if "cursor" in node or role in ("button", "link") else role
     takes_files = node.get("type") == "file"
     return Element(node["selector"], says, label, role, name, takes_files, node["frame"])
-
-
-def _add_extras(root: Node, nodes: list[Node], extras: list[Node], frame: "Frame") -> None:
-    """Merge in what the probe found. A box on the screen is all that both sides know it by."""
-    boxed = {(*node["box"].values(),): node for node in nodes if "box" in node}
-    places = []
-    for extra in extras:
-        box, selector = extra.pop("box"), f"amanu={extra.pop('id')}"
-        node = None if extra.pop("hidden") else boxed.get((*box,))
-        if node and (node["role"] in ("button", *FIELDS) or node["role"] == extra.get("role")):
-            node.update({key: extra[key] for key in (*_DETAILS, "text") if extra.get(key)})
-            node.setdefault("selector", selector)
-        elif "role" in extra:
-            added = {**extra, "selector": selector, "frame": frame, "children": []}
-            places.append((_holder(root, box), added))
-    for holder, added in places:
-        if text := holder.pop("text", None):
-            holder["children"].append({"role": "text", "text": text})
-        holder["children"].append(added)
-
-
-def _holder(node: Node, box: list[int]) -> Node:
-    """The innermost node that the box lies in."""
-    x, y, width, height = box
-    around = [
-        child
-        for child in node["children"]
-        if (b := child.get("box"))
-        and b["x"] <= x <= b["x"] + b["width"] - width + 1
-        and b["y"] <= y <= b["y"] + b["height"] - height + 1
-        and child["role"] not in ("iframe", "button", *FIELDS)
-    ]
-    smallest = min(around, key=lambda n: n["box"]["width"] * n["box"]["height"], default=None)
-    return _holder(smallest, box) if smallest else node
-
-
-def _without_repeats(node: Node) -> Node:
-    """A field's label is said once, and a wrapper that adds nothing gives way to its content."""
-    children = [_without_repeats(child) for child in node.get("children", [])]
-    names = {child.get("name") for child in children}
-    node["children"] = [c for c in children if c["role"] != "text" or c["text"] not in names]
-    is_wrapper = node["role"] == "generic" and not node.keys() & {"name", "text", "cursor"}
-    only = node["children"][0] if len(node["children"]) == 1 else {}
-    return only if is_wrapper and "selector" in only else node
 
 
 def _address(link: str, base: str, page: str) -> str:

@@ -14,7 +14,8 @@ from ...safety.workspace import Workspace
 from ..base import Args, Preview
 from .dialogs import Answer
 from .passwords import Passwords
-from .snapshot import FIELDS, Element, stale
+from .snapshot import Element, stale
+from .tree import FIELDS
 
 ACTING = ("click", "type", "select", "press", "fill", "upload")
 MAX_UPLOAD_BYTES = 100_000_000
@@ -131,8 +132,9 @@ def acting_step(args: Args, elements: Mapping[str, Element], workspace: Workspac
     if action == "click":
         return Step(action, ref=find(wanted, elements))
     ref = find(wanted, elements, fields_only=True)
-    files = _files([text], workspace) if elements[ref].takes_files else []
-    return Step("upload" if files else action, entries=[Entry(ref, elements[ref], [text], files)])
+    values = [text or ""]
+    files = _files(values, workspace) if elements[ref].takes_files else []
+    return Step("upload" if files else action, entries=[Entry(ref, elements[ref], values, files)])
 
 
 def _form(args: Args, elements: Mapping[str, Element], workspace: Workspace) -> Step:

@@ -158,7 +158,7 @@ class Tabs:
             return None
         self._failed = None
         with suppress(KeyError, ToolError):
-            return str(self._gateway.failures[host_of(web_url(failed.url))])
+            return str(self._gateway.failures.pop(host_of(web_url(failed.url))))
         advice = "Try another source."
         if "ERR_CERT_" in (failed.failure or ""):
             advice = (
@@ -176,12 +176,16 @@ class Tabs:
     def _on_page(self, page: Page) -> None:
         self._tabs[page] = Tab(page, Snapshot(page, self.passwords, self._refs))
         self._opened = page
-        page.on("close", lambda _: self._tabs.pop(page, None))
+        page.on("close", self._on_close)
+        page.on("websocket", self.settling.watch)
         page.on("filechooser", lambda _: self.notes.append(_CHOOSER))
         if len(self._tabs) > _MAX_TABS:
             oldest = next(each for each in self._tabs.values() if each is not self.tab).page
             self.notes.append(f"The oldest tab was closed, to keep {_MAX_TABS}: {oldest.url[:200]}")
             self._closing = asyncio.gather(oldest.close(), return_exceptions=True)
+
+    def _on_close(self, page: Page) -> None:
+        self._tabs.pop(page, None)
 
     def forget_chooser(self) -> None:
         self.notes[:] = [note for note in self.notes if note != _CHOOSER]

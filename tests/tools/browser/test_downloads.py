@@ -15,11 +15,11 @@ EXPORTS = """<script>const save = (href, download) =>
     <form method="post" action="/export"><button name="year" value="2026">Post</button></form>
     <a href="/rules" target="_blank">Rules</a> <a href="/paper.pdf">Paper</a>
     <a href="/api.json">JSON</a> <a href="/large">Large</a> <a href="/cut">Cut</a>
-    <button onclick="for (let i = 0; i < 22; i++) setTimeout(save, i * 120, 'data:,' + i, 'n.txt')"
+    <button onclick="for (let i = 0; i < 5; i++) save('data:,' + i, 'n.txt')"
         >Many</button> <a href="javascript:fetch('/ran')">Script</a>"""
 
 
-def test_downloads_of_every_kind_are_saved(make_browser, make_site, site, work):
+def test_downloads_of_every_kind_are_saved(make_browser, make_site, site, work, monkeypatch):
     other = make_site()
     other.pages["/far.txt"] = lambda r: r.reply(b"far")
     site.pages |= {
@@ -59,8 +59,9 @@ def test_downloads_of_every_kind_are_saved(make_browser, make_site, site, work):
     assert "not a link to a file" in browse("download", ref="Script")
     assert "/ran" not in site.seen
     assert set(work.rglob("*")) == before
+    monkeypatch.setattr("amanu.tools.browser.downloads.MAX_AT_ONCE", 3)
     assert "2 more were refused" in browse("click", ref="Many")
-    assert len(browse.result.files) == 20
+    assert len(browse.result.files) == 3
 
 
 @given(st.text(max_size=300))

@@ -18,6 +18,9 @@ EVERY_KIND = """<form method="post" action="/sent">
     <label><input type="checkbox" name="terms" hidden> Terms</label>
     <fieldset><legend>Member</legend><label><input type="radio" name="member" value="n">No</label>
         <label><input type="radio" name="member" value="y">Yes</label></fieldset>
+    <div role="switch" aria-label="Urgent" aria-checked="false"
+        onclick="setTimeout(() => this.ariaChecked = urgent.value = true, 200)"
+        >On <input type="checkbox" hidden></div><input type="hidden" name="urgent" id="urgent">
     <div role="combobox" aria-label="Size" onclick="sizes.hidden = false">Choose</div>
     <div id="sizes" role="listbox" hidden onclick="size.value = event.target.innerText">
         <p role="option">Large</p></div><input type="hidden" name="size" id="size">
@@ -63,15 +66,15 @@ def test_a_form_of_every_kind_of_field_is_one_call(make_browser, site, ref):
 
     fields = {ref(page, '"Name'): "小明", "mail": "a@b.co", "Note": "one\ntwo", "Day": "2026-03-04"}
     fields |= {"Land": "france", "Town": "Lyon", "Tags": ["a", "c"], "News": False, "Terms": True}
-    fields |= {"Member": "Yes", "Size": "Large"}
+    fields |= {"Member": "Yes", "Size": "Large", "Urgent": "on"}
     asked = browse("fill", fields=fields, ref=ref(page, '"Send"'))
     assert asked.startswith(f'Fill in the form on {site.url}/, then click button "Send"?\n')
     assert '\n  textbox "Name *": "小明"\n' in asked
-    assert browse.approve().startswith("Filled 11 fields, and clicked")
+    assert browse.approve().startswith("Filled 12 fields, and clicked")
     assert site.seen["/sent"].form == {
         **{"name": ["小明"], "mail": ["a@b.co"], "note": ["one\r\ntwo"], "day": ["2026-03-04"]},
         **{"count": ["3"], "land": ["fr"], "town": ["Lyon"], "tags": ["a", "c"]},
-        **{"terms": ["on"], "member": ["y"], "size": ["Large"]},
+        **{"terms": ["on"], "member": ["y"], "size": ["Large"], "urgent": ["true"]},
     }
 
 
