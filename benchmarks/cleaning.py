@@ -1,4 +1,4 @@
-"""Usage: python benchmarks/cleaning.py FOLDER [--half 0|1] [--each]
+"""Usage: python benchmarks/cleaning.py FOLDER [--half 0|1] [--news] [--each]
 
 How well `scrape` tells a page's main text from its clutter. FOLDER is one of:
 
@@ -6,7 +6,7 @@ How well `scrape` tells a page's main text from its clutter. FOLDER is one of:
 - adbar/trafilatura's `tests`, whose `evaldata.json` names passages to keep and to drop;
 - a manual in HTML, of which all the text in `--main SELECTOR` should be kept.
 
-Texts are compared as runs of four words, without URLs and markup. Shares are means over pages.
+Texts are compared as runs of four words, without URLs and markup. Each page counts the same.
 """
 
 import argparse
@@ -16,7 +16,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
 
 import turbohtml
 
@@ -81,6 +81,9 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--half", type=int, choices=(0, 1), help="rules were tuned on half 0")
     parser.add_argument("--main", default="[role=main], main")
+    parser.add_argument(
+        "--news", action="store_true", help="only `source.html` that says it is news"
+    )
     parser.add_argument("--each", action="store_true", help="print each page's figures")
     args = parser.parse_args()
 
@@ -91,6 +94,8 @@ def main() -> None:
         cases = json.loads(labels.read_bytes()).values()
         scores = against_passages(args.folder, [each for each in cases if chosen(each["file"])])
     elif sources := sorted(args.folder.glob("*/source.html")):
+        if args.news:
+            sources = [each for each in sources if b"NewsArticle" in each.read_bytes()]
         scores = against_articles([each for each in sources if chosen(each.parent.name)])
     else:
         pages = sorted(args.folder.rglob("*.html"))
@@ -102,7 +107,9 @@ def main() -> None:
             print(*(f"{value:.3f}" for value in row.values()), name)
     if not rows:
         parser.error(f"{args.folder} holds no pages to score.")
-    print(f"{len(rows)} pages:", ", ".join(f"{k} {mean(r[k] for r in rows):.1%}" for k in rows[0]))
+    for name in rows[0]:
+        values = [row[name] for row in rows]
+        print(f"{name}: mean {mean(values):.1%}, median {median(values):.1%}, {len(rows)} pages")
 
 
 if __name__ == "__main__":

@@ -93,6 +93,14 @@ def test_misleading_names_lose_nothing():
         assert kept in clean(html)
 
 
+def test_the_slides_of_a_gallery_do_not_outweigh_the_article():
+    slides = STORY.replace("council", "slide") * 5
+    text = clean(f"<article>{STORY}{STORY.replace('part', 'hour')}<div class=gallery>{slides}")
+    assert "hour 7" in text
+    assert "slide" not in text
+    assert "slide" in clean(f"<h1>In pictures</h1><div class=gallery>{slides}")
+
+
 def test_a_product_keeps_its_price():
     html = f"""<main><h1>Kettle</h1>
         <div class=buy><div><s>$30</s> $20</div><div>In stock</div></div>

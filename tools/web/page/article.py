@@ -21,12 +21,14 @@ _EXTRA_WORDS = re.compile(
     r"aside|rail|sidebar|social|share|sharing|sharedaddy|sponsor\w*|footer|ads?|advert\w*|"
     r"newsletter|popup|modal|cookies?|nav|breadcrumbs?)\b"
 )
+_GALLERY = re.compile(r"\b(gallery|slideshow|carousel)\b")
 _FIGURES = re.compile("[$€£¥]|~~")  # a price or a formula
 _YEAR = re.compile(r"(?<!\d)(19|20)\d\d(?!\d)")
 # No article is longer, and trafilatura takes more than linear time.
 _MAX_ELEMENTS = 15_000
 _MAX_CHARS = 300_000
 _MIN_PROSE = 300
+_WHOLE_STORY = 2000
 _CORE_SHARE = 0.85
 _LINK_LIST_SHARE = 0.3
 _LONG_LIST = 10
@@ -38,6 +40,7 @@ def article_blocks(outline: Outline, blocks: list[Block]) -> list[Block]:
     is_huge = outline.root.chars > _MAX_CHARS or len(outline.nodes) > _MAX_ELEMENTS
     if is_huge or sum(map(prose, blocks)) < _MIN_PROSE:
         return []
+    blocks = _without_galleries(outline, blocks)
     voted = votes(outline, blocks)
     body = _without_extras(outline, blocks, voted)
     core = [block for block in body if block in voted]
@@ -51,6 +54,14 @@ def article_blocks(outline: Outline, blocks: list[Block]) -> list[Block]:
         return []  # a listing or a thread, of which trafilatura took one entry
     kept |= _head(blocks, set(body), next(filter(prose, core))) | _contents(body, top)
     return [block for block in blocks if block in kept]
+
+
+def _without_galleries(outline: Outline, blocks: list[Block]) -> list[Block]:
+    """A person sees one slide, but the captions of all of them can outweigh the article."""
+    galleries = {node for node in outline.nodes if _GALLERY.search(names(node))}
+    sizes = outline.totals(blocks, prose)
+    rest = outline.without(blocks, {g for g in galleries if sizes[g] > _WHOLE_STORY}, set())
+    return rest if sum(map(prose, rest)) > _WHOLE_STORY else blocks
 
 
 def _content_lost(outline: Outline, body: list[Block], kept: set[Block], top: Node) -> int:
