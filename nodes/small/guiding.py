@@ -23,7 +23,10 @@ _NEEDS_READING = {
     "write_file": ["path"],
     "edit_file": ["path"],
     "generate_pdf": ["path", "content"],
+    "query_table": ["path"],
 }
+# The note beside the task has given the columns of these. It queries logs and notes too.
+_TABLE = re.compile(r"\.(csv|tsv|xls[xmb]?|ods)$", re.IGNORECASE)
 
 
 def first_note(state: State, run: RunContext) -> list[AnyMessage]:
@@ -74,6 +77,8 @@ def _read_first(reply: AIMessage, history: Sequence[AnyMessage], run: RunContext
     after reading.
     """
     for call in reply.tool_calls if "read_file" in run.tools else ():
+        if call["name"] == "query_table" and _TABLE.search(str(call["args"].get("path"))):
+            continue
         names = (call["args"].get(each) for each in _NEEDS_READING.get(call["name"], ()))
         if name := next((each for each in names if _is_unseen(each, history, run)), None):
             run.notify(f"The model has not read {name}, so it reads that first.")

@@ -264,3 +264,12 @@ def test_the_report_on_a_chinese_task_cannot_begin_in_english(prompted, endpoint
 
 def test_a_reply_that_begins_with_reasoning_is_no_loop(prompted):
     assert prompted(Reply(DONE, reasoning="Let me see.")).run("Go").answer == "Done."
+
+
+def test_it_queries_a_table_at_once_and_reads_any_other_file_first(small, work):
+    for name in ("a.csv", "a.log"):
+        (work / name).write_text("km\n4\n5\n")
+    script = [call("query_table", path=n, sql="SELECT SUM(km) FROM a") for n in ("a.csv", "a.log")]
+    table, log = small(*script, "Done.").run("Go").calls
+    assert "| 9 |" in table.output
+    assert log.name == "read_file"

@@ -12,6 +12,7 @@ from ...core.errors import ToolError
 from ...core.settings.messages import Email
 from ...core.text import encodable, one_line, size
 from ...safety.workspace import Workspace
+from ..files.documents.html import html_text
 from ..files.text import read_bytes
 
 MAX_RECIPIENTS = 50
@@ -99,7 +100,7 @@ class Mail:
         message.set_raw("Subject", self.subject if is_plain else encoded)
         message.set_raw("Date", utils.formatdate(localtime=True))
         message.set_raw("Message-ID", utils.make_msgid(domain=self.sender.address.split("@")[1]))
-        message.set_content(_as_text(self.body) if self.is_html else self.body)
+        message.set_content(html_text(self.body) if self.is_html else self.body)
         if self.is_html:
             message.add_alternative(self.body, subtype="html")
         for name, path in self.attachments.items():
@@ -109,13 +110,6 @@ class Mail:
             data = read_bytes(path, name)
             message.add_attachment(data, *kind.split("/"), filename=encodable(path.name))
         return message.as_bytes()
-
-
-def _as_text(html: str) -> str:
-    """For a mail program that shows no HTML."""
-    from html_to_markdown import ConversionOptions, convert
-
-    return convert(html, ConversionOptions(extract_metadata=False)).content or ""
 
 
 def _mailbox_header(mailbox: Mailbox) -> str:
