@@ -177,9 +177,9 @@ class Actions:
             url = await (await self._locate(step.ref)).evaluate(_ADDRESS)
         if not url.startswith(("http:", "https:", "blob:", "data:")):
             raise ToolError("It is not a link to a file. Click it: what it downloads is saved.")
-        home = tabs.current().page
+        home = tabs.current()
         if not url.startswith("http"):
-            await home.evaluate(_SAVE, url)
+            await home.page.evaluate(_SAVE, url)
             return await self.downloads.begun()
         # A page may only save what is on its own site, and a link may redirect to any other.
         page = await tabs.browser.new_page()
@@ -190,7 +190,7 @@ class Actions:
                 await page.evaluate(_SAVE, page.url)
                 await self.downloads.begun()
         finally:
-            tabs.switch(home)
+            tabs.tab = home
             await page.close()
 
     async def _back(self) -> None:

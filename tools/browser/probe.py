@@ -66,6 +66,9 @@ SCRIPT = r"""(window[Symbol.for('amanu')] ??= (() => {
         if (first && [...lines].every(line => !line || latest.has(line)))
             for (const line of latest) if (!lines.has(line) && !first.has(line)) passing.add(line);
         latest = lines;
+        // Nor is a list of options a message, though it comes and goes like one.
+        for (const option of document.querySelectorAll('[role=option]'))
+            first?.add(tidy(option.innerText));
     }
 
     function* within(root) {

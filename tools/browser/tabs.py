@@ -160,6 +160,8 @@ class Tabs:
         with suppress(KeyError, ToolError):
             return str(self._gateway.failures.pop(host_of(web_url(failed.url))))
         advice = "Try another source."
+        if (response := failed.existing_response) and response.status >= 400:
+            return f"{failed.url} answered HTTP {response.status}."
         if "ERR_CERT_" in (failed.failure or ""):
             advice = (
                 "Its certificate is not trusted. It must be in date and for this host. If a "

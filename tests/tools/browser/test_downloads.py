@@ -28,6 +28,7 @@ def test_downloads_of_every_kind_are_saved(make_browser, make_site, site, work, 
         "/paper.pdf": lambda r: r.reply(b"%PDF-1.4", "application/pdf"),
         "/api.json": lambda r: r.reply(b"{}", "application/json"),
         "/private": lambda r: r.reply(b"no", status=403),
+        "/empty": lambda r: r.reply(status=404, Content_Length="0"),
         "/large": lambda r: r.reply(b"x" * 1_100_000, save_as="large.bin"),
         "/cut": lambda r: r.reply(b"x" * 5000, save_as="cut.bin", Content_Length="9000"),
     }
@@ -38,7 +39,7 @@ def test_downloads_of_every_kind_are_saved(make_browser, make_site, site, work, 
         said = browse(action, **args)
         [file] = map(Path, browse.result.files)
         assert f"Downloaded downloads/{file.name} (" in said
-        assert f"\n{site.url}/\n" in said  # the page is still the one in use
+        assert said.endswith(f"\n{site.url}/\n(nothing on the page changed)")
         return file.name, file.read_bytes()
 
     assert saved("click", ref="Blob") == ("data.csv", b"blob")
@@ -56,6 +57,7 @@ def test_downloads_of_every_kind_are_saved(make_browser, make_site, site, work, 
     assert "over the limit of 1 MB (max_download_mb)" in browse("click", ref="Large")
     assert "cut.bin was not saved" in browse("click", ref="Cut")
     assert "was not saved: the server refused it" in browse("download", url="/private")
+    assert "answered HTTP 404" in browse("download", url="/empty")
     assert "not a link to a file" in browse("download", ref="Script")
     assert "/ran" not in site.seen
     assert set(work.rglob("*")) == before
