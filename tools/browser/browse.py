@@ -66,9 +66,9 @@ async def browse(
     context: ToolContext,
     action: Action,
     url: str | None = None,
-    ref: Annotated[str | None, "from the snapshot; for fill, a button to click after"] = None,
+    ref: Annotated[str | None, "from the snapshot; fill clicks it last"] = None,
     text: Annotated[str | None, "text, option, key, up/down or tab number"] = None,
-    fields: Annotated[dict[str, Any] | None, "{ref: value or path}"] = None,
+    fields: Annotated[dict[str, Any] | None, "{ref: value}"] = None,
     paths: list[str] | None = None,
     dialog: str | None = None,
 ) -> Output:

@@ -15,7 +15,7 @@ FORM = """<title>Sign up</title><form method="post" action="/done">
 
 
 def test_the_schema_stays_small():
-    assert len(json.dumps(browse.schema, separators=(",", ":"))) <= 760
+    assert len(json.dumps(browse.schema, separators=(",", ":"))) <= 730
 
 
 def test_without_a_browser_the_tool_is_off_and_names_the_fix(cli, monkeypatch, tmp_path):
