@@ -1,7 +1,10 @@
 """All that a node may use besides the state. Tools see the part that is their `ToolContext`."""
 
 import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from langchain_core.messages import HumanMessage
@@ -32,6 +35,20 @@ class RunContext(ToolContext):
     saver: BaseCheckpointSaver[Any] | None = None
     durability: str = "sync"
     graph: str = ""  # the namespace of the checkpoints, which is not empty inside another graph
+
+    recorded: list[str] = field(default_factory=list)  # the files of this call's `recording`
+
+    @contextmanager
+    def recording(self, path: Path) -> Iterator[None]:
+        if obstacle := self.journal.begin(self.scope, path):
+            self.notify(f"Writing {path.name} cannot be undone: {obstacle}.")
+        try:
+            yield
+        finally:
+            files, remark = self.journal.end(self.scope)
+            self.recorded += files
+            if remark:
+                self.notify(remark)
 
     async def load_tools(self, *, small: bool | None = None) -> None:
         """Bring `tools` up to date, and the keys to hide, which a tool may have added to."""

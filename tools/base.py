@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Awaitable, Callable, Collection, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -59,6 +60,13 @@ class ToolContext:
         if not self.window or "max_output_chars" in self.settings.model_fields_set:
             return self.settings.max_output_chars
         return min(max(self.window // 4, min(self.window // 2, 8000), 1000), 60_000)
+
+    def recording(self, path: Path) -> AbstractContextManager[None]:
+        """Wraps a write by a tool that has no snapshot, for undo and for `Result.files`.
+
+        It reads the disk, so use it in a thread.
+        """
+        return nullcontext()
 
     def emit(self, kind: type[Event], **fields: Any) -> None:
         event = kind(**{"thread": self.thread, "step": self.step, **fields})

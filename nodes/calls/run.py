@@ -86,6 +86,7 @@ async def _run(verdict: Verdict, record: Record, run: RunContext) -> ToolMessage
         call_key=f"{record.get('first_checkpoint', run.checkpoint)}-{call_id}",
         answers=record.get("answers"),
         versions={},
+        recorded=[],
     )
     watched = verdict.risk != "read" and verdict.tool and verdict.tool.changes_files
     started, files, remark = time.perf_counter(), [], ""
@@ -102,6 +103,7 @@ async def _run(verdict: Verdict, record: Record, run: RunContext) -> ToolMessage
         if watched:
             ending = asyncio.to_thread(run.journal.end, run.scope, task.cancelling)
             files, remark = await _shielded(ending)
+    files += run.recorded
     seen["files"] = [*(verdict.earlier or {}).get("files", []), *files]
     if files:
         seen["ended"] = time.time()

@@ -46,23 +46,23 @@ class Actions:
             if step.action == "screenshot":
                 tab = tabs.current()
                 image = await tab.page.screenshot(mask=await tab.snapshot.masks())
-                late = await self.downloads.collect(context.workspace)
+                late = await self.downloads.collect(context)
                 return Output("\n".join([*late, f"Screenshot of {tab.page.url}"]), images=[image])
             if step.action == "tabs" and (listing := await tabs.listing(step.text)):
-                late = await self.downloads.collect(context.workspace)
+                late = await self.downloads.collect(context)
                 return Output("\n".join([*late, listing]))
             said, failed = await self._perform(step)
             if not await tabs.settling.wait():
                 tabs.notes.append("The page is still loading. Use wait, with a text to wait for.")
             await self.downloads.finish(started + _DOWNLOAD_SECONDS - time.monotonic())
-            said += await self.downloads.collect(context.workspace)
+            said += await self.downloads.collect(context)
             room = context.output_chars
             return Output("\n".join([*said, await self._show(step, room)]), failed=failed)
         except (Error, ToolError) as error:
             text = str(error) if isinstance(error, ToolError) else _cause(error)
             kind = UncertainError if isinstance(error, UncertainError) else ToolError
             notes = [f"[{note}]" for note in await tabs.take_notes()]
-            saved = await self.downloads.collect(context.workspace)
+            saved = await self.downloads.collect(context)
             raise kind("\n".join([text, *saved, *notes])) from None
         finally:
             if tabs.dialogs.cancelled:

@@ -61,7 +61,7 @@ def _preview(context: ToolContext, args: Args) -> Preview:
     return approval(step, snapshot.page.url, target, session.passwords, context.workspace)
 
 
-@builtin("ask", preview=_preview, unavailable=missing)
+@builtin("ask", changes_files=False, preview=_preview, unavailable=missing)
 async def browse(
     context: ToolContext,
     action: Action,

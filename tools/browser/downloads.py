@@ -15,6 +15,7 @@ from ...core.errors import ToolError
 from ...core.text import one_line, size
 from ...safety.opening import replacing
 from ...safety.workspace import Workspace
+from ..base import ToolContext
 
 if TYPE_CHECKING:
     from playwright.async_api import CDPSession
@@ -69,7 +70,7 @@ class Downloads:
         for key in [key for key, each in self.waiting.items() if not each.ended.is_set()]:
             await self._refuse(key, "its call was stopped")
 
-    async def collect(self, workspace: Workspace) -> list[str]:
+    async def collect(self, context: ToolContext) -> list[str]:
         """Move what has arrived into the workspace. Returns what there is to say of each."""
         said = []
         for key, each in list(self.waiting.items()):
@@ -81,7 +82,7 @@ class Downloads:
             try:
                 if each.failure:
                     raise ToolError(each.failure)
-                said.append(await _save(self._folder / key, each.name, workspace))
+                said.append(await _save(self._folder / key, each.name, context))
             except (ToolError, OSError) as error:
                 cause = getattr(error, "strerror", None) or str(error).rstrip(".")
                 said.append(f"The download {name} was not saved: {cause}.")
@@ -125,14 +126,14 @@ class Downloads:
             await self._chromium.send("Browser.cancelDownload", {"guid": key})
 
 
-async def _save(source: Path, name: str, workspace: Workspace) -> str:
+async def _save(source: Path, name: str, context: ToolContext) -> str:
     """The copy is made in a thread, which has to be told when the call is cancelled."""
-    cancelled = threading.Event()
+    workspace, cancelled = context.workspace, threading.Event()
 
     def copy() -> str:
         with _naming, source.open("rb") as file:
             target = free_path(name, workspace)
-            with replacing(target) as copied:
+            with context.recording(target), replacing(target) as copied:
                 shutil.copyfileobj(file, copied)
                 if cancelled.is_set() or os.path.lexists(target):
                     raise ToolError("another file took its name meanwhile")

@@ -19,7 +19,7 @@ EXPORTS = """<script>const save = (href, download) =>
         >Many</button> <a href="javascript:fetch('/ran')">Script</a>"""
 
 
-def test_downloads_of_every_kind_are_saved(make_browser, make_site, site, work, monkeypatch):
+def test_downloads_of_every_kind_are_saved(make_browser, make_site, site, work, home, monkeypatch):
     other = make_site()
     other.pages["/far.txt"] = lambda r: r.reply(b"far")
     site.pages |= {
@@ -34,6 +34,7 @@ def test_downloads_of_every_kind_are_saved(make_browser, make_site, site, work, 
     }
     browse = make_browser(max_download_mb=1, others=[other])
     browse.show(EXPORTS)
+    assert not (home / "snapshots").exists()  # only a call that saves a file pays for undo
 
     def saved(action, **args):
         said = browse(action, **args)
