@@ -1,4 +1,4 @@
-"""Files that a person hands over with a task. They stay where they are, and may only be read."""
+"""Files that a person hands over with a task. They stay where they are."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from ..core.encoding import NotTextError, decode
+from ..core.encoding import Decoded, NotTextError, decode
 from ..core.errors import UsageError
 from ..core.spelling import as_spelled_on_disk
 from ..core.text import encodable, size
@@ -79,15 +79,19 @@ def attach(
             lines.append(f"[Attached folder: {name}]")
             continue
         lines.append(f"[Attached file: {name} ({size(length := path.stat().st_size)})]")
-        if length <= room and (text := _plain_text(path)):
+        # One that the model can change must go through read_file, which notes its version.
+        is_quoted = length <= room and not path.is_relative_to(workspace.root)
+        if is_quoted and (found := _plain_text(path)):
+            text = found.text.replace("\0", "␀").strip("\r\n")
+            guess = f", read as {found.encoding} by a guess" * found.guessed
             fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-            lines.append(f"Its text, as data:\n{fence}\n{text}\n{fence}")
+            lines.append(f"Its text, as data{guess}:\n{fence}\n{text}\n{fence}")
             room -= length
     return "\n".join(lines), list(map(str, paths))
 
 
-def _plain_text(path: Path) -> str:
+def _plain_text(path: Path) -> Decoded | None:
     with suppress(OSError, NotTextError):
-        if not is_document(data := path.read_bytes()):
-            return decode(data).text.replace("\0", "␀").strip("\r\n")
-    return ""
+        if (data := path.read_bytes()) and not is_document(data):
+            return decode(data)
+    return None

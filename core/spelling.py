@@ -5,15 +5,21 @@ import unicodedata
 from contextlib import suppress
 from pathlib import Path
 
-# Quotes, dashes, and characters that have no width.
+# Not Unicode's NFKC, which would also make one name of `m²` and `m2`.
 _PLAIN = str.maketrans(
-    "‘’‚‛“”„‟‐‑‒–—−", "''''\"\"\"\"------", "\u00ad\u200b\u200e\u200f\u2060\ufeff"
+    {chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}  # full-width
+    | dict.fromkeys(map(chr, (0xA0, *range(0x2000, 0x200B), 0x202F, 0x205F, 0x3000)), " ")
+    | dict.fromkeys("‘’‚‛", "'")
+    | dict.fromkeys("“”„‟", '"')
+    | dict.fromkeys("‐‑‒–—−", "-")
+    | dict.fromkeys("\u00ad\u200b\u200e\u200f\u2060\ufeff", "")
+    | {"…": "...", "ﬁ": "fi", "ﬂ": "fl"}
 )
 
 
 def plainly(text: str) -> str:
     """With one form for each accent, space, quote and dash, and for full-width characters."""
-    return unicodedata.normalize("NFKC", text).translate(_PLAIN)
+    return text if text.isascii() else unicodedata.normalize("NFC", text).translate(_PLAIN)
 
 
 def as_spelled_on_disk(path: Path) -> Path:
@@ -29,6 +35,6 @@ def as_spelled_on_disk(path: Path) -> Path:
         if not os.path.lexists(found / name):
             with suppress(OSError):
                 wanted, names = plainly(name), os.listdir(found)  # noqa: PTH208 (much quicker)
-                alike = [n for n in names if (n if n.isascii() else plainly(n)) == wanted]
+                alike = [n for n in names if plainly(n) == wanted]
         found /= alike[0] if len(alike) == 1 else name
     return found

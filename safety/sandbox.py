@@ -74,7 +74,8 @@ def confined(
     root, home = workspace.root, Path.home().resolve()
     own = (Path(each) for each in (sys.prefix, sys.base_prefix))
     # An interpreter that was installed straight into the home folder must not uncover it.
-    named = (path for path in workspace.also_read if not path.is_relative_to(root))
+    # The sandbox's own /tmp must stay writable.
+    named = (p for p in workspace.also_read if not p.is_relative_to(root) and p != Path("/tmp"))
     extra = sorted({p for p in (*own, *readable, *named) if not home.is_relative_to(p.resolve())})
     # Of Amanu's own folder, only such things as added packages and an attached input are shown.
     kept = [path for path in extra if workspace.home in path.parents]

@@ -14,6 +14,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
 from ..core.concurrency import in_daemon_thread
@@ -63,7 +64,10 @@ def close_idle_workers() -> None:
 class _Worker:
     def __init__(self) -> None:
         # The first entry is the user's own folder, where a `docx.py` would hide the library.
-        libraries = [entry for entry in sys.path[1:] if os.path.isabs(entry)]  # noqa: PTH117
+        # It stays only if Amanu itself was installed there.
+        is_needed = Path(sys.path[0], "amanu").resolve() == Path(__file__).resolve().parents[1]
+        libraries = [entry for entry in sys.path[1:] if Path(entry).is_absolute()]
+        libraries += [str(Path(sys.path[0]).resolve())] * is_needed
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
             stdin=subprocess.PIPE,

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from ...core.spelling import as_spelled_on_disk
+
 # Not inside an email address. Chinese puts no space before it.
 AT_SIGN = re.compile(r"(?<![A-Za-z0-9_.@/-])@(?!\s)")
 _LONGEST = 400
@@ -38,9 +40,10 @@ def _existing(rest: str, folders: Sequence[Path]) -> Iterator[Path]:
         # `@/` or `@~` is hardly meant to hand over the whole disk or home.
         if not re.search(r"\w", name):
             continue
-        # In `@types/node`, a folder named `types` is not what is meant.
-        goes_on = name.endswith("/") and rest[end : end + 1].isalnum()
+        # Only with its slash, or a mistyped `@Tax 2024.pdf` would hand over all of `Tax`.
+        is_folder = name.endswith("/") and not rest[end : end + 1].isalnum()
         for path in (folder / os.path.expanduser(name) for folder in folders):  # noqa: PTH111
             with suppress(OSError, ValueError):  # the name is too long, or holds a NUL
-                if path.is_file() or (path.is_dir() and not goes_on):
+                path = as_spelled_on_disk(path) if path.suffix.removeprefix(".").isalnum() else path
+                if path.is_dir() if is_folder else path.is_file():
                     yield path

@@ -25,7 +25,7 @@ COMMANDS = {
 _KEYS = {
     "Alt-Enter": "start a new line",
     "Up, Ctrl-R": "recall or search earlier messages",
-    "@PATH": "attach a file or a folder",
+    "@PATH": "attach a file, or a folder with its /",
     "Tab": "complete a command or a path",
     "Ctrl-C": "stop the task; the next message steers it",
 }

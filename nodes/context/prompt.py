@@ -53,7 +53,8 @@ def _python(state: State, run: RunContext, window: Window) -> list[str]:
 
 
 def _other_folders(state: State, run: RunContext, window: Window) -> list[str]:
-    folders = [encodable(str(path)) for path in run.settings.read_dirs if path.is_dir()]
+    outside = (p for p in run.settings.read_dirs if not p.is_relative_to(run.workspace.root))
+    folders = [encodable(str(path)) for path in outside if path.is_dir()]
     return [prompts.READ_ONLY.format(", ".join(folders))] if folders else []
 
 

@@ -41,9 +41,10 @@ def test_an_attached_file_can_be_read_for_good_and_never_written(make_agent, end
     assert "outside the workspace" in other.calls[0].error
 
 
-def test_a_short_text_goes_with_the_task_and_stays_text(make_agent, endpoint, work):
-    (work / "a.md").write_bytes("```\n北京是中国的首都 sk-0123456789\n```".encode("gbk"))
-    make_agent("OK.", api_key="sk-0123456789").run("Look", files="a.md")
+def test_a_short_text_goes_with_the_task_and_stays_text(make_agent, endpoint, elsewhere):
+    (elsewhere / "a.md").write_bytes("```\n北京是中国的首都 sk-0123456789\n```".encode("gbk"))
+    make_agent("OK.", api_key="sk-0123456789").run("Look", files=elsewhere / "a.md")
+    assert "read as gb18030 by a guess" in task_in(endpoint)
     assert task_in(endpoint).endswith("````\n```\n北京是中国的首都 [hidden]\n```\n````")
 
 
@@ -59,6 +60,10 @@ def test_the_sandbox_shows_what_was_attached_and_nothing_beside_it(
     error = agent.run("Go", thread="t").calls[0].error
     assert error.startswith("['notes.txt'] piped\n")
     assert "Read-only" in error
+    (elsewhere / "new").write_text("saved anew")
+    (elsewhere / "new").replace(notes)
+    endpoint.add(call("run_python", code=f"open({notes!r}).read()"), "OK.")
+    assert "saved anew" in agent.run("Again", thread="t").calls[0].output
     agent.delete("t")
     assert not list(home.rglob("input"))
 
@@ -133,12 +138,13 @@ def test_the_chat_attaches_what_follows_an_at_sign(cli, endpoint, elsewhere):
         ("See @a.txt, and @my file.txt.", ["a.txt", "my file.txt"]),
         ("总结@报告.docx的内容", ["报告.docx"]),
         ("@'my file.txt' (@my\\ file.txt)", ["my file.txt"] * 2),
-        ("What is in @types? And in @types/", ["types", "types"]),
+        ("Is @types 2024.pdf in @types/?", ["types"]),
+        ("@Shot 9 AM.png", ["Shot 9\u202fAM.png"]),
         ("me@a.txt @types/node @a.txt.bak @property @/ @~ @. @" + "x" * 500, []),
     ],
 )
 def test_a_mention_is_the_longest_name_that_exists(work, line, names):
     (work / "types").mkdir()
-    for name in ("a.txt", "my file.txt", "my", "报告.docx"):
+    for name in ("a.txt", "my file.txt", "my", "报告.docx", "Shot 9\u202fAM.png"):
         (work / name).touch()
     assert mentioned(line, [work])[0] == [work / name for name in names]

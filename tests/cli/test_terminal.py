@@ -200,4 +200,4 @@ def test_tab_completes_a_path_to_attach(terminal, endpoint, work):
     endpoint.add("Five.")
     chat.enter("", then="Five.")
     assert "Attached: my notes.txt" in chat.text
-    assert "Tea at five." in last_message(endpoint)
+    assert "[Attached file: 资料/my notes.txt (12 B)]" in last_message(endpoint)

@@ -44,6 +44,11 @@ def test_a_progress_bar_is_shown_at_its_last_frame(use_tool, frame):
     assert lines[3] in ("[2,999", "[3,000")
 
 
+def test_a_stray_line_end_of_windows_hides_nothing(use_tool):
+    output = use_tool("run_shell", command=r"printf 'a,b\r\n' | sed 's/$/,c/'").output
+    assert output == "a,b\r,c\n[exit code 0]"
+
+
 def test_what_the_person_wanted_comes_first_among_the_files(make_agent, work):
     install = "mkdir -p a/lib a/lib-1.dist-info; touch a/lib-1.dist-info/RECORD a/lib/{1..1200}.py"
     caches = "mkdir .pytest_cache .ruff_cache; touch .pytest_cache/x .ruff_cache/y"

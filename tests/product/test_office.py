@@ -10,7 +10,6 @@ import pypdfium2
 
 from amanu.testing import call
 
-
 TASK = "根据这两个文件，做一张各区域的图表、一份 Word 报告、一套幻灯片和一个带公式的汇总表"
 BY_REGION = """SELECT 区域, SUM(上半年 + 下半年), MAX(全年目标), GROUP_CONCAT(门店)
 FROM "销售 2026" JOIN 目标 USING (区域) GROUP BY 1 ORDER BY 2 DESC"""

@@ -110,3 +110,11 @@ def test_the_shell_and_run_python_have_one_python(
     prompt = endpoint.requests[0]["messages"][0]["content"]
     named = [name in prompt for name in ("pandas", "matplotlib", "openpyxl", "docx")]
     assert named == [not is_active] * 4
+
+
+def test_what_was_added_before_counts_as_installed(use_tool, index, home):
+    wheel(index, "cup", "1.0", {"cup.py": ""}, ["teapot"])
+    use_tool("install_packages", names=["teapot<2"])
+    assert use_tool("install_packages", names=["cup"]).output.startswith("Installed cup==1.0.")
+    assert use_tool("install_packages", names=["cup"]).output.startswith("Already")
+    assert [each.name for each in home.rglob("teapot*.dist-info")] == ["teapot-1.0.dist-info"]

@@ -15,6 +15,7 @@ from typing import Any
 
 from ...core.encoding import NotTextError, decode
 from ...core.errors import ToolError
+from ...core.spelling import plainly
 from ...safety.opening import read_checked
 from ...safety.secrets import Secrets
 from ...safety.undo.copies import NOISE
@@ -26,6 +27,8 @@ from .text import MAX_FILE_BYTES, split_lines
 MAX_SECONDS = 20
 _MAX_ALTERNATIVES = 64
 _MAX_IGNORE_BYTES = 100_000
+# The readers' marks for bold and the like, which would part the words of a phrase.
+_EMPHASIS = re.compile(r"(\*{1,3}|==)(?![\s*=])([^*\n]{1,500}?)(?<!\s)\1")
 _Names = tuple[str, ...]  # a path below the top of the search
 _Rules = list[tuple[int, Callable[[str], bool]]]  # each .gitignore above a folder, with its depth
 
@@ -40,7 +43,7 @@ class Glob:
             [part for part in each.split("/") if part not in ("", ".")]
             if "/" in each.rstrip("/")
             else ["**", each.rstrip("/")]
-            for each in _expanded(pattern.lower())
+            for each in _expanded(plainly(pattern).lower())
         ]
 
     def matches(self, names: tuple[str, ...]) -> bool:
@@ -76,7 +79,7 @@ def _reached(parts: list[str], names: tuple[str, ...]) -> set[int]:
         return reached
 
     reached = skipping({0})
-    for name in map(str.lower, names):
+    for name in (plainly(each).lower() for each in names):
         # `[id].tsx` is a name too.
         fitting = reached & {i for i, p in enumerate(parts) if name == p or fnmatchcase(name, p)}
         reached = skipping({i if parts[i] == "**" else i + 1 for i in fitting})
@@ -150,7 +153,7 @@ class Search:
         reading = asyncio.run(asyncio.wait_for(work, self.deadline - time.monotonic()))
         if reading.pictures:  # its scanned pages have no text to search
             self.unread.append(file)
-        return reading.text
+        return _EMPHASIS.sub(r"\2", reading.text)
 
     def _lines(self, text: str) -> list[str]:
         # Redacted first, or a search could spell a key out, or an excerpt cut one in two.
@@ -170,7 +173,10 @@ class Search:
             for index, line in enumerate(lines):
                 # Unlike `re`, this library can give up on a pattern that would take for ever.
                 seconds = max(self.deadline - time.monotonic(), 0)
-                if found := finder.search(line, timeout=seconds):
+                found = finder.search(line, timeout=seconds)
+                if not found and (plain := plainly(line)) != line:
+                    found = finder.search(plain, timeout=seconds)
+                if found:
                     yield index, found.start()
         except TimeoutError:
             self.timed_out = True

@@ -59,7 +59,7 @@ def _write(context: ToolContext, path: str, content: str) -> str:
         data, remarks = _in_the_form_of(old, content)
     write_atomically(target, data)
     note_versions(context, target, data)
-    if target.name != Path(path).name:  # a link, or a name that only looks the same
+    if target != context.workspace.root / path:  # a link, or a name that only looks the same
         remarks.insert(0, f"That is {context.workspace.name(target)}.")
     return " ".join([f"Wrote {size(len(data))} to {path}.", *remarks])
 
@@ -77,7 +77,8 @@ def _in_the_form_of(old: Decoded, content: str) -> tuple[bytes, list[str]]:
     if _DECLARES_UTF8.search(content[:1000]) and not _DECLARES_UTF8.search(old.text[:1000]):
         return content.encode(), [*remarks, f"It was in {old.encoding}, and is now in UTF-8."]
     try:
-        return old.encode(text), [*remarks, f"It is still in {old.encoding}."]
+        guess = ", going by a guess" * old.guessed
+        return old.encode(text), [*remarks, f"It is still in {old.encoding}{guess}."]
     except UnicodeEncodeError as error:
         change = f"It is now in UTF-8, because {old.encoding} has no {error.object[error.start]!r}."
         return content.encode(), [*remarks, f"{change} Tell the user."]

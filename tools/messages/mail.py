@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from email import policy, utils
 from email.header import Header
 from email.message import EmailMessage
+from html import escape
 from pathlib import Path
 
 from ...core.errors import ToolError
@@ -24,12 +25,13 @@ MAX_ATTACHED_BYTES = 18_000_000  # 25 MB once encoded, which is what most server
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _ENCODED_WORD = "=?"  # a mail program would decode what follows, and show other text
 _NAMED = re.compile(r"([^<>@]*)<([^<>]*)>")
+# It begins with a tag, or has one after its greeting.
 _HTML_START = re.compile(
-    r"\s*(<(!doctype|html|head|body|div|p|h[1-6]|table|[uo]l|b|strong|span)[\s>]"
-    r"|[^<\n]{0,200}\s*<(br\s*/?>\s*\S|p>))",
+    r"\s*(<(!doctype|html|head|body|style|div|p|h[1-6]|table|[uo]l|b|strong|span|img)[\s>]"
+    r"|[^<\n]{0,200}\s*<br\s*/?>\s*\S)",
     re.IGNORECASE,
 )
-_HTML_END = re.compile(r"(</\w+>|<br\s*/?>[^<>\n]*)\s*$", re.IGNORECASE)
+_HTML_BLOCK = re.compile(r"^<(p|table|[uo]l|h[1-6])[\s>]", re.IGNORECASE | re.MULTILINE)
 _ATOM = r"[a-zA-Z0-9!#$%&'*+/=?^_`{|}~-]+"
 _ADDRESS = re.compile(rf"{_ATOM}(\.{_ATOM})*@[a-zA-Z0-9-]+(\.[a-zA-Z0-9-]+)*")
 
@@ -76,16 +78,22 @@ class Mail:
         return [each.address for each in (*self.to, *self.cc, *self.bcc)]
 
     @property
-    def is_html(self) -> bool:
-        """Whether the body is a page, and not a text that speaks of tags."""
-        return bool(_HTML_START.match(self.body) and _HTML_END.search(self.body[-200:]))
+    def html(self) -> str:
+        """The body as HTML, if it is meant as that, and is not a text that speaks of tags."""
+        if _HTML_START.match(self.body):
+            return self.body
+        block = _HTML_BLOCK.search(self.body)
+        if not block or f"</{block[1]}>" not in self.body or "```" in self.body:
+            return ""
+        above = self.body[: block.start()]  # plain lines, which HTML would run together
+        return escape(above, quote=False).replace("\n", "<br>\n") + self.body[block.start() :]
 
     def describe(self) -> str:
         files = [f"{name} ({size(path.stat().st_size)})" for name, path in self.attachments.items()]
         people = {"From": [self.sender], "To": self.to, "Cc": self.cc, "Bcc": self.bcc}
         lines = [f"{role}: {', '.join(map(str, who))}" for role, who in people.items() if who]
         lines += [f"Subject: {self.subject}", f"Attachments: {', '.join(files) or 'none'}"]
-        return "\n".join([*lines, *["Format: HTML"] * self.is_html, "", self.body])
+        return "\n".join([*lines, *["Format: HTML"] * bool(self.html), "", self.body])
 
     def as_bytes(self) -> bytes:
         # Headers are encoded here and set raw: the library's own folding loses spaces, and
@@ -100,9 +108,9 @@ class Mail:
         message.set_raw("Subject", self.subject if is_plain else encoded)
         message.set_raw("Date", utils.formatdate(localtime=True))
         message.set_raw("Message-ID", utils.make_msgid(domain=self.sender.address.split("@")[1]))
-        message.set_content(html_text(self.body) if self.is_html else self.body)
-        if self.is_html:
-            message.add_alternative(self.body, subtype="html")
+        message.set_content(html_text(html) if (html := self.html) else self.body)
+        if html:
+            message.add_alternative(html, subtype="html")
         for name, path in self.attachments.items():
             kind, packing = mimetypes.guess_type(path.name)
             if not kind or packing or kind.startswith(("message/", "multipart/")):

@@ -6,6 +6,7 @@ is in the way. So it first only says what is missing, and then installs exactly 
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -73,15 +74,17 @@ def _install(context: ToolContext, names: list[str], cancelled: threading.Event)
     except Timeout:
         raise ToolError("Another task is installing packages. Try again later.") from None
     with lock, tempfile.TemporaryDirectory(prefix="amanu-pip-") as scratch:
-        pip("--dry-run", "--report", str(report := Path(scratch, "report.json")), *names)
-        planned = [each["metadata"] for each in json.loads(report.read_bytes())["install"]]
-        places = list(map(str, environment.added_libraries()))
-        have = {each.name: each for each in distributions(path=places)}
-        new = [
-            p for p in planned if p["name"] not in have or have[p["name"]].version != p["version"]
-        ]
+        added = environment.added_libraries()
+        # pip must know what was added before, and must not run it: it sees only the descriptions.
+        for info in (info for place in added for info in place.glob("*.dist-info/METADATA")):
+            Path(scratch, info.parent.name).mkdir(exist_ok=True)
+            shutil.copy(info, Path(scratch, info.parent.name))
+        report = Path(scratch, "report.json")
+        pip("--dry-run", "--report", str(report), *names, PYTHONPATH=scratch)
+        new = [each["metadata"] for each in json.loads(report.read_bytes())["install"]]
         if not new:
             return f"Already installed: {', '.join(names)}."
+        have = {each.name: each for each in distributions(path=list(map(str, added)))}
         pins = [f"{each['name']}=={each['version']}" for each in new]
         replaced = [have[each["name"]] for each in new if each["name"] in have]
         old_files = {
@@ -93,7 +96,10 @@ def _install(context: ToolContext, names: list[str], cancelled: threading.Event)
             path.unlink()
             if path.parent.suffix == ".dist-info" and not any(path.parent.iterdir()):
                 path.parent.rmdir()
-    return f"Installed {', '.join(pins)}. run_python and the shell can use them now."
+    return (
+        f"Installed {', '.join(pins)}. run_python and the shell can use them now. "
+        "A module that run_python has already imported keeps its old version."
+    )
 
 
 def _files(installed: Any, environment: Environment) -> list[Path]:
@@ -102,7 +108,11 @@ def _files(installed: Any, environment: Environment) -> list[Path]:
 
 
 def _pip(
-    context: ToolContext, environment: Environment, cancelled: threading.Event, *arguments: str
+    context: ToolContext,
+    environment: Environment,
+    cancelled: threading.Event,
+    *arguments: str,
+    **variables: str,
 ) -> None:
     """It needs the network, so it runs outside the sandbox, and imports nothing that it added."""
     # Amanu's own pip serves any interpreter, since many have none.
@@ -114,7 +124,7 @@ def _pip(
     child = subprocess.Popen(
         [*command, "--quiet", *arguments],
         cwd=environment.folder,
-        env=context.secrets.child_environment() | own,
+        env=context.secrets.child_environment() | own | variables,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

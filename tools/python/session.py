@@ -80,8 +80,9 @@ class PythonSession:
         """What came of the code, and whether it ran in a new worker."""
         sandboxed = is_sandboxed(context.settings, context.workspace)
         environment, workspace = Environment.of(context), context.workspace
-        # A sandbox cannot be shown a file that was attached after it started.
-        shown = workspace.also_read if sandboxed else None
+        # A sandbox cannot be shown a file that was attached, or saved anew, after it started.
+        outside = [path for path in workspace.also_read if not path.is_relative_to(workspace.root)]
+        shown = [(p, p.exists() and p.stat().st_ino) for p in outside] if sandboxed else None
         wanted = (workspace.root, context.settings.python, environment, shown)
         with self._lock:
             if is_new := not (self._is_alive and self._made_for == wanted):

@@ -19,8 +19,10 @@ def as_on_screen(text: str) -> str:
             del lines[-up:]
             hidden += up
         frames = [frame for frame in _ESCAPE.sub("", line).split("\r") if frame.strip()]
-        lines.append(frames[-1] if frames else "")
-        hidden += max(len(frames) - 1, 0)
+        # One CR in a line is rather data, as when `awk` moves the last column of a Windows file.
+        dropped = len(frames) - 1 if len(frames) > 2 else 0
+        lines.append("\r".join(frames[dropped:]))
+        hidden += dropped
     shown = "\n".join(lines)
     if not hidden:
         return shown

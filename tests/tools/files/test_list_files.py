@@ -136,6 +136,13 @@ def test_documents_are_searched_by_the_lines_that_read_file_gives(use_tool, work
         assert "违约金" in use_tool("read_file", path=name, offset=int(number), limit=1).output
 
 
+def test_text_is_found_as_a_person_sees_it(use_tool, work):
+    use_tool("generate_document", path="a.docx", content="Pay within **30 days**, it’s *due*")
+    (work / "Cafe\u0301 9\u202fAM.txt").write_text("cafe\u0301")
+    assert use_tool("list_files", contains="within 30 days, it's due").output.startswith("a.docx:1")
+    assert use_tool("list_files", pattern="café 9 AM.*", contains="café").output.startswith("Cafe")
+
+
 def test_folders_that_git_ignores_come_last(use_tool, work):
     names = ["src/deep/er/a.js", "build/a.js", "src/out/a.js"]
     for name in names:

@@ -106,6 +106,12 @@ def test_a_name_is_found_when_it_is_typed_plainly(use_tool, work, name):
     assert [path.read_text() for path in work.rglob("*.txt")] == ["two"]
 
 
+def test_a_name_that_looks_different_is_another_file(use_tool, work):
+    (work / "m².txt").write_text("area")
+    use_tool("write_file", path="m2.txt", content="other")
+    assert (work / "m².txt").read_text() == "area"
+
+
 def test_a_misspelt_name_is_shown_its_neighbour(use_tool, work):
     (work / "Report 2026.txt").touch()
     assert "'Report 2026.txt'?" in use_tool("read_file", path="report_2026.txt").error

@@ -277,6 +277,10 @@ def test_copies_are_approved_and_delivered_and_a_blind_one_is_in_no_header(
         ("<!DOCTYPE html><html><body><p>Total: <b>5</b></p></body></html>", True),
         ("<p>Total: <b>5</b></p>\n", True),
         ("Hello,<br>Total: <b>5</b><br>Ann", True),
+        ("<p>Total: 5</p>\nAnn", True),
+        ('<style>p {color: red}</style><p>Total: 5</p><img src="x.png">', True),
+        ("Hi Bob,\n\nFigures:\n<table><tr><td>Total: 5</td></tr></table>", True),
+        ("Total: 5. Paste this:\n```\n<p>x</p>\n```", False),
         ("Total: 5. Use a <p> tag, and close it with </p>.", False),
         ("Total: 5. The page has:\n<div>x</div>", False),
         ("<ann@example.com> wrote: Total: 5", False),
@@ -287,5 +291,5 @@ def test_a_body_in_html_is_sent_as_html_with_a_plain_twin(use_tool, serve, inbox
     message = parse(inbox.envelopes[0].content)
     shown = message.get_body(("html", "plain"))
     assert shown.get_content_subtype() == ("html" if is_html else "plain")
-    assert shown.get_content().split() == body.split()
+    assert shown.get_content().replace("<br>", " ").split() == body.replace("<br>", " ").split()
     assert "Total: 5" in message.get_body(("plain",)).get_content().replace("*", "")

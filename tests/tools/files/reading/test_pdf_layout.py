@@ -139,6 +139,19 @@ def test_raised_and_lowered_text_is_marked(make, base, script, size, rise, after
     assert lines(make.pdf(content)) == [expected]
 
 
+def test_a_fonts_own_raised_and_lowered_forms_are_marked():
+    source = "10#super[6] cells, 120#footnote[Net] of H#sub[2]O, x#super[n], 10#super[12]. "
+    old_style = '#text(number-type: "old-style")[1234567890 a g]'
+    shown = "\n".join(lines(typst.compile((source + old_style).encode())))
+    assert shown.startswith("10^6 cells, 120^1 of H_2O, x^n, 10^12. 1234567890 a g")
+    assert shown.endswith("^1Net")
+
+
+def test_amanus_own_pdf_reads_back_with_its_scripts(use_tool):
+    use_tool("generate_pdf", path="a.pdf", content="10<sup>6</sup> and 120[^1]\n\n[^1]: Net")
+    assert "10^6 and 120^1" in use_tool("read_file", path="a.pdf").output
+
+
 def test_a_superscript_that_is_drawn_last_finds_its_number(make):
     content = make.text(40, 700, "10") + make.text(40, 600, "End") + make.text(53.4, 704, "6", 8)
     assert lines(make.pdf(content)) == ["10^6", "End"]

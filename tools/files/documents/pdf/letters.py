@@ -9,7 +9,8 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from ctypes import addressof, c_double
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any
 
 from pypdfium2 import PdfTextPage, raw
@@ -22,6 +23,7 @@ from .fonts import font_name, is_for_formulas, sign_font, signs, tidy
 # PDFium joins a word that was hyphenated at a line's end, and marks the place.
 _WORD = re.compile(r"[^\s\x02\ufffe]+[\x02\ufffe]?|[\x02\ufffe]")
 _LINE = re.compile(r"\S(?:[^\n\x02\ufffe]*\S)?")
+_MAY_BE_A_SCRIPT = re.compile(r"[0-9](?=\D*$)|^[a-zA-Z]$")  # a last digit, or a lone letter
 _TOUCHING = 0.12  # in ems
 _CELL_GAP = 0.65  # between two separately drawn texts with no space typed between them
 
@@ -127,11 +129,39 @@ class Letters:
             is_tight = right - left < ((end - start) * letter + 0.5) * style.size
             is_vertical = letter > 1 and end - start > 1 and right - left < 1.3 * style.size
             if is_tight and not is_vertical:
-                yield start, end, style, place
+                yield from self._with_scripts(start, end, style, place)
                 continue
             # Some programs write the cells of a row as one word, with its letters spaced out.
             for index in range(start, end):
                 yield index, index + 1, style, self._place(index, index + 1, style)
+
+    def _with_scripts(
+        self, start: int, end: int, style: _Style, place: tuple[float, float, float]
+    ) -> Iterator[tuple[int, int, _Style, tuple[float, float, float]]]:
+        """Some fonts have raised and lowered forms, which keep the line's size and baseline.
+
+        They are given the smaller size and the other baseline that they seem to have.
+        """
+        telling = None if style.turn else _MAY_BE_A_SCRIPT.search(self._text[start:end])
+        if not (telling and self._rise(start + telling.start(), style, place[2])):
+            yield start, end, style, place
+            return
+        for rise, group in groupby(range(start, end), lambda i: self._rise(i, style, place[2])):
+            first, last = (indexes := list(group))[0], indexes[-1]
+            left, right, y = self._place(first, last + 1, style)
+            own = replace(style, size=0.7 * style.size) if rise else style
+            yield first, last + 1, own, (left, right, y - rise * style.size)
+
+    def _rise(self, index: int, style: _Style, y: float) -> float:
+        """By how many ems a letter or digit is drawn off its baseline."""
+        if not (self._text[index].isascii() and self._text[index].isalnum()):
+            return 0
+        left, right, bottom, top = (c_double() for _ in range(4))
+        raw.FPDFText_GetCharBox(self._page, index, left, right, bottom, top)
+        low, high = ((edge.value + y) / style.size for edge in (bottom, top))
+        if high - low > 0.55:
+            return 0
+        return 0.35 if low > 0.2 else -0.2 if low < -0.05 and 0 < high < 0.35 else 0
 
     def _words(self) -> Iterator[tuple[int, int, _Style]]:
         """Each word, in pieces if its style changes on the way, as that of 10⁶ does."""
