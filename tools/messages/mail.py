@@ -146,10 +146,9 @@ def compose(
     sender = sender_of(settings)
     assert sender  # or the tool would be off
     files = _attachments(workspace, attachments or [])
-    if not to or (total := len(to) + len(cc or ()) + len(bcc or ())) > MAX_RECIPIENTS:
-        raise ToolError(
-            f"An email takes 1 to {MAX_RECIPIENTS} recipients, not {total if to else 0}."
-        )
+    total = len([*to, *(cc or ()), *(bcc or ())]) if to else 0
+    if not 1 <= total <= MAX_RECIPIENTS:
+        raise ToolError(f"An email takes 1 to {MAX_RECIPIENTS} recipients, not {total}.")
     seen: set[str] = set()
     first, *copies = (_recipients(each or [], seen) for each in (to, cc, bcc))
     return Mail(sender, first, encodable(subject.strip()), encodable(body), files, *copies)
