@@ -35,8 +35,9 @@ def index(tmp_path, monkeypatch):
     return folder
 
 
+@pytest.mark.parametrize("required", [False, True])
 def test_it_asks_and_then_serves_python_and_the_shell_in_the_sandbox(
-    make_agent, endpoint, index, program, work, home
+    make_agent, endpoint, index, program, work, home, required
 ):
     program("bwrap")
     script = [
@@ -46,7 +47,7 @@ def test_it_asks_and_then_serves_python_and_the_shell_in_the_sandbox(
         call("run_shell", command="python -c 'import teapot; teapot.main()'; teapot"),
         call("run_python", code="open(teapot.__file__, 'w')"),
     ]
-    agent = make_agent(*script, "Done.", mode="auto")
+    agent = make_agent(*script, "Done.", mode="auto", require_sandbox=required)
     assert "teapot==1.0" in agent.run("Go", thread="t").question.text
     assert not list(home.rglob("teapot*"))
     _, installed, in_python, in_shell, changing = agent.resume("t", "yes").calls

@@ -57,13 +57,16 @@ class Environment:
 
     python: Path
     folder: Path  # Amanu's own, for this interpreter and this user
+    alone: bool  # as on a server, where nobody has programs of their own on PATH
 
     @classmethod
     def of(cls, context: ToolContext) -> "Environment":
         python = Path(find_interpreter(context.settings) or sys.executable)
         owner = f"{python} {python.resolve()} {context.scope.user}"
         key = hashlib.sha256(os.fsencode(owner)).hexdigest()[:16]
-        return cls(python, context.settings.home / "packages" / key)
+        return cls(
+            python, context.settings.home / "packages" / key, context.settings.require_sandbox
+        )
 
     @property
     def prefix(self) -> Path:
@@ -75,11 +78,16 @@ class Environment:
         """What a sandbox must show."""
         return [self.python.parent.parent, self.python.resolve().parent.parent, self.folder]
 
+    def make_folder(self) -> None:
+        self.folder.parents[1].mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.folder.mkdir(parents=True, exist_ok=True)
+
     def added_libraries(self) -> list[Path]:
         return _libraries_under(self.prefix)
 
     def variables(self, inherited: Mapping[str, str]) -> dict[str, str]:
         """What makes `python` and `pip` in a shell mean this one, with the added packages."""
+        self.make_folder()  # a sandbox can show only what exists when it starts
         found = {"PATH": f"{self._launchers()}{os.pathsep}{inherited.get('PATH', os.defpath)}"}
         if added := self.added_libraries():
             # Last, so that no package can stand in for a command that runs without approval.
@@ -91,11 +99,10 @@ class Environment:
 
     def _launchers(self) -> Path:
         """A folder of scripts. The interpreter's own holds programs that would hide the user's."""
-        if sys.platform == "win32":
+        if self.alone or sys.platform == "win32":
             return self.python.parent
         folder, python = self.folder / "launchers", shlex.quote(str(self.python))
         if not os.access(folder / "python3", os.X_OK):  # it is written last
-            self.folder.parents[1].mkdir(mode=0o700, parents=True, exist_ok=True)
             for name in ("pip", "pip3", "python", "python3"):
                 module = " -m pip" if "pip" in name else ""
                 write_atomically(

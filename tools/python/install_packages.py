@@ -66,8 +66,7 @@ async def install_packages(context: ToolContext, names: _Names) -> str:
 
 def _install(context: ToolContext, names: list[str], cancelled: threading.Event) -> str:
     environment = Environment.of(context)
-    context.settings.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    environment.folder.mkdir(parents=True, exist_ok=True)
+    environment.make_folder()
     pip = partial(_pip, context, environment, cancelled)
     try:
         lock = FileLock(environment.folder / "lock").acquire(timeout=30)
