@@ -104,9 +104,15 @@ class PromptedTools(BaseChatModel):
                 async for chunk in chunks:
                     yield chunk
             return
-        whole = assemble(pieces)
+        whole, cause = assemble(pieces), "repeats"
+        is_cut = whole.response_metadata.get("finish_reason") == "length"
+        # Not a copy of something, which would be wrong with a part missing.
+        if is_cut and self.small and not ended and moves.is_composing(raw, messages):
+            ended, cause = moves.ended_at_last_line(raw), "length"
+        if ended:
+            whole.response_metadata["finish_reason"] = "stop"
         last = _translate(ended or whole.text, sent, whole)
-        last.additional_kwargs |= {moves.ENDED_EARLY: True} if ended else {}
+        last.additional_kwargs |= {moves.ENDED_EARLY: cause} if ended else {}
         yield ChatGenerationChunk(message=last)
 
     async def _inner_stream(

@@ -11,7 +11,8 @@ from langchain_core.messages import BaseMessage, HumanMessage, ToolMessage
 from ...core.history import facts, kind
 from ...core.text import is_chinese
 
-ENDED_EARLY = "ended_early"  # in the `additional_kwargs` of a reply whose document was ended for it
+# In the `additional_kwargs` of a reply whose document was ended for it: `repeats` or `length`.
+ENDED_EARLY = "ended_early"
 _LEAST_ROUNDS, _LEAST_LOOP_CHARS, _LONGEST_ROUND = 4, 400, 600
 _STALE_LINES = 10  # more than a week's plan, which may rightly be the same as the last week's
 DOCUMENT_TOOL = "generate_pdf"
@@ -35,7 +36,24 @@ def is_looping(text: str) -> bool:
 
 def is_composing(reply: str, messages: Sequence[BaseMessage]) -> bool:
     """Whether the reply has begun a document with no result to copy from, so in its own words."""
-    return bool(_DOCUMENT_CALL.search(reply)) and not any(_results(messages))
+    has_source = any(result.status != "error" for result in _results(messages))
+    return bool(_DOCUMENT_CALL.search(reply)) and not has_source
+
+
+def ended_at_last_line(reply: str) -> str | None:
+    """A document that was cut off, as a whole call that stops before its unfinished section.
+
+    It took minutes to write, and asked to send less, a small model sends little but the title.
+    """
+    if not (document := _DOCUMENT.search(reply)):
+        return None
+    ends, section_end = [], 0
+    for line in _LINE.finditer(reply, document.end()):
+        if line[1].startswith("#"):
+            section_end = ends[-1] if ends else 0
+        elif line[1].strip():
+            ends.append(line.end(1))
+    return reply[: section_end or ends[-1]] + '"}}' if ends else None
 
 
 def ended_before_repeats(reply: str, messages: Sequence[BaseMessage]) -> str | None:

@@ -18,6 +18,10 @@ _TRACEBACK = "Traceback (most recent call last):\n"
 _LIBRARY_FRAME = re.compile(r'^  File "(?!<call).*\n(?:    .*\n)*', re.MULTILINE)
 _LINE_NUMBER = re.compile(r"^\d+\| ", re.MULTILINE)
 _AGAIN = "\n[That has failed twice. Use another tool, or say what is in the way.]"
+_ENDED_BECAUSE = {
+    "repeats": "The model began to repeat itself, so the document ends before that.",
+    "length": "The model did not come to an end, so the document stops at its last whole section.",
+}
 # The arguments that may name such a file. Asked to convert one, it gives the name as the content.
 _NEEDS_READING = {
     "write_file": ["path"],
@@ -61,8 +65,8 @@ def _plain_result(result: ToolMessage) -> str:
 
 def review(reply: AIMessage, history: Sequence[AnyMessage], run: RunContext) -> None:
     """Mend the slips in a reply that would cost most if they were refused. This reads the disk."""
-    if reply.additional_kwargs.pop(ENDED_EARLY, False):
-        run.notify("The model began to repeat itself, so the document ends before that.")
+    if cause := reply.additional_kwargs.pop(ENDED_EARLY, None):
+        run.notify(_ENDED_BECAUSE[cause])
     for call in (each for each in reply.tool_calls if each["name"] == "generate_pdf"):
         # The whole document follows the name, and writing that again would take minutes.
         if isinstance(name := call["args"].get("path"), str):

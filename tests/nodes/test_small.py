@@ -245,6 +245,21 @@ def test_a_document_that_starts_over_is_kept_up_to_there_and_the_person_is_told(
     assert any("began to repeat itself" in event.text for event in events if event.type == "notice")
 
 
+@pytest.mark.parametrize("has_read", [False, True])
+def test_a_document_that_is_cut_off_keeps_its_whole_sections_unless_it_is_a_copy(
+    prompted, work, has_read
+):
+    (work / "a.md").write_text("Text")
+    whole = use("generate_pdf", path="a.pdf", content="# Plan\n\n## One\n- a\n\n## Two\n- b\n- cut")
+    script = [use("read_file", path="a.md")] * has_read
+    script += [Reply(whole[: whole.index("cut")], finish_reason="length"), DONE]
+    *events, done = prompted(*script).stream("Go")
+    assert (work / "a.pdf").exists() == (not has_read)
+    assert done.calls[-1].args.get("content") == (None if has_read else "# Plan\n\n## One\n- a")
+    notices = [event.text for event in events if event.type == "notice"]
+    assert any("last whole section" in text for text in notices) == (not has_read)
+
+
 def test_a_source_that_repeats_itself_is_copied_whole(prompted, work):
     (work / "a.md").write_text(ROUNDS, encoding="utf-8")
     script = use("read_file", path="a.md"), use("generate_pdf", path="a.pdf", content=ROUNDS), DONE
