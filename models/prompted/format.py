@@ -24,6 +24,7 @@ _MAX_NEED = 120
 _SOMETHING = rf'^[^nN"\\][^"\\]{{0,{_MAX_NEED - 1}}}$'
 # llama.cpp matches a pattern against the JSON itself, so this has to allow for escapes.
 _REST = r'([^"\\]|\\["\\nt])*$'
+_TITLE_AND_PROSE = r'^# [^"\\]+\\[n]\\[n][^"\\#*0-9 -]'
 _BEGINS_IN_CHINESE = f"^[\u4e00-\u9fff]{_REST}"
 
 
@@ -98,9 +99,13 @@ def reply_schema(
 
 
 def titled(function: Function) -> Function:
-    """The tool, with a `content` that must begin with a title. Without one it is often a stub."""
+    """The tool, with a `content` that must begin with a title and then a line of prose.
+
+    Without the title it is often a stub. Without the line, in which the model tends to name its
+    sections, it goes on numbering new ones until it runs out of room.
+    """
     parameters = function["parameters"]
-    content = {"type": "string", "pattern": f"^# {_REST}"}
+    content = {"type": "string", "pattern": _TITLE_AND_PROSE + _REST}
     properties = {**parameters["properties"], "content": content}
     return {**function, "parameters": {**parameters, "properties": properties}}
 

@@ -49,9 +49,9 @@ def ended_at_last_line(reply: str) -> str | None:
         return None
     ends, section_end = [], 0
     for line in _LINE.finditer(reply, document.end()):
-        if line[1].startswith("#"):
+        if line[1].startswith("#") or not line[1].strip():
             section_end = ends[-1] if ends else 0
-        elif line[1].strip():
+        else:
             ends.append(line.end(1))
     return reply[: section_end or ends[-1]] + '"}}' if ends else None
 

@@ -152,4 +152,5 @@ def test_only_a_document_in_the_models_own_words_is_sampled_against_repeats(endp
     assert call["args"]["content"] == ("first" if has_read else "second")
     schema = endpoint.requests[-1]["response_format"]["json_schema"]["schema"]
     allows = jsonschema.Draft202012Validator(schema).is_valid
-    assert [allows(json.loads(pdf(text))) for text in ("# A\n\nb", "b")] == [True, has_read]
+    texts = (r"# A\n\nb", "b", r"# A\n\n1. b")  # llama.cpp matches the text with its escapes
+    assert [allows(json.loads(pdf(text))) for text in texts] == [True, has_read, has_read]
