@@ -5,7 +5,7 @@ import re
 _TO_LINE_START = re.compile(r"\x1b\[[01]?G|\x08{3,}")
 _UP = re.compile(r"\x1b\[(\d{0,4})[AF]")
 # Colours and cursor moves, then titles and links.
-_ESCAPE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b\(B")
+ESCAPE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b\(B")
 
 
 def as_on_screen(text: str) -> str:
@@ -18,7 +18,7 @@ def as_on_screen(text: str) -> str:
         if up := min(sum(int(n or 1) for n in _UP.findall(line)), len(lines)):
             del lines[-up:]
             hidden += up
-        frames = [frame for frame in _ESCAPE.sub("", line).split("\r") if frame.strip()]
+        frames = [frame for frame in ESCAPE.sub("", line).split("\r") if frame.strip()]
         # One CR in a line is rather data, as when `awk` moves the last column of a Windows file.
         dropped = len(frames) - 1 if len(frames) > 2 else 0
         lines.append("\r".join(frames[dropped:]))
