@@ -45,8 +45,14 @@ def _failed_check(check: AnswerCheck) -> str:
     return f"\n{BAR}".join(cut(line, _CHECK_LINE_CHARS) for line in [title, *rest])
 
 
+def passed_names(result: Result) -> list[str]:
+    """The names of the checks that passed and are worth telling of, each once."""
+    passed = (check.name for check in result.checks if check.passed)
+    return [name for name in dict.fromkeys(passed) if name not in _OWNED_UP]
+
+
 def passed_checks(result: Result) -> str:
-    names = dict.fromkeys(c.name for c in result.checks if c.passed and c.name not in _OWNED_UP)
+    names = passed_names(result)
     return one_line(f"Checks passed: {', '.join(names)}", 100) if names else ""
 
 
