@@ -1,20 +1,19 @@
 """Who may call `amanu serve` over HTTP. Every request passes these checks first."""
 
-import hmac
 import os
 import sys
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..core.errors import SettingsError
 from ..core.text import size, to_json
-from .listening import EVERYWHERE, LOOPBACK, host_name, kept_token, listen, run, url_of
+from .headers import bearer_token, is_for, is_from_another_site, is_token, own_names
+from .listening import EVERYWHERE, LOOPBACK, kept_token, listen, run, url_of
 
 TOKEN_VARIABLE = "AMANU_SERVE_TOKEN"
 
@@ -61,25 +60,17 @@ class Access:
         await self.app(scope, replaying(body, receive), send)
 
     def _refusal(self, request: Request) -> Response | None:
-        host = request.headers.get("host", "").lower()
-        # Another name for this address is how a hostile site would reach it from a browser.
-        if self.hosts is not None and host_name(host) not in self.hosts:
+        if self.hosts is not None and not is_for(self.hosts, request.headers):
             text = "Amanu does not answer under this host name. Its `--host-name` adds one."
             return self.refuse(403, text)
-        origin = request.headers.get("origin", "").lower()
-        if origin and origin not in (f"http://{host}", f"https://{host}"):
+        if is_from_another_site(request.headers):
             return self.refuse(403, "A page of another site sent this request, so it was refused.")
         is_open = request.method in ("GET", "HEAD") and request.scope["path"] in self.open_paths
-        if is_open or self._has_token(request.headers):
+        if is_open or is_token(bearer_token(request.headers), self.token):
             return None
         refusal = self.refuse(401, "Send the server's token as `Authorization: Bearer TOKEN`.")
         refusal.headers["WWW-Authenticate"] = "Bearer"
         return refusal
-
-    def _has_token(self, headers: Headers) -> bool:
-        scheme, _, given = headers.get("authorization", "").partition(" ")
-        is_right = hmac.compare_digest(given.strip().encode("latin-1"), self.token.encode())
-        return is_right and scheme.lower() == "bearer"
 
     async def _body(self, request: Request) -> bytes | None:
         """None if it is too large. One that comes in chunks does not say so beforehand."""
@@ -118,7 +109,7 @@ def serve_http(
 ) -> None:
     """Print the URL and serve until interrupted. `closing` is as for `listening.run`."""
     given, host = _given_token(), address.host
-    names = (*LOOPBACK, host.lower(), *map(host_name, address.names))
+    names = own_names(host, [host, *address.names])
     # Whoever listens on every address means to be reached by name. The token still guards it.
     hosts = None if host in EVERYWHERE and not address.names else names
     with listen(host, address.port, usual_port) as listener:

@@ -1,7 +1,6 @@
 """What every server of Amanu's starts with: a port, and a token that outlives the process."""
 
 import errno
-import re
 import secrets
 import socket
 from collections.abc import Callable
@@ -53,11 +52,6 @@ def url_of(host: str, listener: socket.socket) -> str:
     """Where a client on this machine finds it, with no slash at the end."""
     name = "127.0.0.1" if host in EVERYWHERE else f"[{host}]" if ":" in host else host
     return f"http://{name}:{listener.getsockname()[1]}"
-
-
-def host_name(header: str) -> str:
-    """The name in a `Host` header, without its port."""
-    return re.sub(r":\d+$", "", header.lower()).strip("[]")
 
 
 def kept_token(file: Path) -> str:

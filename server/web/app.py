@@ -1,7 +1,7 @@
 """The routes, and how a form or a mistake becomes a response."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -17,7 +17,6 @@ from starlette.staticfiles import StaticFiles
 from ...agent.attachments import MAX_FILES
 from ...agent.inputs import MAX_MESSAGE_CHARS
 from ...core.errors import AmanuError, BusyThreadError, StoreError, ToolError, UnknownThreadError
-from ..listening import LOOPBACK
 from . import files, pages, stream
 from .actions import ACTIONS, Form
 from .desk import Desk, desk_of
@@ -28,7 +27,7 @@ from .words import translator
 _STATUSES = {FileNotFoundError: 404, UnknownThreadError: 404, BusyThreadError: 409, StoreError: 503}
 
 
-def create_app(desk: Desk, token: str, hosts: Sequence[str] = ()) -> Starlette:
+def create_app(desk: Desk, token: str, hosts: Collection[str]) -> Starlette:
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
         clock = asyncio.create_task(desk.run_schedules())
@@ -50,7 +49,7 @@ def create_app(desk: Desk, token: str, hosts: Sequence[str] = ()) -> Starlette:
     ]
     app = Starlette(
         routes=routes,
-        middleware=[Middleware(Guard, token, (*LOOPBACK, *(host.lower() for host in hosts)))],
+        middleware=[Middleware(Guard, token, hosts)],
         exception_handlers=dict.fromkeys((AmanuError, ToolError, OSError, HTTPException), _mistake),
         lifespan=lifespan,
     )

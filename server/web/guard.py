@@ -1,6 +1,6 @@
 """Who may use the app. It runs commands, so every request passes these checks first."""
 
-import hmac
+from collections.abc import Collection
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ...core.text import size
 from ..files import MAX_UPLOAD_BYTES
-from ..listening import host_name
+from ..headers import bearer_token, is_for, is_from_another_site, is_token
 from .words import translator
 
 _MAX_BODY_BYTES = MAX_UPLOAD_BYTES + 5_000_000  # the files, and a message beside them
@@ -33,7 +33,7 @@ _HEADERS = {
 class Guard:
     app: ASGIApp
     token: str
-    hosts: tuple[str, ...]  # the names under which it may be reached
+    hosts: Collection[str]  # the names under which it may be reached
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -54,32 +54,30 @@ class Guard:
 
     def _refusal(self, request: Request) -> Response | None:
         _, headers = translator(request), request.headers
-        host = headers.get("host", "").lower()
-        # Another name for this address is how a hostile site would read the answers.
-        if host_name(host) not in self.hosts:
-            return PlainTextResponse(_("Amanu does not answer under this host name."), 403)
+        if not is_for(self.hosts, headers):
+            text = _("Amanu does not answer under this host name. Its `--host-name` adds one.")
+            return PlainTextResponse(text, 403)
+        # The cookie goes with any page's request, so another site may only link to the app.
         is_visit = request.method == "GET" and headers.get("sec-fetch-dest") == "document"
         is_foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site") and not is_visit
-        origin = headers.get("origin", "").lower()
-        if is_foreign or (origin and origin not in (f"http://{host}", f"https://{host}")):
-            return PlainTextResponse(_("Another site sent this request, so it was refused."), 403)
+        if is_foreign or is_from_another_site(headers):
+            return PlainTextResponse(
+                _("A page of another site sent this request, so it was refused."), 403
+            )
         given = (
             request.query_params.get("token"),
             request.cookies.get(_cookie(request)),
-            headers.get("authorization", "").removeprefix("Bearer "),
+            bearer_token(headers),
         )
-        if not any(map(self._is_token, given)):
+        if not any(is_token(each, self.token) for each in given):
             return PlainTextResponse(_("Open the address that `amanu web` printed."), 401)
         length = headers.get("content-length", "0")
         if "transfer-encoding" in headers:
-            return PlainTextResponse("A request must state its length.", 411)
+            return PlainTextResponse(_("A request must state its length."), 411)
         if not length.isdecimal() or len(length) > 12 or int(length) > _MAX_BODY_BYTES:
             text = _("Files may be {size} in all. Put larger ones in the folder, and name them.")
             return PlainTextResponse(text.format(size=size(MAX_UPLOAD_BYTES)), 413)
         return None
-
-    def _is_token(self, given: str | None) -> bool:
-        return hmac.compare_digest((given or "").encode(errors="replace"), self.token.encode())
 
     def _sign_in(self, request: Request) -> Response | None:
         """Swap the token in the address for a cookie, so that it stays out of the history."""

@@ -8,10 +8,10 @@ from starlette.responses import HTMLResponse, Response
 from ...agent.schedules import preview
 from ...core.errors import AmanuError, UsageError
 from ...models.providers import PROVIDERS
+from ..files import MAX_UPLOAD_BYTES
 from . import setup
 from .conversation import entries
 from .desk import THREADS_LISTED, desk_of
-from .guard import MAX_UPLOAD_BYTES
 from .rendering import macros, page
 from .thread_view import ThreadView
 

@@ -5,7 +5,8 @@ import webbrowser
 from collections.abc import Callable, Sequence
 
 from ...agent.agent import Agent
-from ..listening import EVERYWHERE, kept_token, listen, run, url_of
+from ..headers import own_names
+from ..listening import kept_token, listen, run, url_of
 from .app import create_app
 from .desk import Desk
 
@@ -25,7 +26,7 @@ def serve(
     agent.threads(limit=1)  # a store that cannot be opened is told now, and not on a page
     # The token is kept, so that open tabs outlive a restart.
     token, desk = kept_token(agent.settings.home / "web-token"), Desk(agent)
-    app = create_app(desk, token, [*names, *([] if host in EVERYWHERE else [host])])
+    app = create_app(desk, token, own_names(host, names))
 
     def closing() -> None:
         desk.closing = True  # it would wait for the tabs' streams, which never end

@@ -5,7 +5,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from amanu.server.web.guard import MAX_UPLOAD_BYTES
+from amanu.server.files import MAX_UPLOAD_BYTES
 from amanu.testing import call
 
 HOSTILE = "<img src=x onerror=\"document.title='ran'\"><script>document.title='ran'<\\x2fscript>"
