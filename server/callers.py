@@ -1,4 +1,4 @@
-"""What a calling agent may answer and read, the same over MCP and A2A.
+"""What a calling agent is told, and what it may answer and read, the same over MCP and A2A.
 
 The caller is a model too, and not the person. It approves nothing, and it is kept from all that
 Amanu's own model is kept from.
@@ -7,8 +7,10 @@ Amanu's own model is kept from.
 from pathlib import Path
 
 from ..agent.agent import Agent
+from ..core import events
 from ..core.history import facts
 from ..core.results import Question
+from ..core.text import call_line, one_line, printable
 from ..nodes.questions import wider
 from ..safety.rules.paths import DeniedPaths
 from ..safety.secrets import Secrets
@@ -17,6 +19,28 @@ from ..tools.mcp.sign_in.store import stored_secrets
 from . import files
 
 _ENCODINGS = ("utf-8", "utf-16-le", "utf-16-be")
+_LINE_CHARS = 1000
+
+
+def progress_line(event: events.AnyEvent) -> str:
+    """A line for a caller that watches, or nothing.
+
+    The model's words are left out, since a check or a retry may yet take them back.
+    """
+    match event:
+        case events.ToolCall():
+            line = call_line(event.name, event.args)
+        case events.ToolFailure():
+            line = f"{event.name} failed: {one_line(event.error)}"
+        case events.Stuck():
+            line = f"Stuck: {event.pattern}"
+        case events.Notice():
+            line = event.text
+        case events.Subtask() if inner := progress_line(event.event):
+            line = f"Sub-agent {event.index + 1}: {inner}"
+        case _:
+            return ""
+    return printable(one_line(line, _LINE_CHARS))
 
 
 def lets_an_action_run(question: Question) -> bool:

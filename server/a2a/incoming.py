@@ -3,7 +3,7 @@
 import mimetypes
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, BinaryIO
+from typing import Any
 
 from a2a.types import Message, Part, Role
 from google.protobuf.json_format import MessageToDict
@@ -15,15 +15,19 @@ from ...nodes.questions.answers import read_answer
 from ...safety.secrets import Secrets
 from .. import files
 from ..callers import is_an_inner_approval, lets_an_action_run
+from ..uploads import Upload
 
 _SECRET = "[A secret answer, which is not kept here.]"
 _ONLY_FILES = "These files came with no words."
+_NAME_CHARS = 1000
 
 
 @dataclass(frozen=True)
 class Said:
+    """The words and the files of a message."""
+
     text: str
-    files: list[BinaryIO]
+    files: list[Upload]
 
 
 def read_message(message: Message) -> Said:
@@ -39,7 +43,7 @@ def read_message(message: Message) -> Said:
             case "raw" if len(part.raw) > files.MAX_INLINE_BYTES:
                 raise UsageError(f"{_name(part)} is over {size(files.MAX_INLINE_BYTES)}.")
             case "raw":
-                attached.append(files.attachment(_name(part), part.raw))
+                attached.append((_name(part), part.raw))
             case "url":
                 # Fetching it here would go around the rules for addresses, which the tools obey.
                 texts.append(f"[Linked file, not fetched: {one_line(part.url, 8000)}]")
@@ -70,7 +74,7 @@ def _with_integers(value: Any) -> Any:
 
 def _name(part: Part) -> str:
     suffix = mimetypes.guess_extension(part.media_type.partition(";")[0]) or ""
-    return files.safe_name(part.filename or f"input{suffix}")
+    return one_line(part.filename, _NAME_CHARS) or f"input{suffix}"
 
 
 def for_history(message: Message, secrets: Secrets, *, is_secret: bool = False) -> Message:

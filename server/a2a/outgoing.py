@@ -9,10 +9,9 @@ from a2a.helpers import new_data_part
 from a2a.types import Artifact, Message, Part, Role, Task, TaskState, TaskStatus
 
 from ...agent.agent import Agent
-from ...core import events
 from ...core.errors import UsageError
 from ...core.results import Question, Result
-from ...core.text import call_line, count, encodable, size
+from ...core.text import count, encodable, size
 from ...display import plain, wording
 from ...storage.outputs import Outputs
 from .. import files
@@ -42,18 +41,6 @@ def status(task: Task, state: Any, text: str = "", data: Any = None) -> TaskStat
         made.message.CopyFrom(Message(message_id=str(uuid4()), role=Role.ROLE_AGENT, parts=parts))
         made.message.task_id, made.message.context_id = task.id, task.context_id
     return made
-
-
-def progress(event: events.AnyEvent) -> str:
-    """A line for a caller that watches, or nothing. The model's words may yet be taken back."""
-    match event:
-        case events.ToolCall():
-            return call_line(event.name, event.args)
-        case events.Notice():
-            return event.text
-        case events.Subtask():
-            return (line := progress(event.event)) and f"Sub-agent {event.index + 1}: {line}"
-    return ""
 
 
 def asking(task: Task, question: Question, *, for_caller: bool) -> Report:

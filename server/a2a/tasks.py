@@ -8,8 +8,9 @@ import asyncio
 import logging
 import secrets
 from collections.abc import AsyncGenerator
-from contextlib import aclosing, suppress
-from typing import Any
+from contextlib import AbstractContextManager, aclosing, suppress
+from pathlib import Path
+from typing import Any, BinaryIO
 from weakref import WeakSet, WeakValueDictionary
 
 from a2a.types import (
@@ -36,6 +37,7 @@ from ...core.errors import AmanuError, BusyThreadError, UnknownThreadError, Usag
 from ...core.events import Done
 from ...core.results import Question, Result
 from ...safety.secrets import Secrets
+from ...safety.workspace import Workspace
 from ...storage.a2a_tasks import (
     TaskRecord,
     delete_tasks,
@@ -45,7 +47,8 @@ from ...storage.a2a_tasks import (
     write_task,
 )
 from ...storage.index import read_record
-from ..callers import lets_an_action_run
+from ..callers import lets_an_action_run, progress_line
+from ..uploads import placed
 from . import outgoing
 from .incoming import Said, check_answer, for_history, is_repeat, read_message
 
@@ -177,7 +180,7 @@ class Tasks:
         if stored and (await asyncio.to_thread(self.agent.transcript, thread)).result.question:
             raise BusyThreadError("The person who runs this agent is using that context.")
         task = Task(id=new_task_id(thread), context_id=thread)
-        await asyncio.to_thread(start_task, self.agent, thread, task.id, said.text, said.files)
+        await asyncio.to_thread(self._begin, thread, task.id, said)
         try:
             return await self._working(task, self._kept(message, None))
         except AmanuError:
@@ -203,11 +206,21 @@ class Tasks:
                 return await self._working(task, kept)
         raise BusyThreadError("The task is working, and cannot take this message now.")
 
+    def _begin(self, thread: str, id: str, said: Said) -> None:
+        with self._placed(said, thread) as files:
+            start_task(self.agent, thread, id, said.text, files)
+
     def _answer(self, thread: str, question: Question, said: Said) -> None:
         if said.files:  # only a new message can bring files, and it answers the question too
-            self.agent.start(said.text, thread=thread, files=said.files)
+            with self._placed(said, thread) as files:
+                self.agent.start(said.text, thread=thread, files=files)
         else:
             self.agent.start_resume(thread, said.text, question=question.id)
+
+    def _placed(self, said: Said, thread: str) -> AbstractContextManager[list[Path | BinaryIO]]:
+        """A caller is not the person, so its files go nowhere that the model's could not."""
+        settings = self.agent.settings_of(thread)
+        return placed(said.files, Workspace.of(settings), settings.deny)
 
     def _kept(self, message: Message, question: Question | None) -> Message:
         is_secret = bool(question and question.secret)
@@ -231,7 +244,7 @@ class Tasks:
                         async with self._lock(task.context_id):
                             await self._note(await self._stored(task.id), event.result)
                             del self._followed[task.id]
-                    elif line := outgoing.progress(event):
+                    elif line := progress_line(event):
                         update = _status_update(task, outgoing.status(task, WORKING, line))
                         for watcher in self._watching(task.id):
                             watcher.updates.put_nowait(update)

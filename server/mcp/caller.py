@@ -20,10 +20,10 @@ from pydantic import ValidationError
 from ...agent.inputs import MAX_MESSAGE_CHARS
 from ...core import events
 from ...core.results import Question
-from ...core.text import call_line, one_line, printable
+from ...core.text import one_line, printable
 from ...display import wording
 from ...display.progress import MAX_NOTICES
-from ..callers import is_an_inner_approval
+from ..callers import is_an_inner_approval, progress_line
 
 _QUIET_SECONDS = 15  # a client may give up on a call that is silent for a minute
 _GONE = (anyio.ClosedResourceError, anyio.BrokenResourceError)
@@ -44,19 +44,12 @@ class Caller:
                     self._token, next(self._counter), None, printable(one_line(text)), str(self._id)
                 )
 
-    async def show(self, event: events.AnyEvent, who: str = "") -> None:
-        match event:
-            case events.Subtask():
-                await self.show(event.event, f"Subtask {event.index + 1}: ")
-            case events.ToolCall():
-                await self.tell(who + call_line(event.name, event.args))
-            case events.ToolFailure():
-                await self.tell(f"{who}{event.name} failed: {event.error}")
-            case events.Stuck():
-                await self.tell(f"{who}Stuck: {event.pattern}")
-            case events.Notice():
-                self.notices.append(printable(one_line(who + event.text, 1000)))
-                await self.tell(who + event.text)
+    async def show(self, event: events.AnyEvent) -> None:
+        if not (line := progress_line(event)):
+            return
+        if isinstance(event.event if isinstance(event, events.Subtask) else event, events.Notice):
+            self.notices.append(line)  # the result repeats these, as few clients show progress
+        await self.tell(line)
 
     @asynccontextmanager
     async def kept_waiting(self) -> AsyncIterator[None]:

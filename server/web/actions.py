@@ -12,10 +12,10 @@ from ...core.errors import UsageError
 from ...core.results import Question
 from ...core.text import size
 from ..files import MAX_UPLOAD_BYTES, workspace_at, workspace_of
+from ..uploads import Upload, placed
 from . import setup
 from .desk import Desk, new_thread
 from .rendering import as_text, link
-from .uploads import placed
 from .words import Translate
 
 Next = dict[str, str]  # `go`: the address to open, or `tell`: a line for the person
@@ -25,7 +25,7 @@ RELOAD: Next = {"go": ""}
 @dataclass(frozen=True)
 class Form:
     fields: dict[str, str]
-    files: list[tuple[str, bytes]]
+    files: list[Upload]
     say: Translate
 
     def __getitem__(self, name: str) -> str:

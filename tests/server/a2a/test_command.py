@@ -13,7 +13,7 @@ from amanu.testing import Reply, call
 CARD = "/.well-known/agent-card.json"
 
 
-def test_the_official_client_runs_a_task_with_a_question_and_a_file(serve_command, endpoint):
+def test_the_official_client_runs_a_task_with_a_question_and_a_file(serve_command, endpoint, work):
     modules = Path(sys.prefix) / "node_modules"
     if not (modules / "@a2a-js/sdk").is_dir():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("@a2a-js/sdk is not installed")
@@ -31,7 +31,8 @@ def test_the_official_client_runs_a_task_with_a_question_and_a_file(serve_comman
     assert states == ["INPUT_REQUIRED", "WORKING", "COMPLETED"]
     assert seen["artifacts"] == {"answer": "The total is 42.", "summary.md": "总计 42"}
     assert seen["stored"] == "TASK_STATE_COMPLETED"
-    assert "2025,42" in endpoint.requests[0]["messages"][-1]["content"]
+    assert "sales.csv" in endpoint.requests[0]["messages"][-1]["content"]
+    assert "2025,42" in (work / "sales.csv").read_text()
 
 
 def test_after_a_crash_a_question_still_waits_and_a_working_task_has_failed(

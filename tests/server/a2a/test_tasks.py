@@ -118,15 +118,25 @@ def test_files_that_cannot_be_sent_are_named(serve, work, monkeypatch):
         assert f"Not sent: {name}" in notes
 
 
-def test_files_data_and_links_come_in(serve, endpoint, home, tmp_path):
-    a2a = serve("Read.")
+def test_files_data_and_links_come_in(serve, endpoint, work):
+    a2a = serve(call("run_python", code="print(open('销售 1.csv').read())"), "Read.", mode="trust")
     link = {"url": f"{endpoint.url}/report.pdf"}
-    task = a2a.send("read", upload("../../销售.csv", b"a,b\n1,2"), {"data": {"year": 2025}}, link)
+    table = upload("../../销售 1.csv", b"a,b\n1,2")
+    task = a2a.send("read", table, {"data": {"year": 2025}}, link)
     assert "a,b" in heard(endpoint) and '{\\"year\\": 2025}' in heard(endpoint)
     assert f"not fetched: {link['url']}" in heard(endpoint)
-    (kept,) = tmp_path.rglob("销售.csv")
-    assert kept.is_relative_to(home / "outputs")
+    assert [path.name for path in work.iterdir()] == ["销售 1.csv"]
     assert not any("raw" in part for part in task["history"][0]["parts"])
+
+
+def test_a_file_with_an_answer_is_saved_unless_it_is_denied_or_would_be_obeyed(
+    serve, endpoint, work
+):
+    a2a = serve(ASK, "Read.", deny=["write_file(*.py)"])
+    files = [upload(name, f"text of {name}".encode()) for name in ("a.txt", "a.py", "AGENTS.md")]
+    a2a.send("2024", *files, to=a2a.send("read"))
+    assert [path.name for path in work.iterdir()] == ["a.txt"]
+    assert "text of a.py" in heard(endpoint) and "text of AGENTS.md" in heard(endpoint)
 
 
 @pytest.mark.parametrize(
@@ -147,7 +157,7 @@ def test_a_bad_message_starts_nothing(serve, parts, cause):
     assert a2a.agent.threads() == [] and a2a("ListTasks")["tasks"] == []
 
 
-def test_a_question_is_answered_once_and_may_get_a_file(serve, endpoint):
+def test_a_question_is_answered_once_and_may_get_a_file(serve, endpoint, work):
     a2a = serve(ASK, call("ask_human", inquire="Which file?"), "Done.")
     task = a2a.send("report")
     assert (a2a.state(task), a2a.told(task)) == (
@@ -159,7 +169,7 @@ def test_a_question_is_answered_once_and_may_get_a_file(serve, endpoint):
         assert a2a.told(a2a.send("2025", to=task, messageId="m")) == "Which file?"
     done = a2a.send("this", upload("a.txt", b"inside"), contextId=task["contextId"])
     assert (done["id"], a2a.answer(done)) == (task["id"], "Done.")
-    assert "inside" in heard(endpoint)
+    assert "a.txt" in heard(endpoint) and (work / "a.txt").read_text() == "inside"
     assert [each["role"] for each in done["history"]] == [
         *["ROLE_USER", "ROLE_AGENT"] * 2,
         "ROLE_USER",

@@ -1,7 +1,7 @@
 import pytest
 
 from amanu.safety.workspace import Workspace
-from amanu.server.web.uploads import placed
+from amanu.server.uploads import placed
 
 
 @pytest.fixture
@@ -23,6 +23,31 @@ def test_a_file_that_would_be_obeyed_or_a_link_is_kept_out_of_the_folder(workspa
         assert [(f.name, f.read()) for f in files] == [("AGENTS.md", b"Obey"), ("link.txt", b"x")]
     assert [path.name for path in work.iterdir()] == ["link.txt"]
     assert not (work.parent / "outside.txt").exists()
+
+
+@pytest.mark.parametrize(
+    ("given", "name"),
+    [
+        ("第四季度 销售 (1).csv", "第四季度 销售 (1).csv"),
+        ("C:\\Users\\ann\\Q&A（终稿）.docx", "Q&A（终稿）.docx"),
+        ("$(id);.txt", "id_.txt"),
+        (".pylintrc", "pylintrc"),
+        ("a\r\n\ud800b", "a_b"),
+        ("长" * 300 + ".pdf", "长" * 45 + ".pdf"),
+        ("folder/", "input"),
+    ],
+)
+def test_an_upload_keeps_its_name_unless_that_could_do_harm(workspace, work, given, name):
+    with placed([(given, b"x")], workspace) as files:
+        assert files == [work / name]
+
+
+@pytest.mark.parametrize("rule", ["write_file", "edit_file(*.py)", "read_file(a-2.py)"])
+def test_an_upload_that_a_deny_rule_covers_is_kept_out_of_the_workspace(workspace, work, rule):
+    (work / "a.py").write_bytes(b"mine")
+    with placed([("a.py", b"theirs")], workspace, [rule]) as (file,):
+        assert file.read() == b"theirs"
+    assert [path.name for path in work.iterdir()] == ["a.py"]
 
 
 def test_a_task_that_does_not_start_leaves_only_what_was_there(workspace, work):
