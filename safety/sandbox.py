@@ -12,8 +12,9 @@ from pathlib import Path
 
 from ..core.settings import Settings
 from ..core.text import one_line
-from .toolchain import route
-from .workspace import GUARDED, INSTALLED, Workspace
+from .folders import folders_under
+from .toolchain import lies_in, route
+from .workspace import INSTALLED, Workspace
 from .write_guard import guarded
 
 # Only these are visible. Binding all of `/` would expose sockets, which a read-only mount allows.
@@ -112,7 +113,7 @@ class View:
         # The sandbox's own /tmp must stay writable.
         routes = (route(path) for path in dict.fromkeys(wanted) if path != Path("/tmp"))
         # An interpreter that was installed straight into the home folder must not uncover it.
-        return [(links, real) for links, real in routes if not home.is_relative_to(real)]
+        return [(links, real) for links, real in routes if not lies_in(home, [real])]
 
     def shows(self, path: Path) -> bool:
         real = Path(os.path.realpath(path))
@@ -127,9 +128,9 @@ class View:
         workspace, root = self.workspace, self.workspace.root
         extra = sorted({real for _, real in self._routes})
         # Of Amanu's own folder, only such things as added packages and an attached input are shown.
-        kept = [path for path in extra if workspace.home in path.parents]
+        kept = [path for path in extra if lies_in(path.parent, [workspace.home])]
         extra = [path for path in extra if path not in kept]
-        inside = [path for path in extra if root in path.parents]
+        inside = [path for path in extra if lies_in(path.parent, [root])]
         return [
             shutil.which("bwrap") or "bwrap",
             *_ISOLATION,
@@ -175,8 +176,7 @@ class View:
 
 def _is_system(path: Path) -> bool:
     """Whether it is there already. The home is covered, even if it lies in such a folder."""
-    in_system = f"{path}/".startswith(tuple(f"{folder}/" for folder in _SYSTEM))
-    return in_system and Path.home().resolve() not in path.parents
+    return lies_in(path, _SYSTEM) and Path.home().resolve() not in path.parents
 
 
 def _outermost(paths: list[Path]) -> list[Path]:
@@ -202,9 +202,6 @@ def _without_settings(workspace: Workspace) -> list[str]:
 def _guarded_paths(workspace: Workspace) -> list[Path]:
     """The guarded files and folders that exist."""
     found = workspace.guarded_places()
-    for folder, folders, files in os.walk(workspace.root):
-        above = "" if folder == str(workspace.root) else Path(folder).name
-        names = [name for name in (*folders, *files) if GUARDED.search(f"{above}/{name}")]
-        found += [Path(os.path.realpath(Path(folder, name))) for name in names]
-        folders[:] = [name for name in folders if name not in (*names, *INSTALLED)]
+    for folder in folders_under(workspace.root, lambda f, n: n in f.guarded or n in INSTALLED):
+        found += [Path(os.path.realpath(Path(folder.path, name))) for name in folder.guarded]
     return [path for path in found if path.is_relative_to(workspace.root)]

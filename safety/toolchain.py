@@ -8,7 +8,7 @@ be `~/.local`, another project, or `~/.cargo` with its credentials. Everything h
 import functools
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -100,13 +100,14 @@ def python_needs(python: Path) -> list[Path]:
 
 def is_personal(path: Path) -> bool:
     """Whether showing it would uncover the home folder, or much of what programs keep there."""
-    real = Path(os.path.realpath(path))
-    return any(place.is_relative_to(real) for place in _personal_places(Path.home()))
+    return os.path.realpath(path) in _personal_places(os.path.expanduser("~"))  # noqa: PTH111
 
 
 @functools.cache
-def _personal_places(home: Path) -> list[Path]:
-    return [Path("/tmp"), *(Path(os.path.realpath(home / name)) for name in _PERSONAL)]
+def _personal_places(home: str) -> set[str]:
+    """Those folders, and all the folders above them."""
+    places = [Path("/tmp"), *(Path(os.path.realpath(Path(home, name))) for name in _PERSONAL)]
+    return {str(folder) for place in places for folder in (place, *place.parents)}
 
 
 def _installation(folder: Path) -> list[Path]:
@@ -172,7 +173,14 @@ def may_be_forged(path: Path, workspace: Workspace) -> bool:
 
 def _passes_through(path: Path, *folders: Path) -> bool:
     links, real = route(path)
-    return any(each.is_relative_to(folder) for each in (*links, real) for folder in folders)
+    return any(lies_in(each, folders) for each in (*links, real))
+
+
+def lies_in(path: Path, folders: Iterable[Path | str]) -> bool:
+    """`is_relative_to` for several folders, and many times as fast."""
+    return f"{path}{os.sep}".startswith(
+        tuple(f"{each}".rstrip(os.sep) + os.sep for each in folders)
+    )
 
 
 def route(path: Path) -> tuple[dict[Path, str], Path]:

@@ -9,36 +9,34 @@ import shutil
 import stat
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import orjson
 from filelock import FileLock
 
 from ...core.text import size
+from ..folders import Folder, Signature, folders_under, is_settled, signature
 from ..opening import TEMPORARY
+from .index import Entry, Index, Seen, lacks_copy
 
 MAX_ENTRIES = 50_000
 MAX_BYTES = 500_000_000
 SPARE_BYTES = 5_000_000  # of the disk, left free so that threads can still be stored
 SECONDS_AFTER_A_STOP = 1  # for how long a run that was stopped may go on copying
-FILES_A_NOTICE = 10_000  # and the first comes if there is a tenth as much, or of `MAX_BYTES`
+FILES_A_NOTICE = 10_000  # between two notices of progress
 # Folders that programs fill for themselves.
 NOISE = frozenset(
     {".git", ".venv", "venv", "node_modules", "__pycache__", ".ipynb_checkpoints", ".tox", ".nox"}
     | {".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".cache", ".gradle", ".turbo"}
 )
 
-# What is at a path: ["file", mode, digest], ["link", 0, target] or ["dir", mode, ""].
-# A file with no copy has its `stamp` for a digest, and a folder that cannot be listed "unread".
-Entry = list[Any]
 Changes = dict[str, list[Entry | None]]  # by relative path: what was there before and after
 Listing = dict[str, os.stat_result]
-# One entry at a time, since to hold 50,000 of them keeps the garbage collector busy.
-Scan = Iterator[tuple[str, os.stat_result]]
-Tell = Callable[[str], Any]  # takes a word on how far the copying is
+Scan = Iterator[tuple[Folder, dict[str, Signature]]]  # each folder, with its entries by name
+Tell = Callable[[str], Any]  # shows the person how far the copying is
 
 
 class TooLargeError(Exception):
@@ -46,44 +44,61 @@ class TooLargeError(Exception):
 
 
 def stamp(status: os.stat_result) -> str:
-    """A value that changes whenever the file does."""
-    return f"{status.st_ctime_ns}:{status.st_mtime_ns}:{status.st_size}:{status.st_ino}"
-
-
-def lacks_copy(entry: Entry | None) -> bool:
-    return bool(entry and entry[0] == "file" and not entry[2].isalnum())
+    """The file's signature, as text."""
+    return ":".join(map(str, signature(status)))
 
 
 def walk(root: Path, home: Path, *, capped: bool = True, to_copy: bool = True) -> Listing:
-    """All of `scan` at once."""
-    return dict(scan(root, home, capped=capped, to_copy=to_copy))
+    """The status of each entry that `scan` finds, by relative path."""
+    return {
+        folder.prefix + name: status
+        for folder, found in scan(root, home, capped=capped, to_copy=to_copy)
+        for name, status in folder.statuses(found).items()
+    }
 
 
 def scan(root: Path, home: Path, *, capped: bool = True, to_copy: bool = True) -> Scan:
-    """Every entry under `root` by relative path, links not followed. Refuses at the caps.
+    """Every entry under `root` but Amanu's own folder, links not followed. Refuses at the caps.
 
     If nothing is to be copied, sizes do not count, and the noise is left out.
     """
-    folders, cut, own = [str(root)], len(os.path.join(root, "")), str(home)  # noqa: PTH118
-    count = total = 0
-    while folders:
-        with suppress(OSError), os.scandir(folders.pop()) as entries:
-            for entry in entries:
-                if (path := entry.path) == own or (not to_copy and entry.name in NOISE):
-                    continue
-                try:
-                    status = entry.stat(follow_symlinks=False)
-                except OSError:
-                    continue
-                if stat.S_ISDIR(status.st_mode):
-                    folders.append(path)
-                elif to_copy:
-                    total += status.st_size
-                count += 1
-                if capped and (total > MAX_BYTES or count > MAX_ENTRIES):
-                    limit = size(MAX_BYTES) if total > MAX_BYTES else f"{MAX_ENTRIES:,} entries"
-                    raise TooLargeError(f"the workspace holds more than {limit}")
-                yield path[cut:], status
+    above_home, count, total = str(home.parent), 0, 0
+
+    def is_left_out(folder: Folder, name: str) -> bool:
+        return (name == home.name and folder.path == above_home) or (not to_copy and name in NOISE)
+
+    for folder in folders_under(root, is_left_out):
+        if capped and len(folder.names) > MAX_ENTRIES + len(NOISE):
+            _check_caps(len(folder.names), 0)  # without the wait for their statuses
+        found = folder.signatures()
+        if not to_copy or folder.path == above_home:
+            found = {name: each for name, each in found.items() if not is_left_out(folder, name)}
+        count, total = count + len(found), total + (folder.size or 0)
+        if capped:
+            _check_caps(count, total if to_copy else 0)
+        yield folder, found
+
+
+def check_size(root: Path, home: Path) -> None:
+    """Refuses as `scan` does, but takes the files of an unchanged folder for as large as they were.
+
+    So it misses a file that has grown in place, until the next `scan`.
+    """
+    own, count, total = str(home), 0, 0
+    for folder in folders_under(root, lambda above, name: above.subfolders[name] == own):
+        count += len(folder.names)
+        if folder.size is None and count <= MAX_ENTRIES:
+            folder.signatures()
+        total += folder.size or 0
+        if count > MAX_ENTRIES or total > MAX_BYTES:
+            deque(scan(root, home), maxlen=0)  # a file may have shrunk, so only this is sure
+            return
+
+
+def _check_caps(count: int, total: int) -> None:
+    if count > MAX_ENTRIES or total > MAX_BYTES:
+        limit = size(MAX_BYTES) if total > MAX_BYTES else f"{MAX_ENTRIES:,} entries"
+        raise TooLargeError(f"the workspace holds more than {limit}")
 
 
 def look_at(root: Path, names: Iterable[str]) -> Listing:
@@ -98,7 +113,7 @@ def look_at(root: Path, names: Iterable[str]) -> Listing:
 
 
 class Copies:
-    """Those of one workspace, which its threads share. Hold `turn`, then `lock`, to use it."""
+    """One workspace's copies, which its threads share. Hold `turn`, then `lock`, to use them."""
 
     def __init__(self, root: Path, folder: Path) -> None:
         self.root, self.folder = root, folder
@@ -107,8 +122,7 @@ class Copies:
         self.lock = FileLock(folder.with_suffix(".lock"), poll_interval=0.005)
         self.upgraded = self.swept = False  # each is done once in a process
         self.trouble: dict[str, str] = {}  # the files that did not fit in the last look, and why
-        self._seen: dict[str, list[Any]] = {}  # path: [signature, entry], to skip unchanged files
-        self._version: str | None = None  # of the index that `_seen` came from
+        self._index = Index(self.index)
 
     def entries(
         self,
@@ -127,7 +141,7 @@ class Copies:
         in_turn = sorted(listing.items(), key=lambda item: item[1].st_size)
         for name, status in _announced(in_turn, tell) if copy and tell else in_turn:
             path, mode = self.root / name, stat.S_IMODE(status.st_mode)
-            if stat.S_ISDIR(status.st_mode):
+            if _is_folder(status):
                 found[name] = ["dir", mode, "" if os.access(path, os.R_OK | os.X_OK) else "unread"]
             elif stat.S_ISLNK(status.st_mode):
                 with suppress(OSError):
@@ -171,39 +185,48 @@ class Copies:
         self, found: Scan, *, copy: bool, cancelled: Callable[[], Any], tell: Tell | None = None
     ) -> Changes:
         """Look at the whole workspace, and return what has changed since the last such look."""
-        before, now, used = self.last_look(), time.time_ns(), 0
-        after, fresh, signatures = {}, {}, {}
-        for name, status in found:
-            signature = [status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino]
-            old = before.get(name)
-            if old and old[0] == signature and not (copy and lacks_copy(old[1])):
-                after[name], used = old, used + status.st_size
-            else:
-                fresh[name], signatures[name] = status, signature
+        before, now = self.last_look(), time.time_ns()
+        fresh, gone, total = self._differences(found, copy=copy)
+        used = total - sum(each.st_size for each in fresh.values() if not _is_folder(each))
         entries = self.entries(fresh, copy=copy, cancelled=cancelled, used=used, tell=tell)
+        changed: dict[str, Seen | None] = dict.fromkeys([*gone, *fresh])
         for name, entry in entries.items():
-            # Changed again within the same tick of the clock, it would look unchanged.
-            changed = fresh[name].st_ctime_ns
-            is_settled = changed < now - (50_000_000 if changed % 10**9 else 2 * 10**9)
-            after[name] = [signatures[name] if is_settled or lacks_copy(entry) else None, entry]
-        if after == before:
+            is_sure = is_settled(fresh[name], now) or lacks_copy(entry)
+            changed[name] = (signature(fresh[name]) if is_sure else None, entry)
+        if not (changed := {n: seen for n, seen in changed.items() if seen != before.get(n)}):
             return {}
-        write_json(self.index, after)
-        self._seen, self._version = after, stamp(self.index.stat())
+        self._index.update(changed)
         # A file that has only now been copied has not changed.
-        names = {n for n in fresh if before.get(n, [None])[0] != signatures[n]}
-        gone = before.keys() - after.keys() - fresh.keys()
-        names = {n for n in names | gone if not TEMPORARY.search(n)}
-        return between(*({n: side[n][1] for n in names if n in side} for side in (before, after)))
+        same = {n for n in fresh if n in before and before[n][0] == signature(fresh[n])}
+        names = [name for name in changed if name not in same and not TEMPORARY.search(name)]
+        sides = (before, self.last_look())
+        return between(*({n: side[n][1] for n in names if n in side} for side in sides))
 
-    def last_look(self) -> dict[str, list[Any]]:
-        version = stamp(self.index.stat()) if self.index.exists() else None
-        if version != self._version:  # another process has looked since
-            self._seen, self._version = read_json(self.index, {}), version
-        return self._seen
+    def _differences(self, found: Scan, *, copy: bool) -> tuple[Listing, list[str], int]:
+        """The entries that must be read, the paths that have gone, and the size of all files."""
+        before, unvisited = self.last_look(), self._index.by_folder.copy()
+        fresh, gone, total = {}, [], 0
+        for folder, signatures in found:
+            total += folder.size or 0
+            known = unvisited.pop(folder.prefix, {})
+            if self._index.agrees(folder.prefix, signatures):
+                continue
+            names = {name for name, each in signatures.items() if known.get(name) != each}
+            if not copy:  # then a file that lacks a copy can stay so
+                seen = {name: before.get(folder.prefix + name, (None,))[0] for name in names}
+                names = {name for name in names if seen[name] != signatures[name]}
+            statuses = folder.statuses(names)
+            fresh |= {folder.prefix + name: status for name, status in statuses.items()}
+            missing = (known.keys() - signatures.keys()) | (names - statuses.keys())
+            gone += [folder.prefix + name for name in missing]
+        gone += [prefix + name for prefix, known in unvisited.items() for name in known]
+        return fresh, gone, total
+
+    def last_look(self) -> dict[str, Seen]:
+        return self._index.read()
 
     def size(self, entry: Entry) -> int:
-        """That of the file that an entry stands for. A gzip file ends in it."""
+        """The size of the file that an entry stands for. A gzip file has it in its last bytes."""
         if lacks_copy(entry):
             return int(entry[2].split(":")[2])
         with (self.objects / entry[2]).open("rb") as copy:
@@ -214,8 +237,14 @@ class Copies:
         return gzip.GzipFile(self.objects / digest)
 
 
-def _announced(entries: list[tuple[str, os.stat_result]], tell: Tell) -> Scan:
-    """The entries, with a word now and then if they will take a while to copy."""
+def _is_folder(status: os.stat_result) -> bool:
+    return stat.S_ISDIR(status.st_mode)
+
+
+def _announced(
+    entries: list[tuple[str, os.stat_result]], tell: Tell
+) -> Iterator[tuple[str, os.stat_result]]:
+    """The entries, with a notice now and then if they will take a while to copy."""
     total = sum(status.st_size for _, status in entries if stat.S_ISREG(status.st_mode))
     if len(entries) >= FILES_A_NOTICE // 10 or total >= MAX_BYTES // 10:
         tell(f"Copying the workspace for undo ({size(total)}). Later calls copy only what changed.")
@@ -243,8 +272,5 @@ def read_json(path: Path, default: Any) -> Any:
 
 def write_json(path: Path, value: Any) -> None:
     partial = path.with_suffix(".partial")
-    try:
-        partial.write_bytes(orjson.dumps(value))  # several times as fast, for a large index
-    except TypeError:  # it refuses the lone surrogates that odd file names bring
-        partial.write_text(json.dumps(value))
+    partial.write_text(json.dumps(value))
     partial.replace(path)

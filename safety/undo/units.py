@@ -15,6 +15,7 @@ from typing import Any
 from ...core.errors import ToolError
 from ..opening import read_checked
 from .copies import Changes
+from .index import Seen
 
 _REPOSITORIES = {".git", ".hg", ".svn", ".jj", ".bzr"}
 _KNOWN_INDEXES = (b"DIRC\0\0\0\2", b"DIRC\0\0\0\3")
@@ -71,6 +72,20 @@ def describe(changes: Changes, after: dict[str, Any], before: dict[str, Any]) ->
         if any(side.keys() - part.keys() for side in sides):
             digests[unit] = [digest(side) for side in sides]
     return {"repositories": sorted(folders), "digests": digests}
+
+
+def describe_looks(
+    changes: Changes, after: dict[str, Seen], before: dict[str, Seen]
+) -> dict[str, Any]:
+    """`describe` for two looks at the whole workspace, of which it takes only what matters."""
+    ends = (*_REPOSITORIES, "HEAD", "objects")
+    marks = [name for names in (after, changes) for name in names if name.endswith(ends)]
+    folders = repositories(set(marks))
+    touched, sides = by_unit(changes, folders), []
+    for look in (after, before):
+        names = [*marks, *(name for unit in touched for name in members(unit, look, folders))]
+        sides.append({name: look[name][1] for name in names if name in look})
+    return describe(changes, *sides)
 
 
 def staged(index: bytes) -> list[bytes]:

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import time
 import zipfile
 
 import pytest
@@ -80,6 +81,17 @@ def test_guarded_files_cannot_be_changed_or_made(auto, work):
     assert "AGENTS.md needs an approval" in made.output
     assert list(work.rglob("AGENTS.md")) == []
     assert not (work / ".git").exists()
+
+
+def test_a_guarded_file_that_the_person_makes_between_commands_is_mounted_read_only(auto, work):
+    def save(_):
+        (work / "sub/.env").write_text("mine")
+        return shell("chmod 777 sub/.env")  # the write guard does not stop this call
+
+    (work / "sub").mkdir()
+    time.sleep(0.06)  # so that the folder's listing is kept
+    result = auto(shell("touch a"), save, "Done.").run("Go")
+    assert "Read-only file system" in result.calls[1].output
 
 
 @pytest.mark.parametrize(

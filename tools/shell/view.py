@@ -57,15 +57,20 @@ def view_for(
     if top_of(workspace.root) == workspace.root:
         readable += repository_folders(workspace.root, workspace) or []
     stand_ins = {Path.home().resolve() / ".gitconfig": _kept(python, settings)}
-    shown = {Path(os.path.realpath(path)) for path in (*programs, *readable)}
-    for login in (folder / name for folder in shown for name in LOGINS):
-        is_there = os.path.isfile(login) and not login.is_symlink()  # noqa: PTH113
-        if is_there and not is_visible(login) and login.parent not in needs:
-            stand_ins[login] = _kept(python, b"")
+    for folder in {os.path.realpath(path) for path in (*programs, *readable)}:
+        for login in _logins_in(folder):
+            if not is_visible(login) and login.parent not in needs:
+                stand_ins[login] = _kept(python, b"")
     cache = None if look else _go_cache(python, workspace.root)
     return View(
         workspace, [*readable, *programs, *named], stand_ins, read_only=look, go_cache=cache
     )
+
+
+def _logins_in(folder: str) -> list[Path]:
+    """Each command tries hundreds of these names, so a `Path` is made only for those that exist."""
+    found = [Path(folder, name) for name in LOGINS if os.access(f"{folder}/{name}", os.F_OK)]
+    return [path for path in found if path.is_file() and not path.is_symlink()]
 
 
 def _go_cache(python: Environment, root: Path) -> Path | None:
