@@ -12,7 +12,8 @@ from typing import Any
 from ...core.errors import UncertainError
 from ...core.results import Question
 from ...core.text import one_line
-from .forms import Form, Json, UnusableFormError
+from .forms import Form, UnusableFormError
+from .schemas import Json
 
 SORTING_SECONDS = 2  # how long a question waits for the calls that did not ask it to end
 _GUESS = "Several calls to it are running, and it did not say which of them this is about."
@@ -90,7 +91,7 @@ class Call:
 
     def _ended(self, task: asyncio.Task[Json]) -> None:
         if not task.cancelled():
-            task.exception()  # nobody may come back for it
+            task.exception()  # or asyncio would log it if nobody ever asks for the result
         self._changed.set()
 
     def say(self, text: str) -> None:
@@ -98,9 +99,8 @@ class Call:
             self.listener(text)
 
     async def progress(self, progress: float, total: float | None, message: str | None) -> None:
-        self.say(
-            f"{self.label}: {progress:g}{f'/{total:g}' if total else ''} {message or ''}".strip()
-        )
+        done = "/".join(f"{each:.10g}" for each in ([progress, total] if total else [progress]))
+        self.say(f"{self.label}: {done} {message or ''}".strip())
 
     @asynccontextmanager
     async def time_limit(self, seconds: float) -> AsyncIterator[None]:
@@ -151,7 +151,10 @@ class Call:
 
 
 class Calls(list[Call]):
-    """Those that have not ended, the oldest first."""
+    """A server's calls that have not ended, the oldest first.
+
+    A question from a server seldom says which call it belongs to, so that is worked out here.
+    """
 
     def __init__(self, log: Callable[[str], None]) -> None:
         self._log = log

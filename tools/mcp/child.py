@@ -29,7 +29,10 @@ async def child_process(config: ServerConfig, errors: IO[Any]) -> AsyncIterator[
 
 
 def _noting_its_id(command: list[str]) -> tuple[list[str], Path]:
-    """The SDK hides the child's id, and leaves the child's own children running."""
+    """The command, wrapped so that it writes its process id to a file, and that file.
+
+    The SDK hides the id, and would leave the child's own children running.
+    """
     descriptor, pid_file = tempfile.mkstemp()
     os.close(descriptor)
     if sys.platform == "win32":

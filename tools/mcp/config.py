@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field, ValidationError, field_validator
 
 from ...core.errors import SettingsError
 from ...core.settings.base import Table, Words
-from ...core.settings.sources import read_settings_file
+from ...core.settings.files import read_settings_file
 from ...core.text import one_line, suggest
 from . import dialects, jsonc
 from .sign_in.config import OAuth
@@ -50,11 +50,6 @@ class ServerConfig(Table):
     def _plain_spaces(cls, headers: dict[str, str]) -> dict[str, str]:
         """A header that was pasted from a web page may have spaces that HTTP cannot carry."""
         return {name: re.sub("[\xa0\u3000]", " ", value) for name, value in headers.items()}
-
-    @field_validator("timeout")
-    @classmethod
-    def _seconds(cls, value: float) -> float:
-        return value / 1000 if value >= 5000 else value  # some clients count milliseconds
 
     def offers(self, *names: str) -> bool:
         """Whether the lists let a tool through, under any of its names."""

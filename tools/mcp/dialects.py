@@ -28,6 +28,7 @@ TABLES = ("mcpServers", "servers", "context_servers")  # the last is Zed's
 _OPENCODE_VARIABLE = re.compile(r"(?<!\$)\{env:(\w+)\}")
 # Only as a whole value, since a password may well hold a dollar sign.
 _GEMINI_VARIABLE = re.compile(r"\A(Bearer )?\$([A-Z_][A-Z0-9_]+)\Z")
+_NUMBER = re.compile(r"[0-9]{1,15}(\.[0-9]*)?")
 _OPENCODE_TIMEOUTS = {"startup": "start_timeout", "execution": "timeout", "request": "timeout"}
 
 
@@ -43,9 +44,10 @@ def tables_in(document: Mapping[str, Any]) -> list[tuple[str, ...]]:
         nested = [("mcp", key) for key in TABLES if key in inner]
         # OpenCode's first version has its servers here, and Gemini CLI some options.
         is_table = any(map(_is_entry, inner.values())) or not (inner or paths)
-        paths += nested or [("mcp",)] * is_table
+        paths += nested or ([("mcp",)] if is_table else [])
     # Claude Code's plugins and Copilot CLI also take the table with nothing around it.
-    return paths or [()] * (bool(document) and all(map(_is_entry, document.values())))
+    is_bare = bool(document) and all(map(_is_entry, document.values()))
+    return [()] if is_bare and not paths else paths
 
 
 def switched_off(document: Mapping[str, Any], name: str) -> bool:
@@ -74,6 +76,8 @@ def flattened(entry: Mapping[Any, Any]) -> Iterator[tuple[str, Any]]:
                 yield from ((k, ms / 1000) for k, ms in parts if k and isinstance(ms, int | float))
             case "timeoutMs", int() | float():
                 yield "timeout", value / 1000
+            case "timeout", _ if _NUMBER.fullmatch(str(value)) and float(value) >= 5000:
+                yield "timeout", float(value) / 1000  # some clients count milliseconds
             case "oauthClientId", _:  # Copilot CLI
                 yield "oauth", {"client_id": value}
             case _:

@@ -14,13 +14,13 @@ from referencing import Registry
 
 from ...core.results import Question
 from ...core.text import cut, encodable, one_line, to_json
+from .schemas import Json
 
-Json = dict[str, Any]
 MAX_FIELDS = 100
 _MAX_MESSAGE = 20_000
 _MARKUP = re.compile(r"[\n\r`*<\\~]|\]\(|\]:|&#?\w+;|\b_|_\b")
 _YES = {"yes", "y", "true", "是", "确认"}
-_NO = {"no", "n", "false", "否"}
+_NO = {"no", "n", "false", "否", "不", "不要", "不用"}
 _ACTIONS = {"decline": "decline", "拒绝": "decline", "cancel": "cancel", "取消": "cancel"}
 _SKIP = {"", "skip", "跳过"}
 _KINDS = {"integer": "a whole number", "number": "a number", "boolean": "yes or no"}
@@ -59,15 +59,16 @@ class Form:
         self._note, self._problem = note, ""
         self._url = _web_address(params.get("url")) if params.get("mode") == "url" else None
         schema = _table(None if self._url else params.get("requestedSchema"))
-        required = schema.get("required") if isinstance(schema.get("required"), list) else []
+        required = names if isinstance(names := schema.get("required"), list) else []
         self._fields = {
-            name: _Field(name, _table(each), name in (required or ()))
+            name: _Field(name, _table(each), name in required)
             for name, each in _table(schema.get("properties")).items()
         }
         if len(self._fields) > MAX_FIELDS:
             raise UnusableFormError(f"it has more than {MAX_FIELDS} fields")
         self._left = list(self._fields.values())
         self._content: Json = {}
+        self._said_no = False  # the last answer was a no, to a field that takes any text
         self.summary = one_line(f"{self._message} {self._url or ''}", 1000)
 
     def question(self, asker: str) -> Question:
@@ -95,10 +96,16 @@ class Form:
         """The reply for the server, or None while there is more to ask."""
         self._problem = ""
         given = _unwrapped(given)
+        # "No" may answer "Any allergies?", but it refuses "Name of the new repository?".
+        is_unclear = bool(self._left) and self._left[0].takes_no_as_text(given)
+        self._said_no = is_unclear and not self._said_no
+        if self._said_no:
+            self._problem = f"If “{given.strip()}” is really the text to send, say it again."
+            return None
         try:
             return self._take(given)
         except _MisfitError as error:
-            # Where it is the answer to the whole form and can be no value, a no is a refusal.
+            # A no that does not fit the form's only field can only be a refusal.
             if len(self._fields) == 1 and _word(str(given)) in _NO:
                 return {"action": "decline"}
             self._problem = f"That answer does not fit: {error}."
@@ -172,6 +179,14 @@ class _Field:
             labels = [label for label, each in self.choices.items() if each == self._default]
             skip = f"“skip” for the default, {labels[0] if labels else to_json(self._default)}, or "
         return f"Say {skip}“decline” to send nothing."
+
+    def takes_no_as_text(self, given: Any) -> bool:
+        """Whether `given` is a word for no, which this field would send on as plain text."""
+        if self.choices or not isinstance(given, str) or _word(given) not in _NO:
+            return False
+        with suppress(_MisfitError):
+            return bool(self.read(given))
+        return False
 
     def read(self, given: Any, *, literal: bool = False) -> Json:
         """Its part of the form's content. With `literal`, no word stands for leaving it out."""

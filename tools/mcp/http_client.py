@@ -8,7 +8,7 @@ from typing import Any
 import anyio
 import httpx
 
-from .sign_in.errors import SignInNeededError
+from .sign_in.auth import SignInNeededError
 from .stateless import headers_for, is_stateless
 
 SIGN_IN_NEEDED = -31401  # a code of our own, outside the range that JSON-RPC reserves
@@ -20,7 +20,10 @@ class HttpClient(httpx.AsyncClient):
     def __init__(
         self, origins: dict[Any, Any], schemas: dict[str, Any], *args: Any, **options: Any
     ) -> None:
-        """In `origins` it notes, by a question's id, the id of the request that led to it."""
+        """In `origins` it notes, by a question's id, the id of the request that led to it.
+
+        In `schemas` it looks up, by a tool's name, which arguments are repeated in headers.
+        """
         super().__init__(*args, **options)
         self._origins, self._schemas = origins, schemas
         # What `_hang_up` ends, by request: the wait for a response, and then the response.

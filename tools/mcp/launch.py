@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from dotenv import dotenv_values
 
 from ...core.errors import SettingsError
 from ...core.settings import Settings
-from ...core.settings.sources import read_settings_file
+from ...core.settings.files import read_settings_file
 from ...safety.secrets import Secrets
 from .config import ServerConfig
 from .sign_in.config import OAuth
@@ -100,9 +101,10 @@ def _command(command: str, cwd: Path, path: str | None) -> list[str]:
     if found := find(command):
         return [str(found)]
     # Cursor also takes a whole command line here.
-    first, *rest = shlex.split(command) or [""]
-    if found := find(first):
-        return [str(found), *rest]
+    with suppress(ValueError):  # it is blank, or has a lone quote, as /Users/o'brien does
+        first, *rest = shlex.split(command)
+        if found := find(first):
+            return [str(found), *rest]
     raise SettingsError(f"its command {command!r} was not found")
 
 

@@ -114,9 +114,7 @@ def _describe(error: BaseException | None) -> str:
         return one_line(str(error))
     if str(error) == "Session terminated":
         return "it answered HTTP 404; check its url"
-    if isinstance(error, ClosedError | NotSentError | None) or str(error) in (
-        "",
-        "Connection closed",
-    ):
+    is_closed = isinstance(error, ClosedError | NotSentError | None)
+    if is_closed or str(error) in ("", "Connection closed"):
         return "it closed the connection"
     return one_line(f"{type(error).__name__}: {error}")

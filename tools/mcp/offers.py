@@ -19,7 +19,7 @@ from ..base import Args, Output, Preview, Tool, ToolContext, plain_preview
 from ..functions import NO_TIMEOUT
 from ..schemas import check_schema
 from .results import to_output
-from .schemas import HopelessError, normalise
+from .schemas import HopelessError, Json, normalise
 from .waiting import keep_open, take
 
 if TYPE_CHECKING:
@@ -36,6 +36,8 @@ _KEY = re.compile("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.I)
 
 @dataclass
 class Offer:
+    """The tools that a server adds, those that are left out, and what to tell the person."""
+
     tools: list[Tool] = field(default_factory=list)
     off: dict[str, str] = field(default_factory=dict)  # why, by the tool's name
     complaints: list[str] = field(default_factory=list)
@@ -79,7 +81,7 @@ def offer_of(
 
 
 def _tool(server: "Server", submit: Submit, name: str, described: "StructuredTool") -> Tool:
-    own_schema = cast(dict[str, Any], described.args_schema)
+    own_schema = cast(Json, described.args_schema)
     parameters = normalise(own_schema)
     validate = partial(_checked, schema=own_schema, required=parameters.get("required", ()))
     run = partial(_run, server, submit, described.name)
@@ -87,7 +89,7 @@ def _tool(server: "Server", submit: Submit, name: str, described: "StructuredToo
     reads = hints.get("readOnlyHint") is True
 
     def preview(_: ToolContext, args: Args) -> Preview:
-        shown = replace(plain_preview(name, args), url=_url_in(args))
+        shown = replace(plain_preview(name, args), url=url_in(args))
         if reads and may_be_granted(name):
             return replace(shown, grant="tool")
         return replace(shown, grant=None) if hints.get("destructiveHint") is True else shown
@@ -151,22 +153,21 @@ async def _run(
     return replace(output, text=with_remarks(output.text))
 
 
-def _url_in(args: Args) -> str | None:
+def url_in(args: Args) -> str | None:
     """The address that a tool such as `fetch` would request."""
     given = (args.get(key) for key in ("url", "uri"))
     return next((u for u in given if isinstance(u, str) and re.match(r"(?i)https?://", u)), None)
 
 
-def _checked(args: Args, schema: dict[str, Any], required: Collection[str]) -> Args:
-    # Models send null for "not given", so a second try leaves those out.
-    for given in (args, {k: v for k, v in args.items() if v is not None or k in required}):
-        try:
-            check_schema(schema, given)
-        except ToolError:
-            if given is args:
-                continue
+def _checked(args: Args, schema: Json, required: Collection[str]) -> Args:
+    try:
+        check_schema(schema, args)
+    except ToolError:
+        # Models send null for "not given", so a second try leaves those out.
+        given = {key: value for key, value in args.items() if value is not None or key in required}
+        if given == args:
             raise
-        except Exception:  # noqa: BLE001 (the schema is faulty, so the server will have to judge)
-            pass
-        return given
+        return _checked(given, schema, required)
+    except Exception:  # noqa: BLE001 (the schema is faulty, so the server will have to judge)
+        pass
     return args

@@ -2,7 +2,6 @@
 
 import base64
 import io
-import mimetypes
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,6 +11,7 @@ from ...core.errors import ToolError, UsageError
 from ...core.results import Frozen
 from ...core.text import one_line, suggest
 from .listing import listed
+from .results import suffix_for
 
 if TYPE_CHECKING:
     from .server import Server
@@ -148,6 +148,6 @@ def _text(message: Any, files: list[io.BytesIO]) -> str:
         )
     except ValueError:
         return f"[The server sent damaged {part.mimeType} data.]"
-    file.name = f"prompt-{len(files) + 1}{mimetypes.guess_extension(part.mimeType or '') or '.bin'}"
+    file.name = f"prompt-{len(files) + 1}.{suffix_for(part.mimeType or '')}"
     files.append(file)
     return ""

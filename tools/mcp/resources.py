@@ -13,7 +13,7 @@ from ..base import Args, Output, Preview, Tool, ToolContext, plain_preview
 from ..functions import NO_TIMEOUT
 from ..schemas import check_schema
 from .listing import listed
-from .offers import Submit, shows_of
+from .offers import Submit, shows_of, url_in
 from .results import to_output
 
 if TYPE_CHECKING:
@@ -54,10 +54,9 @@ def resource_tool(server: "Server", submit: Submit, name: str) -> Tool:
         return args
 
     def preview(_: ToolContext, args: Args) -> Preview:
-        if not (uri := args.get("uri")):  # nothing that the model wrote goes to the server
+        if "uri" not in args:  # nothing that the model wrote goes to the server
             return Preview("", risk="read")
-        url = uri if re.match(r"(?i)https?://", uri) else None
-        return replace(plain_preview(name, args), grant="tool", url=url)
+        return replace(plain_preview(name, args), grant="tool", url=url_in(args))
 
     async def run(context: ToolContext, args: Args) -> Output:
         from langchain_mcp_adapters.resources import get_mcp_resource

@@ -40,9 +40,14 @@ def _save(encoded: str, kind: str, outputs: Outputs) -> tuple[str, bytes]:
         data = base64.b64decode(encoded)
     except ValueError:
         return f"[The server sent damaged {kind} data.]", b""
-    suffix = mimetypes.guess_extension(kind.replace("audio/wav", "audio/x-wav")) or ".bin"
-    path = outputs.folder / outputs.keep(data, suffix[1:])
+    path = outputs.folder / outputs.keep(data, suffix_for(kind))
     return f"[{kind}, {size(len(data))}, saved for the user as {path}]", data
+
+
+def suffix_for(kind: str) -> str:
+    """The ending of a file of this media type, without its dot."""
+    kind = kind.partition(";")[0].strip().replace("audio/wav", "audio/x-wav")
+    return (mimetypes.guess_extension(kind) or ".bin")[1:]
 
 
 def _repeats(structured: Any, blocks: list[dict[str, Any]]) -> bool:

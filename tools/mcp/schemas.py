@@ -9,6 +9,8 @@ from jsonpointer import resolve_pointer
 
 from ..schemas import tidy
 
+Json = dict[str, Any]
+
 _TYPES = {"string", "number", "integer", "boolean", "object", "array", "null"}
 _UNIONS = ("anyOf", "oneOf", "allOf")
 _KEPT = {
@@ -20,7 +22,7 @@ _MAX_NODES = 5000
 
 
 class HopelessError(ValueError):
-    pass
+    """No endpoint would take the schema. The message is a clause that says why."""
 
 
 def normalise(schema: Any) -> dict[str, Any]:

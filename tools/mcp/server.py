@@ -15,12 +15,13 @@ from ...core.results import Question
 from ...core.settings import Settings
 from ...core.text import one_line
 from ...safety.secrets import Secrets
-from .calls import Call, Calls, Json
+from .calls import Call, Calls
 from .config import ServerConfig
 from .http_client import SIGN_IN_NEEDED
 from .launch import resolved, secrets_of
 from .link import Link
 from .resources import has_resources
+from .schemas import Json
 from .session import CANCEL_SECONDS, ClosedError, NotSentError
 from .sign_in.auth import ServerAuth, auth_for
 
@@ -44,7 +45,7 @@ class Server:
         self.capabilities = types.ServerCapabilities()  # none while it is down
         self.failure: str | None = config.problem
         self.secrets = Secrets(())
-        self.news: deque[str] = deque(maxlen=20)  # what it logged while no call was out
+        self.news: deque[str] = deque(maxlen=20)  # what it logged while no call was running
         self._link: Link | None = None
         self._starting: asyncio.Task[None] | None = None
         self._tried = 0.0
@@ -114,10 +115,12 @@ class Server:
         self._tried = time.monotonic()
 
     async def _live_link(self, dead: Link | None) -> Link:
+        """The connection, or a new one if it has closed or is the `dead` one that just failed."""
         if self._timed_out and self._link:
             self._timed_out = False
             with suppress(ClosedError, NotSentError):
-                dead = dead if await _ping(self._link) else self._link  # it is still stuck
+                if not await _ping(self._link):  # it is still stuck in the call that timed out
+                    dead = self._link
         if not self._closed and (not self._link or self._link is dead or not self._link.alive):
             await asyncio.wait([self._start()])
         if self._closed:

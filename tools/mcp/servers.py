@@ -52,8 +52,8 @@ class Servers:
         self._lock = threading.RLock()
         self._files: dict[Path, dict[str, ServerConfig]] = {}
         self._changes: dict[str, ServerConfig | None] = {}  # by `connect` and `disconnect`
-        self._servers: dict[tuple[str, str], Server] = {}
-        self._offers: dict[Server, tuple[Any, Offer]] = {}
+        self._servers: dict[tuple[str, str], Server] = {}  # by name and `_identity`
+        self._offers: dict[Server, tuple[Any, Offer]] = {}  # each with what it was made from
         # A loop of their own, since sessions outlive runs and runs come from any loop.
         self._loop: BackgroundLoop | None = None
 
@@ -122,7 +122,8 @@ class Servers:
         return found
 
     def prompt(self, name: str, given: Mapping[str, Any] | str, settings: Settings) -> FilledPrompt:
-        own, name = name.removeprefix("/").partition(":")[0], name.removeprefix("/")
+        name = name.removeprefix("/")
+        own = name.partition(":")[0]
         wait(self.sync(settings))
         servers = {as_typed(server.name): server for server in self.active(settings)}
         if not (server := servers.get(own)):

@@ -27,8 +27,9 @@ from .calls import CURRENT_CALL
 from .child import child_process
 from .config import ServerConfig
 from .http_client import SIGN_IN_NEEDED, HttpClient
+from .schemas import Json
 from .sdk_hooks import mended, next_request_id, not_inviting_questions
-from .stateless import Bridge, Json, is_continuation
+from .stateless import Bridge, is_continuation
 
 if TYPE_CHECKING:
     from .server import Server
@@ -224,8 +225,7 @@ async def open_session(
     config: ServerConfig, transport: str, server: "Server", errors: IO[Any]
 ) -> AsyncIterator[McpClient]:
     """Enter and leave it in one task. `errors` is a real file, for a child's standard error."""
-    origins: dict[Any, Any] = {}  # `HttpClient` notes here which request led to each question
-    schemas: dict[str, Any] = {}  # it reads here which of a tool's arguments go into headers
+    origins, schemas = {}, {}  # these two are shared with `HttpClient`, which explains them
 
     async def log(params: types.LoggingMessageNotificationParams, context: Any) -> None:
         if params.level != "debug":

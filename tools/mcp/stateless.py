@@ -12,6 +12,8 @@ from typing import Any
 
 from mcp import ClientSession, McpError, types
 
+from .schemas import Json
+
 VERSION = "2026-07-28"
 _UNSUPPORTED_VERSION = -32022
 _MAX_ROUNDS = 20
@@ -20,7 +22,6 @@ _KEY = "io.modelcontextprotocol/"
 _MARK = "x-mcp-header"  # in an argument's schema, the header that repeats its value
 _TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
-Json = dict[str, Any]
 Send = Callable[..., Awaitable[Json]]  # takes a message and the SDK's options
 Ask = Callable[[Json], Awaitable[Json]]  # takes the parameters of an elicitation
 
@@ -34,15 +35,16 @@ class VersionError(Exception):
 
 
 class Bridge:
+    """Sends a session's requests in this protocol, and takes each through its questions."""
+
     def __init__(
         self, send: Send, ask: Ask, client: types.Implementation, *, attended: bool
     ) -> None:
         self._send, self._ask = send, ask
+        capabilities = {"elicitation": {"form": {}, "url": {}}} if attended else {}
         self._meta = {
             f"{_KEY}protocolVersion": VERSION,
-            f"{_KEY}clientCapabilities": {"elicitation": {"form": {}, "url": {}}}
-            if attended
-            else {},
+            f"{_KEY}clientCapabilities": capabilities,
             f"{_KEY}clientInfo": client.model_dump(exclude_none=True),
             f"{_KEY}logLevel": "info",
         }

@@ -31,7 +31,7 @@ def one(field):
     ("field", "answer", "value"),
     [
         (TEXT, " 梅 ", "梅"),
-        (TEXT, "no", "no"),
+        (TEXT, '{"x": "no"}', "no"),
         (TEXT, '{"a": 1}', '{"a": 1}'),
         (TEXT, '{"x": "decline"}', "decline"),
         (TEXT, {"decisions": [{"type": "respond", "message": "Mei"}]}, "Mei"),
@@ -87,10 +87,32 @@ def test_a_misfit_is_asked_again_with_the_reason(field, answer, reason):
         (YES_NO, "取消", "cancel"),
         (TITLED, "no", "decline"),
         (WHOLE, "否", "decline"),
+        ({**TEXT, "format": "email"}, "不要", "decline"),
     ],
 )
 def test_a_refusal_in_plain_words_sends_no_value(field, answer, action):
     assert one(field).answer(answer) == {"action": action}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "reply"),
+    [
+        ("no", "no", {"action": "accept", "content": {"x": "no"}}),
+        ("不要", "拒绝", {"action": "decline"}),
+        ("No.", "Mei", {"action": "accept", "content": {"x": "Mei"}}),
+    ],
+)
+def test_a_no_to_a_field_of_text_is_sent_only_if_it_is_repeated(first, second, reply):
+    form = one(TEXT)
+    assert form.answer(first) is None
+    assert f"If “{first}” is really the text to send" in form.question("It").text
+    assert form.answer(second) == reply
+
+
+def test_each_field_of_text_has_its_own_no_confirmed():
+    form = Form({"message": "?", "requestedSchema": {"properties": {"a": TEXT, "b": TEXT}}})
+    assert [form.answer("no") for _ in range(3)] == [None] * 3
+    assert form.answer("skip") == {"action": "accept", "content": {"a": "no"}}
 
 
 def test_a_no_to_one_field_of_several_does_not_throw_away_the_others():

@@ -109,7 +109,7 @@ def test_rich_results_become_text_and_files(with_servers, plain, endpoint, visio
             "mimeType": "image/png",
             "data": base64.b64encode(png.getvalue()).decode(),
         },
-        {"type": "audio", "mimeType": "audio/wav", "data": base64.b64encode(b"RIFF").decode()},
+        {"type": "audio", "mimeType": "audio/wav; rate=8000", "data": "UklGRg=="},
         {"type": "resource_link", "uri": "demo://report", "name": "Report"},
         {"type": "resource", "resource": {"uri": "demo://note", "text": "a note"}},
     ]
@@ -125,6 +125,7 @@ def test_rich_results_become_text_and_files(with_servers, plain, endpoint, visio
         Path(path).read_bytes() for path in re.findall(r"saved for the user as (.*)\]", rich.output)
     ]
     assert saved == [png.getvalue(), b"RIFF"]
+    assert ".wav]" in rich.output
     assert all(part in rich.output for part in ("demo://report", "a note", '{"rows": 7}'))
     assert (repeated.output, failed.error) == ("7", "no")
     assert ("data:image/png" in json.dumps(endpoint.requests[1])) == vision

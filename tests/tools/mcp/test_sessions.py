@@ -33,7 +33,7 @@ def test_broken_and_hanging_servers_do_not_stop_a_good_one(
 ):
     hang = "import os, time; open('pid', 'w').write(str(os.getpid())); time.sleep(600)"
     servers = {
-        "missing": {"command": "no-such-program"},
+        "missing": {"command": "o'brien/program"},
         "exits": python(
             "import sys; sys.exit('bad token sk-0123456789')", env={"TOKEN": "sk-0123456789"}
         ),
@@ -44,7 +44,7 @@ def test_broken_and_hanging_servers_do_not_stop_a_good_one(
     notices, done = play(with_servers(servers, COUNT, "Counted."))
     assert (done.status, json.loads(done.calls[0].output)["n"]) == ("finished", 1)
     missing, exits, hangs, unset = notices.splitlines()
-    assert missing == "MCP server 'missing' is down: its command 'no-such-program' was not found"
+    assert missing == "MCP server 'missing' is down: its command \"o'brien/program\" was not found"
     assert exits.endswith("its standard error ends: bad token [hidden]")
     assert "'hangs' is down: it did not answer in 2 s" in hangs
     assert "NO_SUCH_VARIABLE" in unset

@@ -14,10 +14,13 @@ from ....core.errors import SignInError
 from ....core.settings import Settings
 from ..config import ServerConfig
 from .discovery import challenge_in, discover, lacks_scope
-from .errors import SignInNeededError
 from .hiding import hide_in
 from .store import Grant, Record, SignInFile
 from .tokens import refreshed, with_client_credentials
+
+
+class SignInNeededError(Exception):
+    """A server refused a request, and did not run it. The message is a clause about the server."""
 
 
 def why_no_sign_in(config: ServerConfig) -> str | None:

@@ -37,6 +37,8 @@ class _Resource(BaseModel):
 
 @dataclass(frozen=True)
 class Found:
+    """Where to sign in, and the address and scopes to ask a token for."""
+
     authority: Authority
     resource: str
     scopes: list[str]
