@@ -181,6 +181,15 @@ def test_one_long_text_in_many_cells_is_refused():
         workbook_text(data.getvalue(), "a.xlsx")
 
 
+def test_a_workbook_that_could_unpack_to_any_size_is_refused():
+    source = zipfile.ZipFile(io.BytesIO(saved(workbook([1]))))
+    with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_BZIP2) as file:
+        for name in source.namelist():
+            file.writestr(name, source.read(name))
+    with pytest.raises(ToolError, match="packed in a way that Office does not open"):
+        workbook_text(data.getvalue(), "a.xlsx")
+
+
 def test_ods_is_read_unless_it_repeats_too_much(read):
     row = (
         '<table:table-row table:number-rows-repeated="{0}"><table:table-cell office:value="3" '

@@ -180,6 +180,31 @@ def test_a_check_box_shows_whether_it_is_ticked():
     ]
 
 
+def test_a_style_that_is_saved_in_two_versions_keeps_the_later_ones_in_place():
+    def fill(book, sheet):
+        sheet.write("A1", 1, book.add_format({"num_format": "0%"}))
+        sheet.write("B1", 2, book.add_format({"num_format": '0" kg"'}))
+
+    def wrap(parts):
+        (style,) = re.findall(rb'<xf numFmtId="164"[^>]*/>', parts["xl/styles.xml"])
+        both = b"<AlternateContent><Choice>%s</Choice><Fallback>%s</Fallback></AlternateContent>"
+        parts["xl/styles.xml"] = parts["xl/styles.xml"].replace(style, both % (style, style))
+
+    assert workbook_text(changed(built(fill), wrap), "a.xlsx").endswith("| 1 | 100% | 2 kg |")
+
+
+def test_a_slicer_is_named_in_place_of_its_notice_for_old_programs():
+    def make_slicer(parts):
+        slicer = b'<graphicFrame><graphicData><slicer name="Region"/></graphicData></graphicFrame>'
+        both = b"<AlternateContent><Choice>%s</Choice><Fallback>" % slicer
+        drawing = parts["xl/drawings/drawing1.xml"].replace(b"<xdr:sp ", both + b"<xdr:sp ")
+        ending = b"</xdr:sp></Fallback></AlternateContent>"
+        parts["xl/drawings/drawing1.xml"] = drawing.replace(b"</xdr:sp>", ending)
+
+    data = built(lambda book, sheet: sheet.insert_textbox("B2", "Get a newer Excel"))
+    assert workbook_text(changed(data, make_slicer), "a.xlsx").endswith("\n[Slicer Region at B2]")
+
+
 def test_a_picture_can_be_read_by_the_part_that_its_mark_names(use_tool, work):
     data = built(lambda book, sheet: sheet.insert_image("C3", "a.png", picture(description="Logo")))
     (work / "a.xlsx").write_bytes(data)

@@ -1,9 +1,8 @@
 """A chart as its titles and a table of its numbers, from the copy of them that it keeps."""
 
-import datetime
+import math
 import re
 from collections.abc import Iterator, Sequence
-from decimal import Decimal
 from xml.etree.ElementTree import Element
 
 from ....core.errors import ToolError
@@ -17,8 +16,6 @@ _WIDEST = 12  # with more categories than this, each gets a row in place of a co
 _AXES = {"catAx": "Category axis", "dateAx": "Date axis", "valAx": "Value axis"}
 _AXES |= {"serAx": "Series axis", "axis": "Axis"}
 _COORDINATES = {"xVal": "x", "yVal": "y", "bubbleSize": "size"}
-# In a number format: quoted text, a currency with its locale, an escaped sign, padding, a currency.
-_UNIT = re.compile(r'"([^"]*)"|\[\$([^]-]*)[^]]*]|\\(.)|[_*].()|([$€£¥￥])')
 
 Points = dict[int, str]  # by their place in the series, since an empty cell has no point
 
@@ -77,7 +74,7 @@ def _axes(area: Element) -> Iterator[str]:
 
 class _Numbers:
     def __init__(self, counts_from_1904: bool) -> None:
-        self._day_zero = datetime.datetime(*(1904, 1, 1) if counts_from_1904 else (1899, 12, 30))
+        self._is_1904 = counts_from_1904
         self._cells = 0
 
     def plot(self, plot: Element) -> Iterator[str]:
@@ -151,31 +148,23 @@ class _Numbers:
         points: Points = {}
         for point in level.iter("pt"):
             text = point.findtext("v") or (point.text or "").strip()
-            shown = text if is_text else self._shown(text, point.get("formatCode", code)[:255])
-            points[integer(point.get("idx"))] = shown
+            text = text if is_text else self._shown(text, point.get("formatCode", code)[:255])
+            points[integer(point.get("idx"))] = text
         return points
 
     def _shown(self, text: str, code: str) -> str:
-        """A number, never rounded. Its format counts where it makes it a date or gives a unit."""
-        code = code.partition(";")[0]
-        signs = re.sub(r'"[^"]*"|\[[^]]*]|[\\_*].|general', "", code.lower())
+        """A number as a cell with that format is shown, but never scaled or put into words."""
+        from .sheets.cells import Amount, shown  # not above, since that package imports this module
+        from .sheets.formats import reader_for
+
         try:
-            number = Decimal(f"{float(text):.15g}")
-            if re.search("[ymdhs]", signs):
-                moment = self._day_zero + datetime.timedelta(seconds=round(number * 86400))
-                is_time = number < 1 and re.search("[hs]", signs)
-                return str(moment.time()) if is_time else str(moment).removesuffix(" 00:00:00")
-        except (ValueError, OverflowError):
+            if not math.isfinite(number := float(text)):
+                return text
+        except ValueError:
             return text  # such as #N/A
-        if "%" in signs:
-            return f"{(number * 100).normalize():f}%"
-        digits = f"{number.normalize():f}" if abs(number.adjusted()) < 21 else str(number)
-        # A comma after the last digit divides by a thousand, and then a unit such as "k" is wrong.
-        units = [] if re.search(r"[0#],(?![0#])", signs) else list(_UNIT.finditer(code))
-        start = len(re.split("[0#]|General", _UNIT.sub(lambda u: " " * len(u[0]), code))[0])
-        before = "".join(u[u.lastindex or 0] for u in units if u.start() < start)
-        after = "".join(u[u.lastindex or 0] for u in units if u.start() >= start)
-        return f"{before}{digits}{after}".strip()
+        cell = reader_for(code, self._is_1904)(number)
+        is_recast = isinstance(cell, Amount) and (cell.unit.scale != 1 or cell.unit.alone)
+        return shown(number if is_recast else cell)
 
 
 def _remarks(series: Element, name: str) -> Iterator[str]:

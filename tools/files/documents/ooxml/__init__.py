@@ -1,1 +1,1 @@
-"""What Word documents, slide decks and charts share: the zip, its XML, and marked-up text."""
+"""What Word documents, slide decks and workbooks share: the zip, its XML, and marked-up text."""

@@ -5,6 +5,7 @@ import posixpath
 import zipfile
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import IO, NamedTuple
 from urllib.parse import unquote
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
@@ -14,6 +15,7 @@ from .....core.text import size
 
 MAX_DEPTH = 150
 _READABLE = {"t", "delText", "sym", "blip", "chart", "oleObj", "relIds", "txbxContent"}
+_READABLE |= {"slicer", "timeslicer"}  # their copy for old programs only says to get a newer one
 
 
 def parse(xml: bytes) -> Element:
@@ -43,7 +45,7 @@ def parse(xml: bytes) -> Element:
     parser.buffer_text = True
     parser.StartElementHandler, parser.EndElementHandler = start, end
     parser.CharacterDataHandler, parser.StartDoctypeDeclHandler = builder.data, refuse
-    parser.Parse(xml, True)
+    parser.Parse(xml.lstrip(), True)
     return builder.close()
 
 
@@ -99,11 +101,21 @@ def is_on(element: Element, *path: str) -> bool:
     return bool(switch.tag) and is_true(switch.get("val", "1"))
 
 
+class Target(NamedTuple):
+    """Where a relationship leads."""
+
+    kind: str  # the last word of its type, such as "worksheet"
+    name: str  # the path of a part, which may be missing, or an address
+    is_outside: bool
+
+
 class Package:
+    """The names of parts ignore case. No more than `limit` bytes are read from it in all."""
+
     def __init__(self, data: bytes, name: str, limit: int, outer: "Package | None" = None) -> None:
         self.name, self._outer = name, outer
         self._archive = zipfile.ZipFile(io.BytesIO(data))
-        self._members = {each.filename.lower(): each for each in self._archive.infolist()}
+        self._members = {_key(each.filename): each for each in self._archive.infolist()}
         self._limit = self._left = limit
         self.anchors: dict[str, str] = {}  # what a link to a part is shown as, such as "#slide-3"
 
@@ -117,17 +129,40 @@ class Package:
 
     def member(self, path: str) -> str:
         """The zip's own spelling of a part's name, or "" if there is no such part."""
-        found = self._members.get(path.lower()) or self._members.get(unquote(path).lower())
+        found = self._members.get(_key(path)) or self._members.get(_key(unquote(path)))
         return found.filename if found else ""
 
-    def read(self, path: str) -> bytes:
-        entry = self._archive.getinfo(path)
-        self.spend(entry.file_size)
-        # Python holds to the size that an entry declares only when it is read in this way.
+    def size(self, path: str) -> int:
+        return self._archive.getinfo(member).file_size if (member := self.member(path)) else 0
+
+    def open(self, path: str) -> IO[bytes]:
+        """For a part that is too large to read whole. It does not count toward the limit."""
+        entry = self._archive.getinfo(self.member(path))
+        # Python unpacks the other methods in one go, whatever size the entry declares.
         if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise ToolError(f"{self.name} is packed in a way that Office does not open.")
-        with self._archive.open(entry) as file:
-            return file.read(entry.file_size)
+        return self._archive.open(entry)
+
+    def read(self, path: str) -> bytes:
+        self.spend(length := self.size(path))
+        with self.open(path) as file:
+            return file.read(length)
+
+    def root(self, path: str) -> Element:
+        """The tree of a part that a file may lack, in which case it is empty."""
+        return parse(self.read(path)) if self.size(path) else Element("")
+
+    def targets(self, path: str) -> dict[str, Target]:
+        """What a part refers to, by the ids that it uses."""
+        folder, file = posixpath.split(path)
+        found = {}
+        for each in self.root(posixpath.join(folder, "_rels", f"{file}.rels")):
+            kind, name = each.get("Type", "").rpartition("/")[2], each.get("Target", "")
+            if not (is_outside := each.get("TargetMode") == "External"):
+                name = posixpath.normpath(posixpath.join("/", folder, name)).lstrip("/")
+                name = self.member(name) or name
+            found[each.get("Id", "")] = Target(kind, name, is_outside)
+        return found
 
     def spend(self, count: int) -> None:
         """Counts text toward the limit each time it is used, so repeats cannot multiply it."""
@@ -137,8 +172,12 @@ class Package:
         if self._left < 0:
             raise ToolError(
                 f"{self.name} holds XML over the limit of {size(self._limit)}. "
-                "Split it, or have it saved as a PDF."
+                "Split it, have it saved as a PDF, or work on it with code."
             )
+
+
+def _key(path: str) -> str:
+    return path.replace("\\", "/").lstrip("/").lower()
 
 
 @dataclass
@@ -151,30 +190,24 @@ class Part:
         return parse(self.package.read(self.path))
 
     @cached_property
-    def _relationships(self) -> dict[str, Element]:
-        folder, name = posixpath.split(self.path)
-        path = self.package.member(posixpath.join(folder, "_rels", f"{name}.rels"))
-        return {each.get("Id", ""): each for each in Part(self.package, path).root} if path else {}
+    def targets(self) -> dict[str, Target]:
+        return self.package.targets(self.path)
 
     def part(self, key: str | None) -> "Part | None":
         """The part that a relationship's id stands for, if it is in this file."""
-        found = self._relationships.get(key or "")
-        if found is None or found.get("TargetMode") == "External":
-            return None
-        path = posixpath.join("/", posixpath.dirname(self.path), found.get("Target", ""))
-        member = self.package.member(posixpath.normpath(path).lstrip("/"))
-        return Part(self.package, member) if member else None
+        found = self.targets.get(key or "")
+        is_here = found and not found.is_outside and self.package.member(found.name)
+        return Part(self.package, found.name) if found and is_here else None
 
     def address(self, key: str | None) -> str:
         """The web address or outside file that a relationship's id stands for, or ""."""
-        found = self._relationships.get(key or "")
-        if found is None or found.get("TargetMode") != "External":
-            return ""
-        self.package.spend(len(address := found.get("Target", "")))
+        found = self.targets.get(key or "")
+        address = found.name if found and found.is_outside else ""
+        self.package.spend(len(address))
         return address
 
     def related(self, kind: str) -> list["Part"]:
-        keys = (k for k, r in self._relationships.items() if r.get("Type", "").endswith(f"/{kind}"))
+        keys = (key for key, target in self.targets.items() if target.kind == kind)
         parts = [part for key in keys if (part := self.part(key))]
         # A script may add a part such as numbering.xml, and forget the relationship to it.
         usual = self.package.member(posixpath.join(posixpath.dirname(self.path), f"{kind}.xml"))

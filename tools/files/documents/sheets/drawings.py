@@ -5,11 +5,13 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from ..charts import chart_text
-from ..ooxml.package import parse
+from ..ooxml.graphics import outline
+from ..ooxml.package import Package, Target, first
 from ..ooxml.text import plain_line
 from .cells import Sheet, address
-from .package import Package, Target, attribute, tag
+from .streaming import attribute
 
+_REFERENCES = ("r:embed", "r:link", "r:id", "r:dm")
 _CONTROLS = {"Checkbox": "Check box", "Radio": "Option", "Drop": "Drop-down list", "GBox": "Group"}
 _CONTROLS |= {"List": "List", "Spin": "Spinner", "Scroll": "Slider", "Edit": "Text field"}
 
@@ -25,73 +27,62 @@ def add_drawing(package: Package, part: str, sheet: Sheet) -> None:
     for corner, anchor in sorted(anchors, key=lambda each: each[0] or (0, 0)):
         at = f" at {address(corner)}" if corner else ""
         for shape in _shapes(anchor):
-            about = shape.find(".//{*}cNvPr")
-            description = "" if about is None else about.get("descr") or about.get("title", "")
-            if about is not None and about.get("hidden") == "1":
-                if shape.find(".//{*}compatExt") is not None:  # a form control's stand-in
+            about = first(shape, "cNvPr")
+            description = about.get("descr") or about.get("title", "")
+            if about.get("hidden") == "1":
+                if first(shape, "compatExt").tag:  # it stands in for a form control
                     continue
                 description += " (hidden)"
-            used = [targets[value] for value in _references(shape) if value in targets]
+            keys = (each.get(name, "") for each in shape.iter() for name in _REFERENCES)
+            used = [targets[key] for key in keys if key and key in targets]
             _add_shape(package, sheet, shape, at, description, used)
 
 
-def _corner(anchor: Any) -> tuple[int, int] | None:
-    if (start := anchor.find(".//{*}from")) is None:
+def _corner(anchor: Element) -> tuple[int, int] | None:
+    if not (start := first(anchor, "from")).tag:
         return None
-    return int(start.findtext("{*}row") or 0), int(start.findtext("{*}col") or 0)
+    return int(start.findtext("row") or 0), int(start.findtext("col") or 0)
 
 
-def _shapes(element: Any) -> Iterator[Any]:
-    """The shapes in an anchor or a group. Of two versions of one, the newer is taken."""
-    for child in element[:1] if tag(element) == "AlternateContent" else element:
-        if tag(child) in ("sp", "cxnSp", "pic", "graphicFrame"):
-            yield child
-        else:
-            yield from _shapes(child)
-
-
-def _references(shape: Any) -> Iterator[str]:
-    for element in shape.iter("{*}*"):
-        yield from filter(None, (attribute(element, key) for key in ("embed", "link", "id", "dm")))
+def _shapes(element: Element) -> Iterator[Element]:
+    """The shapes in an anchor or a group."""
+    for each in element:
+        yield from [each] if each.tag in ("sp", "cxnSp", "pic", "graphicFrame") else _shapes(each)
 
 
 def _add_shape(
-    package: Package, sheet: Sheet, shape: Any, at: str, description: str, used: list[Target]
+    package: Package, sheet: Sheet, shape: Element, at: str, description: str, used: list[Target]
 ) -> None:
-    first = dict(reversed(used))  # the first target of each kind
-    link = f" ({first['hyperlink']})" if "hyperlink" in first else ""
-    if part := first.get("chart") or first.get("chartEx"):
-        ranges = [each.text for each in package.root(part).iter("{*}f") if each.text]
+    parts = {each.kind: each.name for each in reversed(used)}  # the first of each kind
+    link = f" ({parts['hyperlink']})" if "hyperlink" in parts else ""
+    if part := parts.get("chart") or parts.get("chartEx"):
+        ranges = [each.text for each in package.root(part).iter("f") if each.text]
         source = f", from {', '.join(dict.fromkeys(ranges))}" if ranges else ""
         chart = chart_text(package.read(part), " ".join(description.split()))
         sheet.charts.append(f"[Drawn{at or ' here'}{source}:]\n{chart}")
-        for kind, drawn in package.targets(part).values():
+        for kind, drawn, _ in package.targets(part).values():
             if kind == "chartUserShapes" and (text := _paragraphs(package.root(drawn))):
                 sheet.charts[-1] += f"\n[Text on the chart: {text}]"
-    elif part := first.get("diagramData"):
+    elif part := parts.get("diagramData"):
         sheet.objects.append(f"[Diagram{at}: {_paragraphs(package.root(part))}]")
     elif text := _paragraphs(shape):
         sheet.objects.append(f"[Text box{at}: {text}{link}]")
-    elif part := first.get("image"):
+    elif part := parts.get("image"):
         mark = picture_mark(at, description + link, part)
-        sheet.objects.append(mark if part in package else f"[Picture{at}, linked from {part}]")
-    elif tag(shape) == "graphicFrame":
-        content = shape.find(".//{*}graphicData/*")
-        kind = "Object" if content is None else f"{tag(content).title()} {content.get('name', '')}"
+        sheet.objects.append(mark if package.member(part) else f"[Picture{at}, linked from {part}]")
+    elif shape.tag == "graphicFrame":
+        content = shape.find(".//graphicData/*")
+        kind = "Object" if content is None else f"{content.tag.title()} {content.get('name', '')}"
         sheet.objects.append(f"[{kind.strip()}{at}]")
     else:
-        form = shape.find(".//{*}prstGeom")
-        kind = "" if form is None else f" ({form.get('prst')})"
+        kind = f" ({form})" if (form := outline(shape)) else ""
         sheet.objects.append(f"[Shape{kind}{at}{': ' * bool(description)}{description}{link}]")
 
 
-def _paragraphs(element: Any) -> str:
+def _paragraphs(element: Element) -> str:
     """Drawn text is as on a slide, with its equations and symbols, so that reader is used."""
-    from lxml import etree  # pyright: ignore[reportAttributeAccessIssue]
-
-    tree = parse(etree.tostring(element, with_tail=False))
     lines = []
-    for paragraph in tree.iter("p"):
+    for paragraph in element.iter("p"):
         (body := Element("body")).append(paragraph)
         lines.append(plain_line(body))
     return " / ".join(filter(None, lines))
@@ -99,8 +90,13 @@ def _paragraphs(element: Any) -> str:
 
 def add_controls(package: Package, part: str, sheet: Sheet) -> None:
     """Form controls and the pictures of page headers, which are kept in the older VML."""
-    targets = package.targets(part)
-    for shape in package.root(part).iter("{*}shape"):
+    from lxml import etree  # pyright: ignore[reportAttributeAccessIssue]
+
+    # Excel's own VML is often not well-formed XML, so it takes a parser that forgives.
+    vml = package.read(part).replace(b"<br>", b"\n").strip() if package.member(part) else b""
+    parser = etree.XMLParser(resolve_entities=False, recover=True)
+    root, targets = etree.fromstring(vml or b"<xml/>", parser), package.targets(part)
+    for shape in () if root is None else root.iter("{*}shape"):
         data = shape.find("{*}ClientData")
         corner = "" if data is None else data.findtext("{*}Anchor") or ""
         numbers = [int(each) for each in corner.split(",") if each.strip().isdigit()]

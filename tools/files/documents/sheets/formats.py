@@ -7,7 +7,7 @@ import datetime
 import operator
 import re
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 
 from .cells import Amount, Cell, Unit, shown
 
@@ -31,6 +31,7 @@ _COMPARISONS = {
 _DIGITS = re.compile(r"(?i)[0#?@]|General|G/.+")
 
 
+@lru_cache(maxsize=256)  # a chart asks for each of its points
 def reader_for(code: str, is_1904: bool = False) -> Reader:
     """A function that turns a stored number into the cell that this format makes of it."""
     sections: list[list[str]] = [[]]

@@ -3,10 +3,13 @@
 import re
 from collections.abc import Iterator
 from typing import Any
+from xml.etree.ElementTree import Element
 
+from ..ooxml.marks import by
+from ..ooxml.package import Package, child, first
 from .cells import Sheet, range_of
 from .drawings import add_controls, add_drawing, picture_mark
-from .package import Package, attribute, tag
+from .streaming import attribute, tag
 from .strings import string
 
 # The elements of a sheet's own part that `add_setting` takes.
@@ -62,7 +65,7 @@ class SheetObjects:
     def add_parts(self, people: str) -> None:
         """Add what the sheet keeps in other parts. `people` is the part that names the authors."""
         package, sheet = self._package, self._sheet
-        for kind, part in self._targets.values():
+        for kind, part, _ in self._targets.values():
             if kind == "drawing":
                 add_drawing(package, part, sheet)
             elif kind == "vmlDrawing":
@@ -77,28 +80,26 @@ class SheetObjects:
         for cell, text in threads + [each for each in self._notes() if each[0] not in in_threads]:
             sheet.notes.setdefault(range_of(cell)[0], []).append(text)
 
-    def _roots(self, kind: str) -> Iterator[Any]:
+    def _roots(self, kind: str) -> Iterator[Element]:
         return (self._package.root(e.name) for e in self._targets.values() if e.kind == kind)
 
     def _threads(self, people: str) -> Iterator[tuple[str, str]]:
         for root in self._roots("threadedComment"):
             names = {each.get("id"): each.get("displayName") for each in self._package.root(people)}
-            for each in root.iterfind("{*}threadedComment"):
+            for each in root.findall("threadedComment"):
                 label = "Reply" if each.get("parentId") else "Comment"
-                label += (
-                    f" by {names[each.get('personId')]}" if each.get("personId") in names else ""
-                )
+                label += by(names.get(each.get("personId")))
                 label += " (resolved)" * (each.get("done") == "1")
-                yield each.get("ref", ""), f"{label}: {each.findtext('{*}text') or ''}"
+                yield each.get("ref", ""), f"{label}: {each.findtext('text') or ''}"
 
     def _notes(self) -> Iterator[tuple[str, str]]:
         for root in self._roots("comments"):
-            authors = {str(n): e.text for n, e in enumerate(root.iterfind("{*}authors/{*}author"))}
-            for each in root.iterfind("{*}commentList/{*}comment"):
-                text = "".join(string(body, marked=True) for body in each.iterfind("{*}text"))
-                author = authors.get(each.get("authorId"))
-                label = f"Note by {author}" if author else "Note"
-                yield each.get("ref", ""), f"{label}: {text.removeprefix(f'{author}:').strip()}"
+            authors = {str(n): e.text for n, e in enumerate(child(root, "authors"))}
+            for each in root.iterfind("commentList/comment"):
+                text = string(child(each, "text"), marked=True)
+                author = authors.get(each.get("authorId", ""))
+                text = text.removeprefix(f"{author}:").strip()
+                yield each.get("ref", ""), f"Note{by(author)}: {text}"
 
 
 def _page_text(element: Any) -> str:
@@ -116,12 +117,12 @@ def pictures_in_cells(package: Package) -> dict[str, str]:
     # Excel's cell has an index into the metadata, which leads through three more lists.
     listing = "xl/richData/richValueRel.xml"
     targets = package.targets(listing)
-    files = [targets.get(attribute(each, "id")) for each in package.root(listing)]
+    files = [targets.get(each.get("r:id", "")) for each in package.root(listing)]
     shapes = list(package.root("xl/richData/rdrichvaluestructure.xml"))
     values = list(package.root("xl/richData/rdrichvalue.xml"))
     metadata = package.root("xl/metadata.xml")
-    blocks = metadata.findall("{*}futureMetadata[@name='XLRICHVALUE']//{*}rvb")
-    for number, each in enumerate(metadata.iterfind("{*}valueMetadata/{*}bk/{*}rc"), 1):
+    blocks = metadata.findall("futureMetadata[@name='XLRICHVALUE']//rvb")
+    for number, each in enumerate(metadata.iterfind("valueMetadata/bk/rc"), 1):
         block = int(each.get("v", 0))
         if block < len(blocks) and (index := int(blocks[block].get("i", 0))) < len(values):
             keys = [key.get("n") for key in shapes[int(values[index].get("s", 0))]]
@@ -133,9 +134,9 @@ def pictures_in_cells(package: Package) -> dict[str, str]:
                 marks[str(number)] = label
     # WPS Office saves a formula that names the picture.
     targets = package.targets("xl/cellimages.xml")
-    for each in package.root("xl/cellimages.xml").iter("{*}pic"):
-        about, image = each.find(".//{*}cNvPr"), each.find(".//{*}blip")
-        if about is not None and image is not None and attribute(image, "embed") in targets:
-            mark = picture_mark("", about.get("descr", ""), targets[attribute(image, "embed")].name)
+    for each in package.root("xl/cellimages.xml").iter("pic"):
+        about = first(each, "cNvPr")
+        if target := targets.get(first(each, "blip").get("r:embed", "")):
+            mark = picture_mark("", about.get("descr", ""), target.name)
             marks[f'=DISPIMG("{about.get("name")}",1)'] = mark
     return marks

@@ -3,8 +3,9 @@
 import re
 from typing import Any
 
+from ..ooxml.package import child, is_on, value
 from ..ooxml.symbols import as_drawn
-from .package import has, setting, tag
+from .streaming import tag
 
 _ESCAPE = re.compile("_x(00[0-7][0-9A-Fa-f])_")  # how the file holds a control character
 
@@ -14,12 +15,12 @@ def string(element: Any, marked: bool = False) -> str:
     if len(element) == 1 and element[0].tag.endswith("}t"):
         return unescaped(element[0].text or "")
     pieces = []
-    for child in element:
-        if tag(child) == "t":
-            pieces.append(child.text or "")
-        elif tag(child) == "r":
-            font = child.find("{*}rPr")
-            text = as_drawn(child.findtext("{*}t") or "", setting(font, "rFont"))
+    for each in element:
+        if tag(each) == "t":
+            pieces.append(each.text or "")
+        elif tag(each) == "r":
+            font = child(each, "{*}rPr")
+            text = as_drawn(each.findtext("{*}t") or "", value(font, "{*}rFont"))
             pieces.append(_marked(text, font, marked) if text.strip() else text)
     return unescaped("".join(pieces))
 
@@ -30,6 +31,6 @@ def unescaped(text: str) -> str:
 
 def _marked(text: str, font: Any, marked: bool) -> str:
     # A query keeps raised digits apart too, or 120 with footnote 1 would be the number 1201.
-    if setting(font, "vertAlign") == "superscript" and (marked or text.strip().isdigit()):
+    if value(font, "{*}vertAlign") == "superscript" and (marked or text.strip().isdigit()):
         text = f"^{text}" if text.strip().isalnum() else f"^({text})"
-    return f"~~{text}~~" if marked and has(font, "strike") else text
+    return f"~~{text}~~" if marked and is_on(font, "{*}strike") else text

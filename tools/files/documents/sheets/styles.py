@@ -2,11 +2,12 @@
 
 import colorsys
 import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
 
+from ..ooxml.package import child, is_on, value
 from ..ooxml.symbols import as_drawn
 from .formats import BUILT_IN, Reader, reader_for
-from .package import Package, has, setting
 
 # The old palette, of which a file gives only the index. It repeats its first eight.
 _PALETTE = (
@@ -33,57 +34,51 @@ class Style(NamedTuple):
 
 
 class Styles:
-    def __init__(self, package: Package, part: str, theme: str, is_1904: bool) -> None:
-        root, scheme = package.root(part), package.root(theme)
-        found = [scheme.find(f".//{{*}}clrScheme/{{*}}{name}/*") for name in _THEME]
-        self._theme = ["" if e is None else e.get("lastClr", e.get("val", "")) for e in found]
-        own = root.iterfind("{*}colors/{*}indexedColors/*")
+    def __init__(self, root: Element, theme: Element, is_1904: bool) -> None:
+        found = [child(theme, "themeElements", "clrScheme", name, "*") for name in _THEME]
+        self._theme = [each.get("lastClr", each.get("val", "")) for each in found]
+        own = child(root, "colors", "indexedColors")
         self._palette = [each.get("rgb", "") for each in own] or _PALETTE
         codes = {str(number): code for number, code in BUILT_IN.items()}
-        for each in root.iterfind("{*}numFmts/{*}numFmt"):
-            codes[each.get("numFmtId")] = each.get("formatCode", "")
+        for each in child(root, "numFmts"):
+            codes[each.get("numFmtId", "")] = each.get("formatCode", "")
         readers = {number: reader_for(code, is_1904) for number, code in codes.items()}
-        fonts, fills = (
-            {str(n): each for n, each in enumerate(root.iterfind(f"{{*}}{kind}s/{{*}}{kind}"))}
-            for kind in ("font", "fill")
-        )
+        fonts, fills = _by_index(root, "fonts", "font"), _by_index(root, "fills", "fill")
         self.of_cells: dict[str, Style] = {}
-        for index, each in enumerate(root.iterfind("{*}cellXfs/{*}xf")):
-            number, font = each.get("numFmtId"), fonts.get(each.get("fontId"))
-            fill = self._fill(fills.get(each.get("fillId")), "fgColor")
-            self.of_cells[str(index)] = Style(
+        for index, each in _by_index(root, "cellXfs", "xf").items():
+            number, font = each.get("numFmtId", ""), fonts.get(each.get("fontId", ""), Element(""))
+            fill = self._fill(fills.get(each.get("fillId", ""), Element("")), "fgColor")
+            self.of_cells[index] = Style(
                 readers.get(number, float),
-                has(font, "strike"),
+                is_on(font, "strike"),
                 ", ".join(filter(None, [fill, self._ink(font)])),
                 bool(fill),
-                "  " * _indent(each) + _around_text(codes.get(number, "")),
-                name if as_drawn("a", name := setting(font, "name")) != "a" else "",
+                "  " * _indent(child(each, "alignment")) + _around_text(codes.get(number, "")),
+                name if as_drawn("a", name := value(font, "name")) != "a" else "",
             )
-        self.of_rules = [self._rule_style(each) for each in root.iterfind("{*}dxfs/{*}dxf")]
+        self.of_rules = [self._rule_style(each) for each in child(root, "dxfs").iter("dxf")]
 
-    def _rule_style(self, style: Any) -> str:
-        font = style.find("{*}font")
-        looks = [self._fill(style.find("{*}fill"), "bgColor"), self._ink(font)]
-        return ", ".join(filter(None, [*looks, "struck out" * has(font, "strike")]))
+    def _rule_style(self, style: Element) -> str:
+        font = child(style, "font")
+        looks = [self._fill(child(style, "fill"), "bgColor"), self._ink(font)]
+        return ", ".join(filter(None, [*looks, "struck out" * is_on(font, "strike")]))
 
-    def _fill(self, fill: Any, which: str) -> str:
-        if fill is None or fill.find("{*}patternFill[@patternType='none']") is not None:
+    def _fill(self, fill: Element, which: str) -> str:
+        if (pattern := child(fill, "patternFill").get("patternType", "solid")) == "none":
             return ""
-        colours = [*fill.iter(f"{{*}}{which}"), *fill.iter("{*}color")]
+        colours = [*fill.iter(which), *fill.iter("color")]
         name = self._colour(colours[-1]) if colours else ""
-        pattern = fill.find("{*}patternFill[@patternType]")
-        if not name and pattern is not None and pattern.get("patternType") != "solid":
+        if not name and pattern != "solid":
             return "patterned fill"
         return f"{name} fill" if name not in ("", "white") else ""
 
-    def _ink(self, font: Any) -> str:
+    def _ink(self, font: Element) -> str:
         """Text that is black, white, dark or underlined is that way for looks, or is a link."""
-        colour = None if font is None or font.find("{*}u") is not None else font.find("{*}color")
-        name = "" if colour is None else self._colour(colour)
+        name = self._colour(child(font, "color")) if font.find("u") is None else ""
         is_plain = name in ("", "black", "white", "dark grey", "dark blue")
         return "" if is_plain else f"{name} text"
 
-    def _colour(self, colour: Any) -> str:
+    def _colour(self, colour: Element) -> str:
         code = colour.get("rgb", "")
         for key, codes in (("theme", self._theme), ("indexed", self._palette)):
             if (index := colour.get(key, "")).isdigit() and int(index) < len(codes):
@@ -99,12 +94,15 @@ class Styles:
         return f"light {name}" if light > 0.75 else f"dark {name}" if light < 0.3 else name
 
 
-def _indent(style: Any) -> int:
+def _by_index(root: Element, listing: str, tag: str) -> dict[str, Element]:
+    """At any depth, since Hancom Office wraps some entries of a list in `AlternateContent`."""
+    return {str(index): each for index, each in enumerate(child(root, listing).iter(tag))}
+
+
+def _indent(alignment: Element) -> int:
     """An indent says which rows belong to which, as in a balance sheet."""
-    found = style.find("{*}alignment")
-    if found is None or found.get("horizontal", "left") != "left":
-        return 0
-    return min(int(found.get("indent", 0)), 15)
+    is_left = alignment.get("horizontal", "left") == "left"
+    return min(int(alignment.get("indent", 0)), 15) if is_left else 0
 
 
 def _around_text(code: str) -> str:

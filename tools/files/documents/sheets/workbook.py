@@ -2,25 +2,25 @@
 
 import io
 import re
-import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from .....core.errors import ToolError
 from .....core.text import suggest
+from ..ooxml.package import Package
 from ..reading import encrypted
 from .cells import Cell, Limits, Sheet, shown
-from .package import Package, attribute
+from .streaming import attribute, elements
 from .xlsx import Xlsx
 
 READ_LIMITS = Limits(cells=500_000, xml_bytes=50_000_000)
 QUERY_LIMITS = Limits(cells=3_000_000, xml_bytes=200_000_000)
 # The record that starts a workbook, and then one with a password. calamine calls that damage.
 _LOCKED_XLS = re.compile(rb"(?s)\x09\x08\x10\0\0\x06\x05\0.{12}(\x86\0\0\0)?\x2f\0")
-_MAX_EMPTY_CELLS = (
-    10_000_000  # each row that is kept starts in column A, however far off its values are
-)
+# Each row that is kept starts in column A, however far off its values are.
+_MAX_EMPTY_CELLS = 10_000_000
+_MAX_OTHER_BYTES = 50_000_000  # of styles, notes and drawings
 
 
 @dataclass
@@ -37,16 +37,15 @@ def read_workbook(
         if _LOCKED_XLS.search(data):
             raise encrypted(name)
         return Workbook("xls", list(_with_calamine(data, name, limits, only)))
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        package = Package(archive, name)
-        if "content.xml" in package:
-            if large := _oversized_ods(package, name, limits):
-                return Workbook("ods", [large])
-            return Workbook("ods", list(_with_calamine(data, name, limits, only)))
-        if "xl/workbook.bin" in package:
-            return Workbook("xlsb", list(_with_calamine(data, name, limits, only)))
-        book = Xlsx(package, limits, looks)
-        return Workbook("xlsx", list(book.sheets(_chosen(only, book.names(), name))))
+    package = Package(data, name, _MAX_OTHER_BYTES)
+    if package.member("content.xml"):
+        if large := _oversized_ods(package, name, limits):
+            return Workbook("ods", [large])
+        return Workbook("ods", list(_with_calamine(data, name, limits, only)))
+    if package.member("xl/workbook.bin"):
+        return Workbook("xlsb", list(_with_calamine(data, name, limits, only)))
+    book = Xlsx(package, limits, looks)
+    return Workbook("xlsx", list(book.sheets(_chosen(only, book.names(), name))))
 
 
 def _chosen(wanted: str | None, names: list[str], name: str) -> str | None:
@@ -95,12 +94,12 @@ def _fill(sheet: Sheet, found: Any) -> None:
 
 def _oversized_ods(package: Package, name: str, limits: Limits) -> Sheet | None:
     """calamine unpacks an ods file whole, and a few bytes may repeat a cell a million times."""
-    if list(package.elements("META-INF/manifest.xml", "encryption-data")):
+    if list(elements(package, "META-INF/manifest.xml", "encryption-data")):
         raise encrypted(name)
     if package.size("content.xml") > limits.xml_bytes:
         return Sheet("all", too_large=True)
     cells = area = width = y = 0
-    for row in package.elements("content.xml", "table-row", "table"):
+    for row in elements(package, "content.xml", "table-row", "table"):
         if row.tag.endswith("}table"):
             cells, area, width, y = cells + area, 0, 0, 0
             continue

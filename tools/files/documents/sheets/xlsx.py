@@ -8,10 +8,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from ..ooxml.package import Package, child, is_true
 from ..ooxml.symbols import as_drawn
 from .cells import Cell, Limits, Place, Sheet, column_index, range_of
 from .objects import SETTINGS, SheetObjects, pictures_in_cells
-from .package import Package, attribute, is_on, tag
+from .streaming import elements, tag
 from .strings import string, unescaped
 from .styles import Style, Styles
 
@@ -26,31 +27,30 @@ class Xlsx:
     def __init__(self, package: Package, limits: Limits, looks: bool) -> None:
         self._package, self._looks = package, looks
         self._cells_left, self._bytes_left = limits.cells, limits.xml_bytes
-        main = [name for kind, name in package.targets("").values() if kind == "officeDocument"]
-        main = next((name for name in main if name in package), "xl/workbook.xml")
-        self._root, self._targets = package.root(main), package.targets(main)
+        self._main = main = package.main("xl/workbook.xml")
         self._parts = {
             **{"styles": "xl/styles.xml", "sharedStrings": "xl/sharedStrings.xml"},
-            **{kind: name for kind, name in self._targets.values() if name in package},
+            **{each.kind: each.name for each in main.targets.values() if package.member(each.name)},
         }
-        is_1904 = any(is_on(e.get("date1904")) for e in self._root.iterfind("{*}workbookPr"))
-        self._styles = Styles(package, self._parts["styles"], self._parts.get("theme", ""), is_1904)
-        self._is_stale = any(is_on(e.get("fullCalcOnLoad")) for e in self._root.iter("{*}calcPr"))
+        styles, theme = (package.root(self._parts.get(kind, "")) for kind in ("styles", "theme"))
+        is_1904 = is_true(child(main.root, "workbookPr").get("date1904"))
+        self._styles = Styles(styles, theme, is_1904)
+        self._is_stale = is_true(child(main.root, "calcPr").get("fullCalcOnLoad"))
         self._zeros: dict[Place, str] | None = None
         self._pictures = pictures_in_cells(package)
         self._bytes_left -= package.size(self._parts["sharedStrings"])
-        shared = package.elements(self._parts["sharedStrings"], "si")
+        shared = elements(package, self._parts["sharedStrings"], "si")
         self._strings = [string(each, looks) for each in shared] if self._bytes_left > 0 else []
 
     def names(self) -> list[str]:
-        return [each.get("name", "") for each in self._root.iterfind("{*}sheets/{*}sheet")]
+        return [each.get("name", "") for each in self._main.root.iterfind("sheets/sheet")]
 
     def sheets(self, only: str | None = None) -> Iterator[Sheet]:
-        for each in self._root.iterfind("{*}sheets/{*}sheet"):
+        for each in self._main.root.iterfind("sheets/sheet"):
             if only in (None, each.get("name")):
                 sheet = Sheet(each.get("name", ""), each.get("state", "visible") != "visible")
-                target = self._targets.get(attribute(each, "id"))
-                if target and target.name not in self._package:
+                target = self._main.targets.get(each.get("r:id", ""))
+                if target and not self._package.member(target.name):
                     raise KeyError(target.name)
                 yield self._read(sheet, target.name) if target else sheet
 
@@ -61,7 +61,7 @@ class Xlsx:
         self._zeros = {} if self._is_stale else None
         fits = self._package.size(part) <= self._bytes_left
         y, cells, top, left, right = -1, 0, None, _MAX_COLUMNS, 0
-        for element in self._package.elements(part, *tags):
+        for element in elements(self._package, part, *tags):
             if (name := tag(element)) == "row" and element.getparent().tag.endswith("sheetData"):
                 y = int(element.get("r") or y + 2) - 1
                 if fits and (row := self._row(sheet, y, element)):
@@ -76,7 +76,7 @@ class Xlsx:
                 sheet.extent = element.get("ref", "")
             elif name == "mergeCell":
                 sheet.merged.append(range_of(element.get("ref", "")))
-            elif name == "col" and (is_on(element.get("hidden")) or element.get("width") == "0"):
+            elif name == "col" and (is_true(element.get("hidden")) or element.get("width") == "0"):
                 last = min(int(element.get("max", 0)), _MAX_COLUMNS)
                 sheet.hidden_columns.update(range(int(element.get("min", 1)) - 1, last))
             elif name in SETTINGS:
@@ -90,7 +90,7 @@ class Xlsx:
         return sheet
 
     def _row(self, sheet: Sheet, y: int, element: Any) -> list[Cell]:
-        if is_on(element.get("hidden")) or element.get("ht") == "0":
+        if is_true(element.get("hidden")) or element.get("ht") == "0":
             sheet.hidden_rows.add(y)
         row: list[Cell] = []
         x, styles = -1, self._styles.of_cells
@@ -115,14 +115,14 @@ class Xlsx:
 
     def _value(self, sheet: Sheet, place: Place, cell: Any, style: Style) -> Cell:
         kind, stored, formula = cell.get("t", "n"), None, None
-        for child in cell:
-            name = child.tag[-2:]
+        for each in cell:
+            name = each.tag[-2:]  # this runs for every cell, and is quicker than `tag`
             if name == "}v":
-                stored = child.text
+                stored = each.text
             elif name == "}f":
-                formula = child.text or "(shared formula)"
+                formula = each.text or "(shared formula)"
             elif name == "is":
-                return _formatted(string(child, self._looks), style)
+                return _formatted(string(each, self._looks), style)
         if formula and (link := _LINK.search(formula)):
             sheet.links[place] = link[1]
         if kind in ("e", "str") and (picture := self._pictures.get(cell.get("vm") or stored or "")):
@@ -143,7 +143,7 @@ class Xlsx:
             except ValueError:  # some programs leave out the type of a text
                 return stored
         if kind == "b":
-            return "TRUE" if is_on(stored) else "FALSE"
+            return "TRUE" if is_true(stored) else "FALSE"
         if kind == "d":
             return stored.replace("T", " ").removesuffix("Z").removesuffix(" 00:00:00").strip()
         return unescaped(stored)
