@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from amanu.tools.web.markdown import to_markdown
+from amanu.tools.web.markdown import read_page
 from amanu.tools.web.paging import passages, split_pages
 
 Case = Callable[[int, Path], Callable[[], object]]
@@ -13,7 +13,7 @@ SENTENCE = "Sentence {n} tells at some length what the council decided on that d
 def page(piece: str, times: int, before: str = "") -> Case:
     def make(scale: int, _: Path) -> Callable[[], object]:
         html = before + "".join(piece.format(n=n) for n in range(times * scale))
-        return lambda: to_markdown(html, "https://site.test/", full=False)
+        return lambda: read_page(html, "https://site.test/", full=False)
 
     return make
 

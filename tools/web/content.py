@@ -47,7 +47,7 @@ def read_content(data: bytes, kind: str, charset: str, url: str, full: bool, ref
             text = _SELF_CLOSED.sub(r"<\1\2></\1>", text)
         if refresh:  # the header means the same as the tag
             text += f'<meta http-equiv="refresh" content="{html.escape(refresh)}">'
-        return read_page(text, url, full=full, follow=True)
+        return read_page(text, url, full=full)
     return Page(Reading(text), Reading(text))
 
 

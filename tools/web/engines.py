@@ -12,6 +12,7 @@ from ...core.concurrency import in_daemon_thread
 from ...core.errors import ToolError
 from ...core.settings.search import Search
 from ...core.text import one_line
+from ...safety.secrets import HIDDEN
 from .certificates import tls_fault
 from .fetch import fetch, read
 from .routes import host_of, proxy_for
@@ -97,7 +98,7 @@ async def _ask(
     if not got.is_success:
         hint = if_forbidden if got.status_code == 403 else ""
         # Hidden before it is cut, or half of an echoed key would get past the redaction.
-        said = one_line(text.replace(token, "[hidden]") if token else text, 200)
+        said = one_line(text.replace(token, HIDDEN) if token else text, 200)
         raise ToolError(f"HTTP {got.status_code}: {said}{hint}")
     with suppress(ValueError, RecursionError):
         if isinstance(reply := json.loads(text), dict):

@@ -21,14 +21,14 @@ _PROMPT_SECONDS = 10
 _BROWSE = "Open it with browse, if you have that tool, or try another source."
 
 
-def to_markdown(html: str, url: str, *, full: bool) -> str:
-    page = read_page(html, url, full=full)
-    reading = page.whole if full else page.main
-    return f"{reading.text}\n\n{reading.note}".strip()
+def read_fragment(html: str) -> str:
+    """All the visible text of HTML that has no address of its own, such as an email's."""
+    blocks = blocks_of(visible_tree(parse(html), base=""), base="", italics=True)
+    return _reading(blocks, set(blocks), title="", url="", notes=[]).text
 
 
-def read_page(html: str, url: str, *, full: bool, follow: bool = False) -> Page:
-    """With `full`, no time is spent on finding the main text. `follow` heeds a meta refresh."""
+def read_page(html: str, url: str, *, full: bool) -> Page:
+    """With `full`, no time is spent on finding the main text."""
     document = parse(html)
     stated = document.select_one("base[href]")
     base = (absolute(stated.attr("href") or "", url) or url) if stated else url
@@ -36,7 +36,7 @@ def read_page(html: str, url: str, *, full: bool, follow: bool = False) -> Page:
     blocks = blocks_of(root, base)
     chars, notes = sum(block.chars for block in blocks), []
     seconds, target = _refresh(document, url, is_empty=chars < _SHELL_CHARS)
-    if target and follow and (seconds <= _PROMPT_SECONDS or chars < _STUB_CHARS):
+    if target and (seconds <= _PROMPT_SECONDS or chars < _STUB_CHARS):
         return Page(Reading(""), Reading(""), target)
     if target:
         notes.append(f"[After {seconds:g} s this page goes on to {target}]")

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from amanu.tools.web.markdown import to_markdown
+from amanu.tools.web.markdown import read_page
 
 
 def test_an_article_comes_without_its_clutter(scrape, site):
@@ -42,8 +42,9 @@ LINKS = "".join(f"<li><a href=/{n}.html>Chapter {n}</a></li>" for n in range(19)
 NOTE = "full=true shows all"
 
 
-def clean(html):
-    return to_markdown(html, "https://site.test/", full=False)
+def clean(html, full=False):
+    reading = read_page(html, "https://site.test/", full=full).main
+    return f"{reading.text}\n\n{reading.note}".strip()
 
 
 def test_an_article_keeps_what_stands_in_it_and_names_what_went():
@@ -176,7 +177,7 @@ PAGES = st.recursive(
 def test_every_visible_text_is_shown_or_said_to_be_left_out(parts):
     numbers = itertools.count()
     html = "<p>Start</p>" + re.sub("WORD", lambda _: f"w{next(numbers)}w", "".join(parts))
-    whole, main = to_markdown(html, "https://site.test/", full=True), clean(html)
+    whole, main = clean(html, full=True), clean(html)
     written = set(re.findall(r"w\d+w", html))
     assert set(re.findall(r"w\d+w", whole)) == written
     assert set(re.findall(r"w\d+w", main)) == written or NOTE in main

@@ -1,7 +1,7 @@
 import pytest
 
 from amanu.core.errors import ToolError
-from amanu.tools.web.markdown import to_markdown
+from amanu.tools.web.markdown import read_page
 
 SITE = "https://site.test"
 TEX = '<annotation encoding="application/x-tex">a^2</annotation>'
@@ -9,7 +9,8 @@ SQUARE = "<msup><mi>a</mi><mn>2</mn></msup>"
 
 
 def read(html):
-    return to_markdown(html, f"{SITE}/page", full=True)
+    reading = read_page(html, f"{SITE}/page", full=True).whole
+    return f"{reading.text}\n\n{reading.note}".strip()
 
 
 READINGS = {
@@ -163,7 +164,7 @@ def test_what_needs_javascript_is_marked():
 )
 def test_a_very_deep_page_loses_nothing_and_stays_small(opening):
     html = "".join(f"{opening}w{n}w " for n in range(1200))
-    text = to_markdown(html, SITE, full=False)
+    text = read_page(html, SITE, full=False).main.text
     assert all(f"w{n}w" in text for n in range(1200))
     assert len(text) < 4 * len(html)
 

@@ -1,4 +1,4 @@
-"""The HTML inside an email or a notebook, as Markdown."""
+"""The HTML inside an email, a notebook or a Word file, read as `scrape` reads a page."""
 
 import re
 
@@ -6,15 +6,6 @@ _EMBEDDED = re.compile(r"data:[\w/+.-]+;base64,[\w+/=\s]*")
 
 
 def html_text(html: str) -> str:
-    from html_to_markdown import ConversionOptions, PreprocessingOptions, convert
+    from ...web.markdown import read_fragment  # its parser is loaded only for files that need it
 
-    options = ConversionOptions(
-        extract_metadata=False,
-        compact_tables=True,
-        br_in_tables=True,
-        bullets="-",
-        sup_symbol="^",
-        sub_symbol="~",
-        preprocessing=PreprocessingOptions(enabled=False),  # it would drop footers and forms
-    )
-    return (convert(_EMBEDDED.sub("embedded", html), options).content or "").strip()
+    return read_fragment(_EMBEDDED.sub("embedded", html))

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from ...shell.screen import ESCAPE
 from .html import html_text
 from .reading import Members
 
 _START = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*"(cells|metadata|nbformat(_minor)?)"\s*:')
-_COLOURS = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\))")
 _PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf")
 _WRITTEN = ("text/markdown", "text/latex", "text/plain", "text/html")  # the best first
 _PLACEHOLDER = re.compile(r"<[^\n]*(object|at 0x\w+)>")
@@ -58,11 +58,11 @@ class _Notebook:
     def _output(self, output: dict[str, Any], part: str) -> Iterator[str]:
         if output.get("output_type") == "error":
             summary = f"{output.get('ename')}: {output.get('evalue')}"
-            trace = _as_on_screen("\n".join(output.get("traceback", ())))
+            trace = _as_jupyter_shows("\n".join(output.get("traceback", ())))
             yield from ("[Error]", trace if summary in trace else f"{trace}\n{summary}".strip())
         elif "text" in output:
             yield "[Output on stderr]" if output.get("name") == "stderr" else "[Output]"
-            yield _as_on_screen(_joined(output["text"]))
+            yield _as_jupyter_shows(_joined(output["text"]))
         else:
             yield "[Output]"
             yield from self._bundle(output.get("data", {}), part)
@@ -77,7 +77,7 @@ class _Notebook:
             if _PLACEHOLDER.fullmatch(plain) or set(_words(html)) - set(_words(plain)):
                 written.pop("text/plain", None)
         if text := next(filter(None, written.values()), None):
-            yield _as_on_screen(text)
+            yield _as_jupyter_shows(text)
         if kind := next((kind for kind in _PICTURES if kind in bundle), None):
             self.parts[part] = partial(base64.b64decode, _joined(bundle[kind]))
             yield f'[Picture; part="{part}"]'
@@ -100,7 +100,10 @@ def _joined(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=1)
 
 
-def _as_on_screen(text: str) -> str:
-    """Without colour codes, and with only the last frame of a progress bar."""
-    lines = _COLOURS.sub("", text).split("\n")
+def _as_jupyter_shows(text: str) -> str:
+    """Without colour codes, and with only the last frame of a progress bar.
+
+    Jupyter is no terminal: it never moves the cursor up, and a single CR does start a line anew.
+    """
+    lines = ESCAPE.sub("", text).split("\n")
     return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines).rstrip()

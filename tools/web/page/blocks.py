@@ -21,12 +21,13 @@ BLOCK_TAGS = {
     *("hgroup", "hr", "iframe", "legend", "main", "nav", "p", "search", "section", "summary"),
     *("table", "tbody", "td", "tfoot", "th", "thead", "tr", "root", "noscript"),
 }
-# Italics are not marked, since their stars would garble a signature such as f(*args, **kw).
 _EMPHASIS = {
     **dict.fromkeys(("b", "strong"), "**"),
     **dict.fromkeys(("s", "del", "strike"), "~~"),
     **dict.fromkeys(("code", "kbd", "samp", "tt"), "`"),
 }
+# A web page's italics are not marked, since stars would garble a signature such as f(*args, **kw).
+_WITH_ITALICS = {**_EMPHASIS, "i": "*", "em": "*"}
 _STAND_INS = {"img", "svg", "input", "select", "textarea", "video", "audio", "canvas", "embed"}
 _PERMALINK_SIGNS = {"", "#", "¶", "§", "🔗", "\uf0c1"}
 _MAX_INDENTS = 12
@@ -46,8 +47,8 @@ class Block:
     group: Node | None = None  # blocks of one list or table have no blank line between them
 
 
-def blocks_of(root: Node, base: str) -> list[Block]:
-    writer = _Writer(base)
+def blocks_of(root: Node, base: str, *, italics: bool = False) -> list[Block]:
+    writer = _Writer(base, _WITH_ITALICS if italics else _EMPHASIS)
     # Generators on a stack stand in for recursion, for which a page may be too deep.
     visits = [writer.visit(root)]
     while visits:
@@ -61,10 +62,10 @@ def blocks_of(root: Node, base: str) -> list[Block]:
 
 
 class _Writer:
-    def __init__(self, base: str) -> None:
+    def __init__(self, base: str, emphasis: dict[str, str]) -> None:
         self.blocks: list[Block] = []
         self.block = Block()
-        self._base, self._line = base, Line()
+        self._base, self._emphasis, self._line = base, emphasis, Line()
         self._indents: list[list[str]] = []  # each: for the next line, and for those after it
         self._group: Node | None = None
         self._within = ""  # "cell", "heading" or "code": there, nothing starts a new block
@@ -97,8 +98,8 @@ class _Writer:
         tag = node.tag
         if node.style.get("mark") == "line-through":
             return Mark("~~", "~~")
-        if tag in _EMPHASIS and not (self._within == "heading" and "*" in _EMPHASIS[tag]):
-            return Mark(_EMPHASIS[tag], _EMPHASIS[tag])
+        if (sign := self._emphasis.get(tag)) and not (self._within == "heading" and "*" in sign):
+            return Mark(sign, sign)
         if tag in ("sup", "sub"):
             return script("^" if tag == "sup" else "_")
         if tag in ("q", "rt"):
@@ -117,11 +118,11 @@ class _Writer:
             case "ul" | "ol" | "menu" | "dir" | "dl":
                 yield from self._list(node)
             case "li":
-                yield from self._indented(node, "- ", "item")
+                yield from self._indented(node, "- ")
             case "dd":
-                yield from self._indented(node, ": ", "item")
+                yield from self._indented(node, ": ")
             case "blockquote":
-                yield from self._indented(node, "> ", "text")
+                yield from self._indented(node, "> ")
             case "dt":
                 yield from self._children(node)
                 self._end("term")
@@ -215,7 +216,7 @@ class _Writer:
         self._end()
         self._group = outer
 
-    def _indented(self, node: Node, marker: str, kind: str) -> Visit:
+    def _indented(self, node: Node, marker: str) -> Visit:
         self._end()
         marker = node.attrs.get("marker", marker)[:24]
         if self._within:

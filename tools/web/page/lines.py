@@ -33,6 +33,7 @@ class Line:
         self._pieces: list[str] = []
         self._marks: list[Mark] = []
         self._gap = ""
+        self._just_closed = ""  # the last piece, if it is the end of a mark
 
     def open(self, mark: Mark) -> bool:
         """False if it adds nothing, as bold within bold or within code does. Do not close those."""
@@ -46,6 +47,7 @@ class Line:
     def close(self) -> None:
         if (mark := self._marks.pop()).is_written:
             self._pieces.append(mark.closing)
+            self._just_closed = mark.closing
 
     def gap(self, gap: str = " ") -> None:
         """Put this between the text so far and any that follows. A break outweighs a space."""
@@ -61,13 +63,14 @@ class Line:
                 self.gap()
 
     def write_exactly(self, text: str) -> None:
+        touched, self._just_closed = self._just_closed, ""
         if self._gap:
             self._pieces.append(self._gap)
             self._gap = ""
         for mark in self._marks:
             if not mark.is_written:
                 mark.is_written = True
-                if mark.opening in ("**", "`") and self._pieces[-1:] == [mark.opening]:
+                if touched in ("**", "*", "`") and self._pieces[-1:] == [touched] == [mark.opening]:
                     self._pieces.pop()  # two bold runs that touch are one
                 else:
                     self._pieces.append(mark.opening)

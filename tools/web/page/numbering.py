@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import count
 
+from ...files.documents.ooxml.numerals import numeral
 from .tree import Node
-
-_ROMAN = "m cm d cd c xc l xl x ix v iv i", (1000, 900, 500, 400, 100, 90, 50, 40, 10, 9, 5, 4, 1)
 
 
 def markers(ordered: Node) -> Iterator[str]:
@@ -40,7 +39,5 @@ def _numeral(number: int, style: str) -> str:
             number, letter = divmod(number - 1, 26)
             text = chr(ord("a") + letter) + text
     elif style in ("i", "I") and 0 < number < 4000:
-        for letters, value in zip(_ROMAN[0].split(), _ROMAN[1], strict=True):
-            times, number = divmod(number, value)
-            text += letters * times
+        text = numeral(number, "lowerRoman")
     return (text.upper() if style.isupper() else text) or str(number)

@@ -13,12 +13,16 @@ _LAZY_SOURCES = "data-src", "data-lazy-src", "data-original", "src"
 
 
 def absolute(link: str, base: str) -> str:
-    """The link in a form that Markdown can hold, or "" if it leads nowhere, as `data:` does."""
+    """The link in a form that Markdown can hold, or "" if it leads nowhere, as `data:` does.
+
+    With no `base`, as in an email, a link to an attachment or to another program is kept too.
+    """
     try:
         link = urljoin(base, link.strip())
     except ValueError:
         return ""
-    if not link.lower().startswith(_SCHEMES):
+    start = link[:20].lower()
+    if start.startswith(("data:", "javascript:")) or (base and not start.startswith(_SCHEMES)):
         return ""
     # Markdown ends a link at the first bracket that closes none.
     unsafe = r"[\x00-\x20]" if _PAIRED.fullmatch(link) else r"[\x00-\x20()]"

@@ -86,6 +86,26 @@ def test_html_is_read_and_plain_text_too_if_it_differs(read):
         assert re.search(r"Tea.{1,4}4\.50", text) and text.count("Tea") == count
 
 
+@pytest.mark.parametrize(
+    ("html", "text"),
+    [
+        ('<span style="text-decoration:line-through">$30</span> $20', "~~$30~~ $20"),
+        ("<table><tr><td rowspan=2>North<td>1<tr><td>2</table>", "| North | 2 |"),
+        ("<input type=checkbox checked>Approved <input type=checkbox>No", "☒ Approved ☐ No"),
+        ("<ol type=a start=2><li>Clause</ol>", "b. Clause"),
+        ("<style>.x{display:none}</style><p>Seen<p class=x>Unseen", "Seen"),
+        ("<div>" * 3000 + "Deep", "Deep"),
+        ("See <i>my </i><i>re</i><em>ply</em>, 2*<i>x</i>", "See *my* *reply*, 2**x*"),
+        ('<img src="cid:a@x" alt="Chart">', "![Chart](cid:a@x)"),
+        ('<img src="data:image/png;base64,AAAA">', "![](embedded)"),
+        ('<a href="zoommtg://x/1">Join</a> <a href="javascript:f()">b</a>', "(zoommtg://x/1) b"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_html_reads_as_a_mail_program_shows_it(html, text):
+    assert document_text(mail(body=html, subtype="html").as_bytes(), "a").endswith(text)
+
+
 def test_attachments_are_read_by_part_however_deep(make, read, images_sent):
     pdf = make.pdf(make.text(40, 700, "Total 99") + "q 90 0 0 90 40 400 cm /Scan Do Q")
     inner = attach(mail("Old", "First word"), "发票.zip", make.zipped({"in/a.pdf": pdf}))

@@ -23,7 +23,11 @@ def shown(**forms):
 
 def test_cells_come_with_their_outputs_and_a_plot_by_part(make, read, images_sent):
     plot = shown(image_png=base64.b64encode(make.picture("blue")).decode(), text_plain="<Figure>")
-    bar = {"output_type": "stream", "name": "stderr", "text": ["10%\r", "\x1b[32m100%\x1b[0m\n"]}
+    bar = {
+        "output_type": "stream",
+        "name": "stderr",
+        "text": ["10%\r", "\x1b[32m100%\x1b(B\x1b[m\n"],
+    }
     error = {"output_type": "error", "ename": "E", "evalue": "x", "traceback": ["\x1b[0;31mE: x"]}
     data = notebook(
         code(["a = 1\n", "plot(a)"], plot, bar, error),
