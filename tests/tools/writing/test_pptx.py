@@ -229,6 +229,11 @@ def test_any_other_formula_is_shown_as_source_and_reported(deck, tex):
     assert "LaTeX source is shown for 1 formula" in remarks
 
 
+def test_french_is_not_marked_as_english_for_the_spelling_checker(deck):
+    [slide], _ = deck("## Résultats\n\nLes résultats de l'année ont été présentés à la société.")
+    assert set(slide.element.xpath(".//a:rPr/@lang")) == {"fr"}
+
+
 def test_chinese_has_its_font_and_its_language(deck, work):
     (slide,), _ = deck("## 季度总结\n收入增长")
     assert set(slide.element.xpath(".//a:rPr/@lang")) == {"zh-CN"}

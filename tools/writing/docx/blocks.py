@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ..highlighting import coloured
 from ..layout.pages import Section
+from ..markdown.languages import RIGHT_TO_LEFT
 from ..markdown.nodes import Branch, Document, Node, find
 from .equations import equation
 from .numbering import BULLETS, LARGEST_START, STEP, Numbering, numbered
@@ -24,7 +25,7 @@ class Blocks:
         self.numbering = Numbering()
         self.notes: list[Element] = []
         self._runs = Runs(document, package, self._add_note)
-        self._right_to_left = document.language in ("ar", "he")
+        self._right_to_left = document.language in RIGHT_TO_LEFT
         # A document that opens with its only top heading has that as its title.
         tops = [each for each in find(document.body, "heading") if each["level"] == 1]
         self._title = tops[0]["label"] if tops == document.body[:1] else ""

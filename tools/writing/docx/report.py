@@ -4,7 +4,7 @@ from pathlib import Path
 from string import Template
 
 from ..layout.pages import PAGE, SIDE_MARGIN, TOP_MARGIN, Section, sections
-from ..markdown.languages import language_tag
+from ..markdown.languages import EAST_ASIAN_FONTS, LANGUAGE_TAGS, RIGHT_TO_LEFT, language_tag
 from ..markdown.nodes import Document, Written
 from ..remarks import summary
 from .blocks import Blocks
@@ -12,12 +12,6 @@ from .package import Package
 from .runs import Place, field
 from .xml import Element, give, is_a, qualified, serialised, tag, twips
 
-# Word takes Han characters from a font and a language of their own, even in an English text.
-_EAST_ASIAN = {
-    "zh": ("Microsoft YaHei", "zh-CN"),
-    "ja": ("Yu Gothic", "ja-JP"),
-    "ko": ("Malgun Gothic", "ko-KR"),
-}
 _ROOM_FOR_A_CAPTION = 120  # points of a page that a picture leaves free
 _SEPARATORS = {-1: "separator", 0: "continuationSeparator"}
 
@@ -48,12 +42,13 @@ def write(document: Document) -> Written:
 
 
 def _styles(script: str, language: str) -> bytes:
-    font, east_asian = _EAST_ASIAN.get(script, _EAST_ASIAN["zh"])
-    is_right_to_left = script in ("ar", "he")
+    # Word takes Han characters from a font and a language of their own, even in an English text.
+    east_asian = script if script in EAST_ASIAN_FONTS else "zh"
+    is_right_to_left = script in RIGHT_TO_LEFT
     styles = Template(Path(__file__).with_name("styles.xml").read_text("utf-8"))
     return styles.substitute(
-        east_asian_font=font,
-        east_asian=east_asian,
+        east_asian_font=EAST_ASIAN_FONTS[east_asian],
+        east_asian=LANGUAGE_TAGS[east_asian],
         latin=language if script == "en" else "en-US",
         complex=language if is_right_to_left else "ar-SA",
         right_to_left=int(is_right_to_left),

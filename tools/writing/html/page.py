@@ -9,7 +9,7 @@ from ....core.errors import ToolError
 from ....core.text import size
 from ..highlighting import coloured
 from ..layout.columns import align_numbers, is_whole, narrowest
-from ..markdown.languages import language_tag
+from ..markdown.languages import RIGHT_TO_LEFT, language_tag
 from ..markdown.nodes import Branch, Document, Node, Written, find, plain
 from ..remarks import summary
 
@@ -45,7 +45,7 @@ def write(document: Document) -> Written:
     page = _Page(document)
     body = page.of(document.body)
     style = Path(__file__).with_name("page.css").read_text("utf-8")
-    direction = "rtl" if document.language in ("ar", "he") else "ltr"
+    direction = "rtl" if document.language in RIGHT_TO_LEFT else "ltr"
     lines = [
         "<!DOCTYPE html>",
         f'<html lang="{language_tag(document)}" dir="{direction}">',

@@ -13,7 +13,11 @@ _SCRIPTS = {
     "ar": "[\u0620-\u064a]",
     "he": "[\u05d0-\u05ea]",
 }
-_TAGS = {"en": "en-US", "zh": "zh-CN", "ja": "ja-JP", "ko": "ko-KR", "ar": "ar-SA", "he": "he-IL"}
+RIGHT_TO_LEFT = ("ar", "he")
+# The fonts that come with Office for these scripts.
+EAST_ASIAN_FONTS = {"zh": "Microsoft YaHei", "ja": "Yu Gothic", "ko": "Malgun Gothic"}
+LANGUAGE_TAGS = {"en": "en-US", "zh": "zh-CN", "ja": "ja-JP", "ko": "ko-KR"}
+LANGUAGE_TAGS |= {"ar": "ar-SA", "he": "he-IL"}
 
 
 def script_of(text: str) -> str:
@@ -32,4 +36,4 @@ def language_tag(document: Document) -> str:
     accented = sum(each.isalpha() and "\x7f" < each < "\u2000" for each in text)
     if language == "en" and accented > max(len(text) / 200, 2):
         language = chardet.detect(text.encode())["language"] or "en"
-    return _TAGS.get(language, language)
+    return LANGUAGE_TAGS.get(language, language)

@@ -90,4 +90,10 @@ def find(nodes: list[Node], *kinds: str) -> Iterator[Branch]:
         yield from find(each["note"] if each.get("first") else each["body"], *kinds)
 
 
+def header_rows(table: Branch) -> int:
+    """How many rows its header has, counting a first row that is too long to be repeated."""
+    first = [cell for cell in table["body"] if cell["y"] == 0 and cell["head"]]
+    return max((cell["y"] + 1 for cell in table["body"][: table["header"]] or first), default=0)
+
+
 _ENDS_LINE = {"paragraph", "break", "listing", "equation", "heading", "lead"}

@@ -11,6 +11,7 @@ from pptx.presentation import Presentation
 
 from ....core.errors import FixableError
 from ....core.text import count, one_line
+from ..markdown.languages import language_tag
 from ..markdown.nodes import Document, Node, Written, find, node, plain
 from ..one_line_maths import left_as_source
 from ..remarks import at_most_ten
@@ -59,11 +60,11 @@ def _drawn(document: Document, topics: list[Topic], laid: list[list[Slide]]) -> 
         for topic, own in zip(topics, pages, strict=True)
         for heading in find([*filter(None, [topic.heading]), *topic.blocks], "heading")
     }
-    number = 0
+    number, tag = 0, language_tag(document)
     for topic, slides, own in zip(topics, laid, pages, strict=True):
         for slide, page in zip(slides, own, strict=True):
-            Painter(page, document, targets).slide(slide, number := number + 1, footer)
-        Painter(own[0], document, targets).notes(_with_footnotes(topic.notes))
+            Painter(page, document, tag, targets).slide(slide, number := number + 1, footer)
+        Painter(own[0], document, tag, targets).notes(_with_footnotes(topic.notes))
     _finish(deck, document.title)
     return deck
 

@@ -10,6 +10,7 @@ from pptx.slide import Slide as Page
 from pptx.spec import GRAPHIC_DATA_URI_TABLE
 from pptx.util import Emu
 
+from ..markdown.languages import RIGHT_TO_LEFT
 from ..markdown.nodes import Document, Node
 from ..paragraphs import Paragraph, Run, as_lines, text_of, with_addresses
 from . import theme
@@ -32,7 +33,6 @@ from .measure import Line
 from .tables import CELL_PADDING, Cell, Table
 from .text import PADDING, Text, margin, size_of, space_above
 
-_LANGUAGES = {"zh": "zh-CN", "ja": "ja-JP", "ko": "ko-KR", "ar": "ar-SA", "he": "he-IL"}
 _ATTRIBUTES = {
     "strong": 'b="1"',
     "emphasis": 'i="1"',
@@ -59,10 +59,11 @@ _INHERITED = "<a:bodyPr/><a:lstStyle/>"
 
 
 class Painter:
-    def __init__(self, page: Page, document: Document, targets: dict[str, Page]) -> None:
-        """`targets` has the slide of each heading, by the link that leads to it."""
+    def __init__(self, page: Page, document: Document, tag: str, targets: dict[str, Page]) -> None:
+        """`tag` names the language. `targets` has each heading's slide, by the link to it."""
         self._page = page
         self._document = document
+        self._tag = tag
         self._targets = targets
         self._ids = count(2)
         self._is_dark = False
@@ -141,12 +142,12 @@ class Painter:
         return "".join(drawn)
 
     def _direction(self, align: str, is_code: bool = False) -> str:
-        is_reversed = self._document.language in ("ar", "he") and not is_code
+        is_reversed = self._document.language in RIGHT_TO_LEFT and not is_code
         side = _SIDES.get(align, "r" * is_reversed)
         return f'algn="{side}"' * bool(side) + ' rtl="1"' * is_reversed
 
     def _runs(self, runs: Line, size: float | None, is_bold: bool = False, colour: str = "") -> str:
-        common = f'lang="{_LANGUAGES.get(self._document.language, "en-US")}"'
+        common = f'lang="{self._tag}"'
         common += f' sz="{round(size * 100)}"' if size else ""
         drawn: list[str] = []
         for run in runs:

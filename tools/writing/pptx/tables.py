@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import accumulate, groupby, pairwise
 
-from ..markdown.nodes import Branch
+from ..markdown.nodes import Branch, header_rows
 from ..paragraphs import as_lines, text_of
 from .measure import Line, joined, widest, wrap
 from .text import Strip
@@ -69,10 +69,7 @@ class Grid:
 
     def __init__(self, table: Branch) -> None:
         count = table["columns"]
-        head = table["body"][: table["header"]] or [
-            cell for cell in table["body"] if cell["y"] == 0 and cell["head"]
-        ]
-        self._header = max((cell["y"] + 1 for cell in head), default=0)
+        self._header = header_rows(table)
         self._places = [[(Cell(), False) for _ in range(count)] for _ in range(table["rows"])]
         self._least, self._most = [1.0] * count, [1.0] * count
         sides = _sides(table, self._header)

@@ -13,6 +13,7 @@ from pptx.oxml.ns import nsdecls, qn
 from pptx.presentation import Presentation
 from pptx.util import Pt
 
+from ..markdown.languages import EAST_ASIAN_FONTS
 from ..paragraphs import Paragraph
 from .drawingml import (
     NAMESPACES,
@@ -58,7 +59,6 @@ _COLOURS = {
     **{"accent1": "1D4E89", "accent2": "E8A33D", "accent3": "1A7F64", "accent4": "B5483A"},
     **{"accent5": "6F4FB0", "accent6": "616E7C", "hlink": "1A73C9", "folHlink": "6F4FB0"},
 }
-_ASIAN_FONTS = {"ja": "Yu Gothic", "ko": "Malgun Gothic"}
 
 
 def new_deck(language: str, footer: str) -> Presentation:
@@ -84,7 +84,7 @@ def new_deck(language: str, footer: str) -> Presentation:
 
 def _theme(language: str) -> str:
     colours = "".join(f'<a:{k}><a:srgbClr val="{v}"/></a:{k}>' for k, v in _COLOURS.items())
-    asian = _ASIAN_FONTS.get(language, "Microsoft YaHei")
+    asian = EAST_ASIAN_FONTS.get(language, EAST_ASIAN_FONTS["zh"])
     fonts = f'<a:latin typeface="Arial"/><a:ea typeface="{asian}"/><a:cs typeface="Arial"/>'
     plain, effect = fill("phClr"), "<a:effectStyle><a:effectLst/></a:effectStyle>"
     line = f'<a:ln w="12700">{plain}</a:ln>'

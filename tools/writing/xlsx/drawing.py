@@ -19,7 +19,6 @@ from .sheets import Cell, Sheet
 from .values import GENERAL, is_date
 
 MAX_TEXT = 32_767  # Excel's limit for a cell
-FONTS = {"zh": "Microsoft YaHei", "ja": "Yu Gothic", "ko": "Malgun Gothic"}
 _ACCENT, _WASH, _HAIRLINE = "#1D4E89", "#EAF0F7", "#D5DBE3"
 # Widths are counted in digits, as Excel counts them, and heights in points.
 _NARROWEST, _WIDEST, _FILTER_BUTTON = 9, 60, 3

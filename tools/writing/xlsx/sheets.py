@@ -8,7 +8,7 @@ from xlsxwriter.utility import quote_sheetname, xl_rowcol_to_cell
 
 from ....core.errors import FixableError
 from ....core.text import one_line
-from ..markdown.nodes import Branch, Document, Node, find, plain
+from ..markdown.nodes import Branch, Document, Node, find, header_rows, plain
 from ..paragraphs import Paragraph, Run, as_lines, flatten, text_of
 from .values import GENERAL, TEXT, Value, holds_codes, typed
 
@@ -139,10 +139,7 @@ def _section(
 
 def _sheet(table: Branch, name: str, heading: str, trail: list[Branch]) -> Sheet:
     sheet = Sheet(name, heading, trail, images=list(find(table["body"], "image")))
-    head = table["body"][: table["header"]] or [
-        cell for cell in table["body"] if cell["y"] == 0 and cell["head"]
-    ]
-    sheet.header_rows = max((cell["y"] + 1 for cell in head), default=0)
+    sheet.header_rows = header_rows(table)
     columns: dict[int, list[Cell]] = defaultdict(list)
     for node in table["body"]:
         cell = sheet.cells[node["y"], node["x"]] = _cell(node)

@@ -50,7 +50,7 @@ def give_formats(sheets: dict[str, Sheet], formulas: dict[Place, Formula]) -> No
         for (name, row, column), formula in formulas.items():
             sheet = sheets[name]
             cell = sheet.cells[row, column]
-            found = _Reading(sheets, sheet).format(formula.tree)
+            found = _References(sheets, sheet).format(formula.tree)
             if found == GENERAL and _is_share(sheet, row, column, formula.tree):
                 found = _PERCENT
             rows, columns = cell.spill or (1, 1)
@@ -72,7 +72,7 @@ def text_in_sums(sheets: dict[str, Sheet], formulas: dict[Place, Formula]) -> li
     for (name, *place), formula in formulas.items() if suspects else ():
         calls = [b for b in branches(formula.tree) if function_name(b.get("name", "")) in _TOTALS]
         for argument in (each for call in calls for each in call["args"]):
-            if not (area := _Reading(sheets, sheets[name]).area(argument)):
+            if not (area := _References(sheets, sheets[name]).area(argument)):
                 continue
             sheet, top, left, bottom, right = area
             for column in range(left, min(right, left + 1000) + 1):
@@ -122,7 +122,7 @@ def _is_money(number_format: str) -> bool:
     return '"' in number_format and not is_date(number_format)
 
 
-class _Reading:
+class _References:
     """Follows the references of a formula on one sheet."""
 
     def __init__(self, sheets: dict[str, Sheet], home: Sheet) -> None:

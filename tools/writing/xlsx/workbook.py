@@ -6,12 +6,13 @@ from io import BytesIO
 from xlsxwriter import Workbook
 
 from ....core.text import count, one_line
+from ..markdown.languages import EAST_ASIAN_FONTS
 from ..markdown.nodes import Branch, Document, Written
 from ..one_line_maths import left_as_source
 from ..paragraphs import Paragraph, Run, as_lines, text_of, with_addresses, with_marker
 from ..remarks import at_most_ten
 from .calculate import calculate
-from .drawing import FONTS, Painter
+from .drawing import Painter
 from .sheets import Cell, Sheet, notes_name, read_sheets
 
 _NOTE_CHARACTERS = 1000  # a row cannot be made tall enough to show much more
@@ -22,11 +23,8 @@ def write(document: Document) -> Written:
     sheets, notes = read_sheets(document)
     remarks = at_most_ten(_renamed(sheets), "sheets with other names") + calculate(sheets)
     file = BytesIO()
-    font = (
-        {"font_name": FONTS[document.language], "font_size": 10}
-        if document.language in FONTS
-        else {}
-    )
+    family = EAST_ASIAN_FONTS.get(document.language)
+    font = {"font_name": family, "font_size": 10} if family else {}
     options = {"in_memory": True, "use_future_functions": True, "default_format_properties": font}
     book = Workbook(file, options)
     book.set_properties({"title": one_line(document.title, 250)})
