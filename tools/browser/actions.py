@@ -62,11 +62,10 @@ class Actions:
             room, failed = context.output_chars, failed or self.downloads.lost
             return Output("\n".join([*said, await self._show(step, room)]), failed=failed)
         except (Error, ToolError) as error:
-            text = str(error) if isinstance(error, ToolError) else _cause(error)
             kind = UncertainError if isinstance(error, UncertainError) else ToolError
             notes = [f"[{note}]" for note in await tabs.take_notes()]
             saved = await self.downloads.collect(context)
-            raise kind("\n".join([text, *saved, *notes])) from None
+            raise kind("\n".join([_cause(error), *saved, *notes])) from None
         finally:
             if tabs.dialogs.cancelled:
                 self.unanswered[step.identity] = tuple(tabs.dialogs.asked)
@@ -282,8 +281,7 @@ class Actions:
                 else:
                     await self.tabs.settling.wait()  # a choice often loads the next field's options
             except (Error, ToolError) as error:
-                said = str(error) if isinstance(error, ToolError) else _cause(error)
-                complaint = said.replace(", so nothing was done", "")
+                complaint = _cause(error).replace(", so nothing was done", "")
             if complaint:
                 label = one_line(self.tabs.passwords.hide(entry.element.label), 100)
                 failures.append(f"{entry.ref} ({label}): {complaint}")
@@ -299,12 +297,13 @@ class Actions:
                 raise
             except ToolError as error:
                 return [f"Filled {count(total, 'field')}, but the click failed. {error}"], True
-        return [
-            f"Filled {count(total, 'field')}{f', and clicked {step.ref}' * bool(step.ref)}."
-        ], False
+        clicked = f", and clicked {step.ref}" if step.ref else ""
+        return [f"Filled {count(total, 'field')}{clicked}."], False
 
 
-def _cause(error: Error) -> str:
+def _cause(error: Error | ToolError) -> str:
+    if isinstance(error, ToolError):
+        return str(error)
     # Only the first line: the log below it quotes elements, with their values.
     cause = error.message.partition("\n")[0].split(": ", 1)[-1].rstrip(".")
     return f"{cause}. Take a snapshot to see the page."

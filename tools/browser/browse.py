@@ -12,8 +12,7 @@ from ..web.routes import find_route, web_url
 from .chromium import missing
 from .dialogs import NO, Answer
 from .session import ThreadBrowser
-from .snapshot import Element
-from .steps import ACTING, Step, acting_step, approval, as_meant, bare, find, site_of
+from .steps import ACTING, Step, acting_step, approval, as_meant, bare, find
 
 Action = Literal[
     "open", "snapshot", "click", "type", "select", "press", "fill", "upload", "download",
@@ -62,15 +61,7 @@ def _preview(context: ToolContext, args: Args) -> Preview:
         return Preview(text, depends_on=[text], url=url)
     snapshot = session.snapshot()
     target = snapshot.elements[find(step.ref, snapshot.elements)] if step.ref else None
-    preview = approval(step, snapshot.page.url, target, session.passwords, context.workspace)
-    return replace(preview, page=_acted_on(step, target, snapshot.page.url))
-
-
-def _acted_on(step: Step, target: Element | None, page: str) -> str:
-    """The page, or a frame from another site in it, since that is where the input would go."""
-    touched = [*(entry.element for entry in step.entries), *([target] if target else [])]
-    frames = (each.frame.url for each in touched if each.frame.url.startswith("http"))
-    return next((url for url in frames if site_of(url) != site_of(page)), page)
+    return approval(step, snapshot.page.url, target, session.passwords, context.workspace)
 
 
 @builtin("ask", changes_files=False, preview=_preview, unavailable=missing, shows=("outside",))

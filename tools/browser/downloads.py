@@ -93,10 +93,10 @@ class Downloads:
                 self.lost = True
             finally:
                 (self._folder / key).unlink(missing_ok=True)
-        surplus, self._surplus = self._surplus, 0
-        return said + [f"{surplus} more were refused: {MAX_AT_ONCE} a call at most."] * bool(
-            surplus
-        )
+        if self._surplus:
+            said.append(f"{self._surplus} more were refused: {MAX_AT_ONCE} a call at most.")
+            self._surplus = 0
+        return said
 
     async def _on_begin(self, event: dict[str, Any]) -> None:
         self.has_new.set()
@@ -116,9 +116,8 @@ class Downloads:
         if max(event["totalBytes"], download.received) > self.limit:
             await self._refuse(key, f"it is over the limit of {size(self.limit)} (max_download_mb)")
         elif event["state"] != "inProgress":
-            download.failure = "the server refused it, or broke off" * (
-                event["state"] == "canceled"
-            )
+            if event["state"] == "canceled":
+                download.failure = "the server refused it, or broke off"
             download.ended.set()
 
     async def _refuse(self, key: str, reason: str) -> None:

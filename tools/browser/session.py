@@ -18,8 +18,8 @@ from .dialogs import Asked
 from .downloads import Downloads
 from .gateway import Gateway
 from .passwords import Passwords
-from .snapshot import Snapshot
-from .steps import Step, site_of
+from .snapshot import Snapshot, site_of
+from .steps import Step
 
 if TYPE_CHECKING:
     from playwright.async_api import Playwright

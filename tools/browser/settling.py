@@ -46,9 +46,8 @@ class Settling:
             now = time.monotonic()
             is_drawing = is_drawing or now < self._last_message + _SOCKET_SECONDS
             quiet_for = now - max(started, self._last_traffic)
-            if not self._pending and quiet_for > (
-                _DRAWING_SECONDS if is_drawing else _QUIET_SECONDS
-            ):
+            enough = _DRAWING_SECONDS if is_drawing else _QUIET_SECONDS
+            if not self._pending and quiet_for > enough:
                 return True
             if now > started + LOADING_SECONDS:
                 left, self._pending = self._pending, set()

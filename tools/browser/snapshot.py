@@ -28,6 +28,10 @@ _LEFT_OUT = {
 }
 
 
+def site_of(url: str) -> str:
+    return "/".join(url.split("/", 3)[:3])
+
+
 def stale(ref: str) -> ToolError:
     return ToolError(
         f"{ref} is not on the page as it is now, so nothing was done. "
@@ -49,6 +53,11 @@ class Element:
     def locator(self) -> "Locator":
         is_ours = self.selector.startswith("amanu=")
         return (self.frame if is_ours else self.frame.page).locator(self.selector)
+
+    def foreign_frame(self, page: str) -> str:
+        """The address of its frame if that is from another site than the page, and otherwise ""."""
+        url = self.frame.url
+        return url if url.startswith("http") and site_of(url) != site_of(page) else ""
 
 
 class Snapshot:
@@ -197,5 +206,5 @@ def _address(link: str, base: str, page: str) -> str:
     """A link as `open` takes it: whole, or from the root of the page's own site."""
     with suppress(ValueError):
         link = urljoin(base, link)
-    root = "/".join(page.split("/", 3)[:3])
+    root = site_of(page)
     return link.removeprefix(root) if link.startswith(f"{root}/") else link

@@ -14,7 +14,7 @@ from ...safety.workspace import Workspace
 from ..base import Args, Preview
 from .dialogs import Answer
 from .passwords import Passwords
-from .snapshot import Element, stale
+from .snapshot import Element, site_of, stale
 from .tree import FIELDS
 
 ACTING = ("click", "type", "select", "press", "fill", "upload")
@@ -200,11 +200,8 @@ def approval(
         return one_line(passwords.hide(text), 200)
 
     def name(element: Element) -> str:
-        # A frame from another site is where the text or the file would really go.
-        is_foreign = element.frame.url.startswith("http") and site_of(element.frame.url) != site_of(
-            url
-        )
-        return shown(element.label) + f" in a frame from {site_of(element.frame.url)}" * is_foreign
+        frame = element.foreign_frame(url)
+        return shown(element.label) + (f" in a frame from {site_of(frame)}" if frame else "")
 
     def content(entry: Entry) -> str:
         files = [f"{to_json(workspace.name(f))} ({size(f.stat().st_size)})" for f in entry.files]
@@ -227,8 +224,7 @@ def approval(
         text = f"{'Go back' if step.action == 'back' else 'Wait'} {where}{end}"
     touched = [*(entry.element for entry in step.entries), *([target] if target else [])]
     files = [file for entry in step.entries for file in entry.files]
-    return Preview(text, depends_on=[text, url, *(each.label for each in touched), *files])
-
-
-def site_of(url: str) -> str:
-    return "/".join(url.split("/", 3)[:3])
+    # A frame from another site counts as the page, since that is where the input would go.
+    page = next(filter(None, (each.foreign_frame(url) for each in touched)), url)
+    labels = [each.label for each in touched]
+    return Preview(text, depends_on=[text, url, *labels, *files], page=page)

@@ -18,7 +18,8 @@ MAX_MATCHES = 200
 MAX_MATCHES_A_FILE = 20
 MAX_QUERY = 500
 MAX_CONTEXT = 20
-NOTHING_FOUND = _EMPTY, _NO_MATCH = "(the folder is empty)", "(nothing matches)"
+_EMPTY, _NO_MATCH = "(the folder is empty)", "(nothing matches)"
+NOTHING_FOUND = (_EMPTY, _NO_MATCH)
 _UNREAD_NAMED = 5
 _EXCERPT = 200
 

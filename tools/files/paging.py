@@ -1,20 +1,14 @@
 """Cutting numbered lines into pages that fit an output."""
 
 from ...core.errors import ToolError
-from .text import split_lines
 
 _FOOTER_ROOM = 90
-
-
-def page(text: str, offset: int, limit: int | None, column: int, room: int) -> str:
-    """Lines from `offset` in at most `room` characters, and where the next page starts."""
-    return page_of_lines(split_lines(text), offset, limit, column, room)[0]
 
 
 def page_of_lines(
     lines: list[str], offset: int, limit: int | None, column: int, room: int
 ) -> tuple[str, int]:
-    """The page, and the number of the last line on it."""
+    """Lines from `offset` in at most `room` characters, and the number of the last of them."""
     if offset > len(lines):
         raise ToolError(f"There is no line {offset}: the last is {len(lines)}.")
     last = min(offset + limit - 1, len(lines)) if limit else len(lines)

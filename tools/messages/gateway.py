@@ -12,6 +12,7 @@ import httpx
 from ...core.errors import ToolError, UncertainError
 from ...core.settings.messages import Sms
 from ...core.text import one_line
+from ...safety.secrets import HIDDEN
 from .providers import PROVIDERS, credential
 
 # httpx logs every URL, and Aliyun's has the text or the code in it.
@@ -22,9 +23,9 @@ async def deliver(settings: Sms, to: str, value: str, *, is_code: bool = False) 
     """Send it once. Returns the provider's receipt."""
 
     def safe(text: str) -> str:
-        text = text.replace(credential(settings), "[hidden]")
+        text = text.replace(credential(settings), HIDDEN)
         # Providers quote the message in their replies, sometimes with its digits spaced out.
-        return one_line(re.sub(r"\W{0,3}".join(value), "[hidden]", text) if is_code else text)
+        return one_line(re.sub(r"\W{0,3}".join(value), HIDDEN, text) if is_code else text)
 
     provider = PROVIDERS[settings.provider or ""]
     response = await _post(settings, provider.request(settings, to, value, is_code), safe)

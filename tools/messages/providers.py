@@ -22,9 +22,8 @@ SmsReply = tuple[bool | None, str]
 
 class Provider(NamedTuple):
     needs: tuple[str, ...]  # settings; a template is needed only by the tools that use it
-    request: Callable[
-        [Sms, str, str, bool], httpx.Request
-    ]  # to, the text or the code, is it a code
+    # It takes the settings, the number, the text or the code, and whether it is a code.
+    request: Callable[[Sms, str, str, bool], httpx.Request]
     read: Callable[[dict[str, Any]], SmsReply]
 
 

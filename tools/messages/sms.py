@@ -38,7 +38,8 @@ def _plain(typed: str) -> str:
 
 def _number(settings: Sms, typed: str) -> str:
     """In E.164, so that one phone has one set of limits however it is written."""
-    number = re.sub(r"^00", "+", _plain(typed))
+    # The 0 of +44 (0)20 … is dialled only from inside the country.
+    number = re.sub(r"^00", "+", _plain(re.sub(r"[(（]0[)）]", "", typed)))
     mainland = re.fullmatch(r"(?:\+?86)?(1[3-9][0-9]{9})", number)
     if settings.provider == "aliyun" and mainland:
         number = f"+86{mainland[1]}"

@@ -11,6 +11,7 @@ from aiosmtplib import SMTP, SMTPException, SMTPResponseException
 from ...core.errors import ToolError, UncertainError
 from ...core.settings.messages import Email
 from ...core.text import one_line
+from ...safety.secrets import HIDDEN
 
 _PORTS = {"tls": 465, "starttls": 587, "none": 25}
 _TLS_PORTS = (465, 994)
@@ -110,5 +111,5 @@ def _words(error: Exception, settings: Email) -> str:
     text = f"{error.code} {error.message}" if is_reply else str(error) or type(error).__name__
     # The general redaction passes over short values, and passwords are often short.
     if settings.password:
-        text = text.replace(settings.password.get_secret_value(), "[hidden]")
+        text = text.replace(settings.password.get_secret_value(), HIDDEN)
     return one_line(text)

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from amanu.testing import call
-from amanu.tools.files.paging import page
+from amanu.tools.files.paging import page_of_lines
 
 
 def test_read_file_numbers_lines_and_pages(use_tool, work):
@@ -23,10 +23,9 @@ def test_read_file_numbers_lines_and_pages(use_tool, work):
 
 @given(st.lists(st.text("ab 中\t", max_size=300), min_size=1, max_size=20), st.integers(120, 400))
 def test_following_the_pages_gives_back_every_character(lines, room):
-    text = "\n".join(lines) + "\n"
     seen, offset, column = {}, 1, 1
     while offset:
-        shown = page(text, offset, None, column, room)
+        shown, _ = page_of_lines(lines, offset, None, column, room)
         assert len(shown) <= room
         for number, piece in re.findall(r"^(\d+)\| (.*)$", shown, re.MULTILINE):
             seen[int(number)] = seen.get(int(number), "") + piece

@@ -222,7 +222,7 @@ def test_codes_expire_and_sends_are_limited(use_tool, provider, monkeypatch):
     provider.replies.append(lambda _: (200, {"Code": "isv.AMOUNT_NOT_ENOUGH"}))
     assert use_tool("send_sms_code", settings, to=PHONE).error
     assert use_tool("check_sms_code", settings, to=PHONE, code=first).output
-    assert use_tool("send_sms_code", settings, to="0086 138 0013 8000").output
+    assert use_tool("send_sms_code", settings, to="0086 (0)138 0013 8000").output
     assert "in 60 min" in use_tool("send_sms_code", settings, to="13800138000").error
     clock[0] += 3601
     assert "expired" in use_tool("check_sms_code", settings, to=PHONE, code=provider.code).error
