@@ -13,8 +13,8 @@ from pathlib import PurePath
 from ....core.errors import ToolError
 from ....core.text import size
 from ..documents.kinds import damage_named, reader
-from ..documents.sheets import workbook_text
 from ..documents.sheets.cells import Cell, Sheet
+from ..documents.sheets.text import workbook_text
 from ..documents.sheets.workbook import QUERY_LIMITS, read_workbook
 from ..text import decode_text
 from .numbers import is_number
