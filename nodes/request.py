@@ -24,7 +24,7 @@ from .context.tokens import tokens_of
 from .context.window import Measure, Window
 from .output import owes_output, schema_remark
 from .run_context import RunContext
-from .small import guiding
+from .small import guiding, slips
 from .stream import stream_reply
 
 _MAX_OVERFLOWS = 10
@@ -150,7 +150,7 @@ class Exchange:
         request = ModelRequest(messages, schemas, tool_choice, optional=self._optional)
         reply = await stream_reply(run, model, request, quiet=padded)
         if model.small:
-            await asyncio.to_thread(guiding.review, reply, draft.messages, run)
+            await asyncio.to_thread(slips.mend, reply, draft.messages, run)
         run.log(f"reply {run.step}", lambda: _describe(reply))
         self._count(reply, draft.tokens)
         return reply

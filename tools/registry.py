@@ -54,7 +54,7 @@ BUILTINS = [
 # Each further tool makes a small model choose worse.
 _FOR_SMALL_MODELS = [
     *(read_file, list_files, write_file, edit_file, append_file, run_shell, run_python),
-    *(query_table, scrape, download, generate_pdf, use_skill, ask_human),
+    *(query_table, scrape, download, generate_pdf, generate_document, use_skill, ask_human),
 ]
 # These came after users had named their own tools, so a user's tool of the same name wins.
 _YIELDING = [

@@ -49,7 +49,8 @@ class PromptedTools(BaseChatModel):
         request: dict[str, Any] = {"input": as_sent(messages, functions), "config": _QUIET}
         if self.constrained:
             if self.small:
-                functions = [f for f in functions if f["name"] != moves.failed_twice(messages)]
+                useless = moves.ruled_out(messages)
+                functions = [f for f in functions if f["name"] not in useless]
             if self.small and choice in (None, "auto") and moves.must_call(messages):
                 choice = "required"
             if "sampling" in options:
@@ -62,6 +63,7 @@ class PromptedTools(BaseChatModel):
             request["extra_body"] = {
                 **options.get("sampling", {}),
                 **(self.inner.extra_body or {}),
+                **(moves.fresh_draw(messages) if self.small and self.composing else {}),
                 "response_format": {"type": "json_schema", "json_schema": schema},
             }
         return request

@@ -82,6 +82,25 @@ def must_call(messages: Sequence[BaseMessage]) -> bool:
     return len(slips) == 1 and slips[0] is messages[-1] and not facts(slips[0]).get("silent")
 
 
+def ruled_out(messages: Sequence[BaseMessage]) -> set[str]:
+    """The tools that would only waste the next step."""
+    last = messages[-1] if messages else None
+    if not isinstance(last, ToolMessage) or not _error(last):
+        return set()
+    # It would ask the person about its own error, or edit its code as if that were a file.
+    names = {"ask_human"} if must_call(messages) else set()
+    names |= {"edit_file"} if last.name in ("run_python", "query_table") else set()
+    return names | ({str(last.name)} if failed_twice(messages) else set())
+
+
+def fresh_draw(messages: Sequence[BaseMessage]) -> dict[str, float]:
+    """Sampling for a model that has made the same slip twice, as its likeliest reply is that slip."""
+    errors = [(each.name, error) for each in _results(messages) if (error := _error(each))]
+    is_stuck = len(set(errors)) < len(errors) and _error(messages[-1])
+    # The seed keeps a run repeatable.
+    return {"temperature": 0.8, "seed": len(errors)} if is_stuck else {}
+
+
 def reports_in_chinese(messages: Sequence[BaseMessage]) -> bool:
     """Whether a Chinese task has had results. They are in English, and it would go on in that."""
     tasks = (m for m in reversed(messages) if isinstance(m, HumanMessage) and not kind(m))

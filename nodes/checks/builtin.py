@@ -1,19 +1,22 @@
 """All the built-in checks of one answer."""
 
 import asyncio
+import re
 
 from ...core.results import AnswerCheck
 from ...core.state import Outcome, State
 from ...core.text import encodable, to_json
+from ...models.pool import expects_small
 from ..context.briefing import briefed
 from ..run_context import RunContext
 from . import silence
 from .citations import check_urls
 from .files import check_files
+from .numbers import check_numbers
 from .record import TaskRecord, texts_in
 
 # A failure of these is a false claim, which the model may repair. The others only report.
-CLAIMS = ("files", "urls")
+CLAIMS = ("files", "urls", "numbers")
 _BRIEFED = ("instructions", "home_instructions", "memory")
 _WHOLE = 10**7  # bytes
 
@@ -33,6 +36,8 @@ async def builtin_checks(state: State, outcome: Outcome, run: RunContext) -> lis
     found = [await check_files(record, run.workspace)]
     if "://" in said:
         found.append(await asyncio.to_thread(_check_urls, record, run))
+    if re.search(r"\d", said) and await asyncio.to_thread(expects_small, run.settings):
+        found.append(await asyncio.to_thread(check_numbers, record))
     found += [
         silence.check_refusals(record, attended=run.settings.interactive),
         silence.check_uncertain(record, attended=run.settings.interactive),

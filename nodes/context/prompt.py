@@ -143,7 +143,7 @@ def _frame(state: State, run: RunContext, window: Window, tools: list[Tool]) -> 
         can_ask = "ask_human" in run.tools
         base = teaching.PROMPT if model.small else prompts.base(run.settings, can_ask=can_ask)
     rest = [text for section in SECTIONS for text in section(state, run, window)]
-    schemas = [teaching.schema(tool) if model.small else tool.schema for tool in tools]
+    schemas = teaching.schemas(tools) if model.small else [tool.schema for tool in tools]
     examples = teaching.examples(run.tools) if model.small else []
     if not model.embedded or run.settings.system_prompt is not None:
         text = _joined([base, *rest])

@@ -54,6 +54,11 @@ _GUIDE = (
     "## 总结\n多泡几次，就能找到喜欢的味道。"
 )
 _QUERY = {"path": "trips.csv", "sql": "SELECT SUM(km) FROM trips WHERE driver = 'Bo'"}
+# Shown only sums in one line, the model uses a table without loading it.
+_SPREAD = (
+    "import pandas as pd\ndf = pd.read_csv('trips.csv')\n"
+    "km = df['km'].dropna()\nprint(round(km.std(), 1), km.max())"
+)
 _ASK = {"inquire": "What is your phone number?"}
 _REFUSED = "The user refused this call. It did not run."
 
@@ -124,6 +129,13 @@ EXAMPLES = [
         [],
         [_python("print(97 * 24 * 60 * 60)", "8380800")],
         "There are 8380800 seconds.",
+    ),
+    Example(
+        "Find the standard deviation of km, to one decimal, and whether any trip is over 300 km. "
+        "Reply like this: <spread=number> <long_trip=yes or no>",
+        ["trips.csv (columns: day,driver,km)"],
+        [_python(_SPREAD, "41.7 265")],
+        "<spread=41.7> <long_trip=no>",
     ),
     Example(
         "Where did I write about the boiler?",

@@ -1,6 +1,6 @@
 """What a small model reads before any task: a short prompt, simpler tools and worked examples."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, ToolMessage
@@ -22,7 +22,7 @@ _SIMPLER = {
     "read_file": ("Read a text, PDF, Word or Excel file.", "path offset? column?"),
     "list_files": ("List a folder, or find the files that contain a text.", "path? contains?"),
     "query_table": ("Answer a question about a CSV or Excel table, with SQL.", "path sql"),
-    "write_file": ("Create a text file.", "path content"),
+    "write_file": ("Create a text, Word or Excel file.", "path content"),
     "edit_file": ("Replace one piece of text in a file.", "path old new"),
     "run_shell": ("Run a shell command, as to rename, copy or delete files.", "command"),
     "run_python": ("Run Python, and see what it prints.", "code"),
@@ -32,7 +32,14 @@ _SIMPLER = {
 }
 
 
-def schema(tool: Tool) -> dict[str, Any]:
+def schemas(tools: Sequence[Tool]) -> list[dict[str, Any]]:
+    """Without generate_document: the model calls write_file, and `slips.py` passes that on."""
+    builtin = {tool.name for tool in tools if tool.source == "built-in"}
+    unlisted = "generate_document" if {"write_file", "generate_document"} <= builtin else None
+    return [_schema(tool) for tool in tools if tool.name != unlisted]
+
+
+def _schema(tool: Tool) -> dict[str, Any]:
     if tool.source != "built-in" or tool.name not in _SIMPLER:
         return tool.schema
     description, arguments = _SIMPLER[tool.name]

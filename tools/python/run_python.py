@@ -66,6 +66,8 @@ async def run_python(context: ToolContext, code: str, timeout: Seconds = 60) -> 
     # Code often prints an error that it has caught, or that a program of its own has met.
     failed = bool(ran.failure or (ran.output and re.search(r"except|subprocess|os\.system", code)))
     remark = await asyncio.to_thread(sandbox_remark, session.view, code, ran.output, failed=failed)
+    is_puzzling = ran.failure or re.search(r"\bnan\b", ran.output)
+    notes += [ran.hint] if is_puzzling else []
     text = "\n".join(filter(None, [restarted, ran.output.rstrip("\n"), *notes, remark, problem]))
     if ran.timed_out and not is_sandboxed(context.settings, context.workspace):
         raise UncertainError(text, exact=True)  # it may have paid or sent something by then

@@ -33,6 +33,7 @@ class Execution:
     timed_out: bool = False
     exit_code: int | None = None  # set if the worker is gone, and its variables with it
     failure: str | None = None  # the class of the exception
+    hint: str = ""  # about the tables that the code names; see hints.py
     plots: list[str] = field(default_factory=list)
     unsaved: int = 0  # figures past the limit
 

@@ -32,6 +32,7 @@ class Worker:
         self.pid = os.getpid()
         self.running = False
         self.numbers: dict[str, int] = {}
+        self.hints = _sibling("hints").hints
         self.plots = _sibling("plots").Plots(options["workspace"])
         self.plots.install(_sibling("fonts").Fallback(options["font"], options["scratch"]))
         # A real `__main__`, where pickle and multiprocessing find what the code defines.
@@ -55,8 +56,11 @@ class Worker:
             if failure:
                 self.write(_describe(failure))
             kind = type(failure).__name__[:100] if failure else None
+            hint = ""
+            with suppress(Exception):  # the code's own objects may raise anything
+                hint = self.hints(code, vars(self.main), failure)
             del failure  # its frames may hold the memory that ran out
-            self.reply({"failure": kind, **self.plots.collect()})
+            self.reply({"failure": kind, "hint": hint, **self.plots.collect()})
 
     def run(self, code: str) -> BaseException | None:
         try:

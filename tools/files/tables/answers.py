@@ -63,6 +63,7 @@ def _execute(database: Database, query: Query) -> sqlite3.Cursor:
     of_file = [database.name, path.name, path.stem]
     query.quote_tables({"table", *of_file, *(table.name for table in tables)} - {""})
     columns = {column.name for table in tables for column in table.columns}
+    query.unstring_columns(columns)
     # Bare, `Unit Price` would be the column Unit under another name, and `2023-24` a subtraction.
     odd = [
         name

@@ -14,6 +14,7 @@ _TOKEN = re.compile(
 _EXACT_DIVISION = "*1.000e0/"
 # SQLite's own take any text for 0, and '1,200' for 1. With this prefix they are Amanu's.
 SUMS, CHECKED = ("sum", "avg"), "checked__"
+_CONDITIONS = ("where", "when", "and", "or", "not", "(")  # what a condition comes after
 _KEYWORDS = (
     "add all alter and as between by case cast check collate commit constraint create default "
     "delete distinct drop else end escape except exists foreign from group having in index insert "
@@ -102,6 +103,19 @@ class Query:
     def quote_columns(self, names: Iterable[str]) -> bool:
         """Quote these wherever they stand bare, as in `sum(Unit Price)`."""
         return self._quote(names, lambda before: before not in ("from", "join"))
+
+    def unstring_columns(self, names: set[str]) -> None:
+        """Take `count('Age')` and `'Age' IS NULL` to be about the column, and not about a word."""
+        places = [index for index, token in enumerate(self.tokens) if token.strip()]
+        words = ["", "", *(self.tokens[index].lower() for index in places), "", ""]
+        for n, index in enumerate(places, 2):
+            if words[n][0] != "'" or (name := unquoted(self.tokens[index])) not in names:
+                continue
+            start = n - (words[n - 1] == "distinct")
+            is_counted = words[start - 2] in ("count", "min", "max") and words[start - 1] == "("
+            is_tested = words[n + 1] == "is" and words[n + 2] in ("null", "not")
+            if (is_counted and words[n + 1] == ")") or (is_tested and words[n - 1] in _CONDITIONS):
+                self.tokens[index] = strict(name)
 
     def _quote(self, names: Iterable[str], fits: Callable[[str], bool]) -> bool:
         tokens, changed = self.tokens, False
