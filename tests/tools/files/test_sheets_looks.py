@@ -5,6 +5,7 @@ import itertools
 import re
 import zipfile
 
+import pytest
 import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -205,9 +206,21 @@ def test_a_slicer_is_named_in_place_of_its_notice_for_old_programs():
     assert workbook_text(changed(data, make_slicer), "a.xlsx").endswith("\n[Slicer Region at B2]")
 
 
-def test_a_picture_can_be_read_by_the_part_that_its_mark_names(use_tool, work):
+def with_backslashes(parts):
+    for name in list(parts):
+        parts[name.replace("/", "\\")] = parts.pop(name)
+
+
+def in_another_folder(parts):
+    for name in list(parts):
+        parts[name.replace("xl/", "book/")] = parts.pop(name)
+    parts["_rels/.rels"] = parts["_rels/.rels"].replace(b"xl/", b"book/")
+
+
+@pytest.mark.parametrize("change", [lambda _: None, with_backslashes, in_another_folder])
+def test_a_picture_can_be_read_by_the_part_that_its_mark_names(use_tool, work, change):
     data = built(lambda book, sheet: sheet.insert_image("C3", "a.png", picture(description="Logo")))
-    (work / "a.xlsx").write_bytes(data)
+    (work / "a.xlsx").write_bytes(changed(data, change))
     text = use_tool("read_file", path="a.xlsx").output
     (part,) = re.findall(r'\[Picture at C3: Logo; part="(.*)"\]', text)
     assert "9 x 9" in use_tool("read_file", {"vision": True}, path="a.xlsx", part=part).output

@@ -65,12 +65,15 @@ def reader(data: bytes, name: str) -> Reader | None:
 
 
 def _zip_reader(archive: zipfile.ZipFile, name: str) -> Reader | None:
-    names = {each.lower() for each in archive.namelist()}
+    # Some programs on Windows write backslashes, and Office opens such a file.
+    names = {each.lower().replace("\\", "/") for each in archive.namelist()}
     if any(re.fullmatch(r"word/document\d*\.xml", each) for each in names):
         return docx_text
     if "ppt/presentation.xml" in names:
         return pptx_text
-    if names & {"xl/workbook.xml", "xl/workbook.bin"}:
+    # The standard lets a workbook be in any folder, which `_rels/.rels` then names.
+    is_elsewhere = "_rels/.rels" in names and any(f"/{n}".endswith("/workbook.xml") for n in names)
+    if is_elsewhere or names & {"xl/workbook.xml", "xl/workbook.bin"}:
         return workbook_text
     if "mimetype" not in archive.namelist() or "content.xml" not in names:
         return None

@@ -146,7 +146,7 @@ def _member(part: str, members: Members) -> tuple[str, str] | None:
 
 
 def _plainly(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold()
+    return unicodedata.normalize("NFKC", name).casefold().replace("\\", "/")
 
 
 def _hint(part: str, names: list[str]) -> str:

@@ -130,14 +130,14 @@ class Package:
     def member(self, path: str) -> str:
         """The zip's own spelling of a part's name, or "" if there is no such part."""
         found = self._members.get(_key(path)) or self._members.get(_key(unquote(path)))
-        return found.filename if found else ""
+        return found.filename.replace("\\", "/") if found else ""
 
     def size(self, path: str) -> int:
-        return self._archive.getinfo(member).file_size if (member := self.member(path)) else 0
+        return self._members[_key(member)].file_size if (member := self.member(path)) else 0
 
     def open(self, path: str) -> IO[bytes]:
         """For a part that is too large to read whole. It does not count toward the limit."""
-        entry = self._archive.getinfo(self.member(path))
+        entry = self._members[_key(self.member(path) or path)]
         # Python unpacks the other methods in one go, whatever size the entry declares.
         if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise ToolError(f"{self.name} is packed in a way that Office does not open.")
