@@ -51,6 +51,13 @@ def heard(tmp_path):
     return lambda method: file.read_text().count(f'"{method}"') if file.exists() else 0
 
 
+def test_a_no_to_a_field_of_text_is_not_sent_by_mistake(with_servers, servers):
+    agent = with_servers(servers, ASK, "OK.", mode="trust")
+    thread = agent.run("Go").thread
+    assert "“decline” to send nothing" in agent.resume(thread, "no").question.text
+    assert replies(agent.resume(thread, "decline").calls[0]) == [{"action": "decline"}]
+
+
 def test_each_answer_continues_the_one_call(with_servers, servers, heard):
     seats = form("Where?", seat={"enum": ["aisle", "window"]}, bags={"type": "integer"})
     agent = with_servers(servers, call("s__ask", forms=[form(), seats]), "OK.", mode="ask")
