@@ -7,7 +7,7 @@ from pathlib import Path
 
 import xlsxwriter
 
-from amanu.tools.files.documents.sheets import workbook_text
+from amanu.tools.files.documents.sheets.text import workbook_text
 from amanu.tools.files.tables.answers import answer
 
 Work = Callable[[], object]

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
 from amanu import ToolError
-from amanu.tools.files.documents.sheets import workbook_text
+from amanu.tools.files.documents.sheets.text import workbook_text
 from amanu.tools.files.tables.answers import answer
 
 ID = "110101199003074518"

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from amanu.tools.files.documents.sheets import workbook_text
+from amanu.tools.files.documents.sheets.text import workbook_text
 
 
 def built(fill):

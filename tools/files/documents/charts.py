@@ -9,6 +9,8 @@ from ....core.errors import ToolError
 from .ooxml.marks import note
 from .ooxml.package import child, first, integer, is_on, parse, value
 from .ooxml.text import plain_line
+from .sheets.cells import Amount, shown
+from .sheets.formats import reader_for
 from .tables import table
 
 MAX_CELLS = 500_000
@@ -154,9 +156,6 @@ class _Numbers:
 
     def _shown(self, text: str, code: str) -> str:
         """A number as a cell with that format is shown, but never scaled or put into words."""
-        from .sheets.cells import Amount, shown  # not above, since that package imports this module
-        from .sheets.formats import reader_for
-
         try:
             if not math.isfinite(number := float(text)):
                 return text

@@ -13,7 +13,7 @@ from .notebooks import is_notebook, notebook_text
 from .outlook import PROPERTIES, as_email, is_message
 from .pdf import is_pdf, pdf_text
 from .reading import encrypted
-from .sheets import workbook_text
+from .sheets.text import workbook_text
 from .slides import pptx_text
 from .word import docx_text
 

@@ -21,7 +21,7 @@ from .outlook import as_email
 from .pdf import is_pdf, page_picture, pdf_attachments, pdf_reading
 from .pictures import is_picture, picture, picture_reading, refuse_other_pictures
 from .reading import Members, Reading, no_such_part
-from .sheets import workbook_text
+from .sheets.text import workbook_text
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -1,5 +1,1 @@
 """Workbooks: their cells for query_table, and all that a person would see for read_file."""
-
-from .text import workbook_text
-
-__all__ = ["workbook_text"]
