@@ -41,12 +41,14 @@ def changes_of(thread: str, settings: Settings) -> Changes:
         for name, (before, after) in pairs.items()
         if before != after and (before or after)[0] != "dir" and NOISE.isdisjoint(Path(name).parts)
     ]
+    if undone := bool(records) and records[-1]["by"] == "undo":
+        # An undo leaves alone what has changed since, and that must not be listed as undone.
+        put_back = records[-1]["changes"] or {}
+        names = [name for name in names if name in put_back]
     files = [
         _change(name, journal.copies, *pairs[name]) for name in wanted_first(names)[:MAX_CHANGES]
     ]
-    return Changes(
-        files=files, total=len(names), undone=bool(records) and records[-1]["by"] == "undo"
-    )
+    return Changes(files=files, total=len(names), undone=undone)
 
 
 def _change(name: str, copies: Copies, before: Entry | None, after: Entry | None) -> Change:

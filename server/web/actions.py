@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ...agent.attachments import MAX_FILES
 from ...agent.mcp_prompts import expanded
 from ...core.errors import UsageError
 from ...core.results import Question
@@ -14,31 +15,41 @@ from ...core.text import size
 from ..files import MAX_UPLOAD_BYTES, workspace_at, workspace_of
 from ..uploads import Upload, placed
 from . import setup
-from .desk import Desk, new_thread
+from .app_state import AppState, new_thread
 from .rendering import as_text, link
-from .words import Translate
+from .words import in_language, message_in
 
 Next = dict[str, str]  # `go`: the address to open, or `tell`: a line for the person
 RELOAD: Next = {"go": ""}
+_LEFT_ALONE_TOLD = 5
 
 
 @dataclass(frozen=True)
 class Form:
     fields: dict[str, str]
     files: list[Upload]
-    say: Translate
+    language: str  # of the page that sent it
+
+    def translate(self, text: str) -> str:
+        return in_language(self.language)(text)
 
     def __getitem__(self, name: str) -> str:
         return self.fields.get(name, "").strip()
 
 
-def send(desk: Desk, form: Form) -> Next:
-    """A new task, or a word to the one that runs."""
-    thread, text, _ = form["thread"] or new_thread(), form.fields.get("text", "").strip(), form.say
-    agent = desk.agent_of(thread)
+def send(state: AppState, form: Form) -> Next:
+    """Start a task, answer the waiting question, or steer the task that runs."""
+    thread, text, _ = (
+        form["thread"] or new_thread(),
+        form.fields.get("text", "").strip(),
+        form.translate,
+    )
+    agent = state.agent_of(thread)
     if sum(len(data) for _name, data in form.files) > MAX_UPLOAD_BYTES:
-        limit = _("Files may be {size} in all. Put larger ones in the folder, and name them.")
+        limit = _("Files may be {size} in all. Put larger ones in the workspace, and name them.")
         raise UsageError(limit.format(size=size(MAX_UPLOAD_BYTES)))
+    if len(form.files) > MAX_FILES:
+        raise UsageError(_("A message takes up to {n} files.").format(n=MAX_FILES))
     if not text:
         raise UsageError(_("Say what you want done."))
     if agent.is_running(thread):
@@ -49,7 +60,7 @@ def send(desk: Desk, form: Form) -> Next:
             return {}
         list(agent.watch(thread))
     if form["thread"]:
-        asked = desk.agent.glance(thread).result.question
+        asked = state.agent.glance(thread).result.question
         # Words that were typed before a question appeared, here or in another tab, are no answer.
         if (asked.id if asked else "") != form["question"]:
             raise UsageError(
@@ -58,32 +69,32 @@ def send(desk: Desk, form: Form) -> Next:
         if asked and asked.secret:
             raise UsageError(_("It waits for a secret. Type that in the box above."))
     else:
-        choose(desk, Form({**form.fields, "thread": thread}, [], _))
-    folder = _folder(form, desk) if not form["thread"] else None
-    task = expanded(desk.agent, text, thread)
+        choose(state, Form({**form.fields, "thread": thread}, [], form.language))
+    folder = _folder(form, state) if not form["thread"] else None
+    task = expanded(state.agent, text, thread)
     if form["thread"]:
-        workspace = workspace_of(desk.agent, thread)
+        workspace = workspace_of(state.agent, thread)
     else:
-        workspace = workspace_at(desk.agent, (folder or desk.agent.settings.workspace).resolve())
+        workspace = workspace_at(state.agent, (folder or state.agent.settings.workspace).resolve())
     with placed(form.files, workspace) as files:
-        desk.agent.start(task.text, thread=thread, files=[*files, *task.files], workspace=folder)
+        state.agent.start(task.text, thread=thread, files=[*files, *task.files], workspace=folder)
     return {} if form["thread"] else {"go": link("/thread", id=thread)}
 
 
-def _folder(form: Form, desk: Desk) -> Path | None:
+def _folder(form: Form, state: AppState) -> Path | None:
     if not form["folder"]:
         return None
-    folder = desk.agent.settings.workspace / Path(form["folder"]).expanduser()
+    folder = state.agent.settings.workspace / Path(form["folder"]).expanduser()
     # A new folder is made, but a slip of the hand must not make a whole tree of them.
     if not folder.parent.is_dir():
-        raise UsageError(form.say("There is no folder {name}.").format(name=folder.parent))
+        raise UsageError(form.translate("There is no folder {name}.").format(name=folder.parent))
     return folder
 
 
-def choose(desk: Desk, form: Form) -> Next:
-    """The thread's model, mode and profile. What was left as it was is not fixed for the thread."""
+def choose(state: AppState, form: Form) -> Next:
+    """Switch the thread's model, mode or profile. An unchanged one still follows the settings."""
     thread = form["thread"]
-    now = desk.agent.settings_of(thread)
+    now = state.agent.settings_of(thread)
     changes: dict[str, Any] = {
         name: form[name]
         for name in ("model", "mode", "profile")
@@ -92,20 +103,20 @@ def choose(desk: Desk, form: Form) -> Next:
     if changes.get("model") == "":
         changes["model"] = "local"
     if changes:
-        desk.agent.switch(thread, **changes)
+        state.agent.switch(thread, **changes)
     return {}
 
 
-def answer(desk: Desk, form: Form) -> Next:
-    """With the question's id, so that it is answered once, whichever tab is first."""
+def answer(state: AppState, form: Form) -> Next:
+    """The form names its question, so that only the first of two tabs can answer it."""
     thread, question = form["thread"], form["question"]
-    asked = desk.agent.glance(thread).result.question
+    asked = state.agent.glance(thread).result.question
     if not (asked and asked.id == question):
-        raise UsageError(form.say("That question has already been answered."))
+        raise UsageError(form.translate("That question has already been answered."))
     if form["edited"]:
-        desk.agent.start_resume(thread, question=question, edit=_edit(asked, form))
+        state.agent.start_resume(thread, question=question, edit=_edit(asked, form))
     else:
-        desk.agent.start_resume(thread, form.fields.get("answer", ""), question=question)
+        state.agent.start_resume(thread, form.fields.get("answer", ""), question=question)
     return {}
 
 
@@ -118,128 +129,130 @@ def _edit(asked: Question, form: Form) -> dict[str, Any]:
         try:
             edit[name] = text if isinstance(was, str) else json.loads(text)
         except (ValueError, RecursionError):
-            raise UsageError(form.say("{name} must be JSON.").format(name=name)) from None
+            raise UsageError(form.translate("{name} must be JSON.").format(name=name)) from None
     return edit
 
 
-def resume(desk: Desk, form: Form) -> Next:
-    desk.agent.start_resume(form["thread"])
+def resume(state: AppState, form: Form) -> Next:
+    state.agent.start_resume(form["thread"])
     return {}
 
 
-def stop(desk: Desk, form: Form) -> Next:
-    desk.agent_of(form["thread"]).cancel(form["thread"])
+def stop(state: AppState, form: Form) -> Next:
+    state.agent_of(form["thread"]).cancel(form["thread"])
     return {}
 
 
-def undo(desk: Desk, form: Form) -> Next:
-    is_redo, _ = bool(form["redo"]), form.say
-    undone = desk.agent.undo(form["thread"], earlier=not is_redo, redo=is_redo)
-    told = _("Put back: {restored}. Removed: {removed}.")
+def undo(state: AppState, form: Form) -> Next:
+    is_redo, _ = bool(form["redo"]), form.translate
+    undone = state.agent.undo(form["thread"], earlier=not is_redo, redo=is_redo)
+    told = _("Restored: {restored}. Removed: {removed}.")
     told = told.format(restored=len(undone.restored), removed=len(undone.removed))
-    left = [f"{Path(path).name}: {why}" for path, why in list(undone.left_alone.items())[:5]]
-    if left:
-        told += f"\n{_('Left alone:')} " + "; ".join(left)
+    for path, reason in list(undone.left_alone.items())[:_LEFT_ALONE_TOLD]:
+        line = _("Left alone ({reason}): {name}")
+        told += "\n" + line.format(reason=message_in(form.language, reason), name=Path(path).name)
+    if (more := len(undone.left_alone) - _LEFT_ALONE_TOLD) > 0:
+        told += "\n" + _("{n} more").format(n=more)
     if undone.unrecorded_steps:
         told += f"\n{_('Some steps had no snapshot, so their changes stay.')}"
     return {"tell": told}
 
 
-def delete(desk: Desk, form: Form) -> Next:
-    desk.agent.delete(form["thread"])
+def delete(state: AppState, form: Form) -> Next:
+    state.agent.delete(form["thread"])
     return {"go": "/"}
 
 
-def dismiss(desk: Desk, form: Form) -> Next:
-    desk.inbox.dismiss(form["id"])
+def dismiss(state: AppState, form: Form) -> Next:
+    state.inbox.dismiss(form["id"])
     return {}
 
 
-def remember(desk: Desk, form: Form) -> Next:
+def remember(state: AppState, form: Form) -> Next:
     if form["forget"]:
-        desk.agent.memory.forget(form["was"])
+        state.agent.memory.forget(form["was"])
     else:
-        desk.agent.memory.add(form["text"], replaces=form["was"])
+        state.agent.memory.add(form["text"], replaces=form["was"])
     return RELOAD
 
 
-def revoke(desk: Desk, form: Form) -> Next:
+def revoke(state: AppState, form: Form) -> Next:
     thread = form["thread"] or None
-    for rule in desk.agent.rules(thread):
+    for rule in state.agent.rules(thread):
         if (rule.rule, rule.source, rule.text) == (form["rule"], form["source"], form["text"]):
-            desk.agent.revoke(rule, thread)
+            state.agent.revoke(rule, thread)
     return RELOAD
 
 
-def schedule(desk: Desk, form: Form) -> Next:
+def schedule(state: AppState, form: Form) -> Next:
     settings: dict[str, Any] = {}
     if form["replace"]:  # it may have settings that the form has no field for
-        settings = next((s.settings for s in desk.schedules.all() if s.name == form["name"]), {})
+        settings = next((s.settings for s in state.schedules.all() if s.name == form["name"]), {})
     names = ("model", "mode", "profile", "check", "max_steps", "token_budget", "cost_budget")
     given: dict[str, Any] = {name: form[name] for name in names} | {
-        "workspace": _folder(form, desk)
+        "workspace": _folder(form, state)
     }
     given |= {
         name: [*filter(None, map(str.strip, form[name].split("\n")))] for name in ("allow", "deny")
     }
     settings = {name: value for name, value in (settings | given).items() if value}
     where = {"name": form["name"] or None, "timezone": form["timezone"] or None}
-    desk.schedules.add(
+    state.schedules.add(
         form["cron"], form["task"], replace=bool(form["replace"]), **where, **settings
     )
     return {"go": "/schedules"}
 
 
-def change_schedule(desk: Desk, form: Form) -> Next:
-    schedules, name = desk.schedules, form["name"]
+def change_schedule(state: AppState, form: Form) -> Next:
+    schedules, name = state.schedules, form["name"]
     if form["do"] == "run":
         started = schedules.start(name)
         return {"go": link("/thread", id=started[0]) if started else "/inbox"}
     changes = {"pause": schedules.pause, "resume": schedules.resume, "remove": schedules.remove}
     if form["do"] not in changes:
-        raise UsageError("A schedule can be run, paused, resumed or removed.")
+        raise UsageError(form.translate("A schedule can be run, paused, resumed or removed."))
     changes[form["do"]](name)
     return {"go": "/schedules"}
 
 
-def download_model(desk: Desk, _: Form) -> Next:
-    desk.download.start(desk.defaults())
+def download_model(state: AppState, _: Form) -> Next:
+    state.download.start(state.defaults())
     return {}
 
 
-def use_key(desk: Desk, form: Form) -> Next:
-    before = desk.defaults()
-    setup.use_hosted(before, form["provider"], form["model"], form["key"], form["url"])
-    if not str(desk.defaults().model).endswith(form["model"]):
-        return {
-            "tell": form.say(
-                "It is saved, but --model or AMANU_MODEL comes first. Start without it."
-            )
-        }
+def use_key(state: AppState, form: Form) -> Next:
+    chosen = setup.Hosted(form["provider"], form["model"], form["key"], form["url"])
+    setup.use_hosted(state.defaults(), chosen, form.language)
+    if not str(state.defaults().model).endswith(form["model"]):
+        text = form.translate(
+            "It is saved, but --model or AMANU_MODEL comes first. Start without it."
+        )
+        return {"tell": text}
     return {"go": "/"}
 
 
-def sign_in(desk: Desk, form: Form) -> Next:
+def sign_in(state: AppState, form: Form) -> Next:
     """Each step of signing in to an MCP server, and out of it."""
-    name, login = form["name"], desk.logins.get(form["name"])
+    name, login = form["name"], state.logins.get(form["name"])
     if form["do"] == "paste":
         if login is None:
-            raise UsageError(form.say("That sign-in has ended. Start it again."))
+            raise UsageError(form.translate("That sign-in has ended. Start it again."))
         login.paste(form["address"])
         return {}
     if form["do"] not in ("start", "cancel", "out"):
-        raise UsageError("A sign-in can be started, given an address, cancelled or ended.")
+        text = form.translate("A sign-in can be started, given an address, cancelled or ended.")
+        raise UsageError(text)
     if login:
-        desk.logins.pop(name, None)
+        state.logins.pop(name, None)
         login.cancel()
     if form["do"] == "start":
-        desk.logins[name] = desk.agent.start_mcp_login(name)
+        state.logins[name] = state.agent.start_mcp_login(name)
     elif form["do"] == "out":
-        desk.agent.logout_mcp(name)
+        state.agent.logout_mcp(name)
     return {}
 
 
-ACTIONS: dict[str, Callable[[Desk, Form], Next]] = {
+ACTIONS: dict[str, Callable[[AppState, Form], Next]] = {
     each.__name__.replace("_", "-"): each
     for each in (
         *(send, choose, answer, resume, stop, undo, delete, dismiss, remember, revoke),

@@ -1,4 +1,4 @@
-"""The routes, and how a form or a mistake becomes a response."""
+"""The routes, and how a form or an error becomes a response."""
 
 import asyncio
 from collections.abc import AsyncIterator, Collection
@@ -14,23 +14,23 @@ from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, R
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from ...agent.attachments import MAX_FILES
 from ...agent.inputs import MAX_MESSAGE_CHARS
 from ...core.errors import AmanuError, BusyThreadError, StoreError, ToolError, UnknownThreadError
 from . import files, pages, stream
 from .actions import ACTIONS, Form
-from .desk import Desk, desk_of
+from .app_state import AppState, state_of
 from .guard import Guard
 from .rendering import page
-from .words import translator
+from .words import language_of, message_in, translator
 
 _STATUSES = {FileNotFoundError: 404, UnknownThreadError: 404, BusyThreadError: 409, StoreError: 503}
+_MAX_PARTS = 1000  # more than a message takes, so that the refusal is in our own words
 
 
-def create_app(desk: Desk, token: str, hosts: Collection[str]) -> Starlette:
+def create_app(state: AppState, token: str, hosts: Collection[str]) -> Starlette:
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
-        clock = asyncio.create_task(desk.run_schedules())
+        clock = asyncio.create_task(state.run_schedules())
         yield
         clock.cancel()
 
@@ -50,35 +50,36 @@ def create_app(desk: Desk, token: str, hosts: Collection[str]) -> Starlette:
     app = Starlette(
         routes=routes,
         middleware=[Middleware(Guard, token, hosts)],
-        exception_handlers=dict.fromkeys((AmanuError, ToolError, OSError, HTTPException), _mistake),
+        exception_handlers=dict.fromkeys((AmanuError, ToolError, OSError, HTTPException), _refusal),
         lifespan=lifespan,
     )
-    app.state.desk = desk
+    app.state.shared = state
     return app
 
 
 async def _act(request: Request) -> Response:
-    desk = desk_of(request)
+    state = state_of(request)
     if not (action := ACTIONS.get(request.path_params["action"])):
         raise HTTPException(404)
-    async with request.form(max_files=MAX_FILES, max_part_size=4 * MAX_MESSAGE_CHARS) as given:
+    async with request.form(max_files=_MAX_PARTS, max_part_size=4 * MAX_MESSAGE_CHARS) as given:
         fields = {k: v.replace("\r\n", "\n") for k, v in given.items() if isinstance(v, str)}
         uploads = [each for each in given.getlist("files") if not isinstance(each, str)]
         data = [(each.filename, await each.read()) for each in uploads if each.filename]
-    form = Form(fields, data, translator(request))
+    form = Form(fields, data, language_of(request))
     # A tab that never heard the answer sends the form again, and must not start a second task.
-    if not (work := desk.sent.get(form["once"])) or (work.done() and work.exception()):
-        work = asyncio.ensure_future(run_in_threadpool(action, desk, form))
+    if not (work := state.answers.get(form["once"])) or (work.done() and work.exception()):
+        work = asyncio.ensure_future(run_in_threadpool(action, state, form))
         if form["once"]:
-            desk.remember(form["once"], work)
+            state.keep_answer(form["once"], work)
     try:
         return JSONResponse(await asyncio.shield(work))
     finally:
-        desk.version += 1
+        state.version += 1
 
 
-def _mistake(request: Request, error: Exception) -> Response:
-    text, status, _ = str(error), _STATUSES.get(type(error), 400), translator(request)
+def _refusal(request: Request, error: Exception) -> Response:
+    text, _ = message_in(language_of(request), str(error)), translator(request)
+    status = _STATUSES.get(type(error), 400)
     if isinstance(error, HTTPException):
         status = error.status_code
         text = _("There is no such page.") if status == 404 else error.detail

@@ -19,7 +19,7 @@ from ...tools.apart import run_apart
 from ...tools.files.documents.kinds import document_text, is_document
 from ...tools.files.text import read_bytes
 from ..files import NoFileError, find, workspace_of
-from .desk import desk_of
+from .app_state import state_of
 from .pdf_pages import page_count, page_png
 from .rendering import macros
 from .words import translator
@@ -47,14 +47,14 @@ _SANDBOX = {
 
 def _found(request: Request) -> Path:
     """The file that the request names, if it is in the thread's workspace, with links followed."""
-    agent, query = desk_of(request).agent, request.query_params
+    agent, query = state_of(request).agent, request.query_params
     workspace = workspace_of(agent, query.get("thread", ""))
     try:
-        # The person at this page owns the folder, and may look at its AGENTS.md after an edit.
+        # The person at this page owns the workspace, and may look at its AGENTS.md after an edit.
         return find(workspace, query.get("path", ""), even_protected=True)
     except NoFileError:
         _ = translator(request)
-        raise FileNotFoundError(_("That file is not in the thread's folder.")) from None
+        raise FileNotFoundError(_("That file is not in the thread's workspace.")) from None
 
 
 def download(request: Request) -> Response:
@@ -70,16 +70,19 @@ def download(request: Request) -> Response:
 async def pdf_page(request: Request) -> Response:
     number = request.query_params.get("page", "")
     if not (number.isdecimal() and len(number) < 4 and 1 <= int(number) <= MAX_PAGES):
-        raise UsageError(f"A preview has pages 1 to {MAX_PAGES}.")
+        _ = translator(request)
+        raise UsageError(_("A preview has pages 1 to {n}.").format(n=MAX_PAGES))
     path = await run_in_threadpool(_found, request)
     data = await run_in_threadpool(read_bytes, path, path.name)
-    return Response(await _apart(page_png, data, path.name, int(number)), media_type="image/png")
+    return Response(
+        await _in_time(request, page_png, data, path.name, int(number)), media_type="image/png"
+    )
 
 
 def screenshot(request: Request) -> Response:
     thread = request.query_params.get("thread", "")
     return Response(
-        desk_of(request).agent_of(thread).live(thread).screenshot, media_type="image/jpeg"
+        state_of(request).agent_of(thread).live(thread).screenshot, media_type="image/jpeg"
     )
 
 
@@ -87,7 +90,7 @@ async def preview(request: Request) -> Response:
     path = await run_in_threadpool(_found, request)
     status, query = await anyio.Path(path).stat(), request.query_params
     try:
-        shown = await _shown(path)
+        shown = await _shown(request, path)
     except ToolError as error:
         shown = {"kind": "none", "text": str(error)}
     about = {"name": path.name, "size": size(status.st_size), "version": status.st_mtime_ns}
@@ -96,15 +99,15 @@ async def preview(request: Request) -> Response:
     return HTMLResponse(html)
 
 
-async def _shown(path: Path) -> dict[str, Any]:
+async def _shown(request: Request, path: Path) -> dict[str, Any]:
     if (suffix := path.suffix.lower()) in _INLINE:
         return {"kind": "picture" if suffix in _PICTURES else "page"}
     data = await run_in_threadpool(read_bytes, path, path.name)
     if data.startswith(b"%PDF"):
-        pages = await _apart(page_count, data, path.name)
+        pages = await _in_time(request, page_count, data, path.name)
         return {"kind": "pdf", "pages": min(pages, MAX_PAGES), "cut": pages > MAX_PAGES}
     if is_document(data):
-        text = await _apart(document_text, data, path.name)
+        text = await _in_time(request, document_text, data, path.name)
         return {"kind": "markdown", "text": text[:MAX_CHARS], "cut": len(text) > MAX_CHARS}
     return await run_in_threadpool(_text, data, suffix)
 
@@ -118,11 +121,8 @@ def _text(data: bytes, suffix: str) -> dict[str, Any]:
     if suffix in (".csv", ".tsv") and start.strip():
         with suppress(csv.Error):
             delimiter = max(",;\t", key=start.partition("\n")[0].count)
-            rows = list(
-                islice(
-                    csv.reader(io.StringIO(start, newline=""), delimiter=delimiter), MAX_ROWS + 1
-                )
-            )
+            reader = csv.reader(io.StringIO(start, newline=""), delimiter=delimiter)
+            rows = list(islice(reader, MAX_ROWS + 1))
             is_cut = len(rows) > MAX_ROWS or text != start or max(map(len, rows)) > MAX_COLUMNS
             return {
                 "kind": "table",
@@ -132,7 +132,9 @@ def _text(data: bytes, suffix: str) -> dict[str, Any]:
     return {"kind": "markdown" if suffix == ".md" else "text", "text": start, "cut": text != start}
 
 
-async def _apart(function: Any, *args: Any) -> Any:
+async def _in_time(request: Request, function: Any, *args: Any) -> Any:
+    """Run a reader in another process, since a damaged file can hang or crash it."""
     with anyio.move_on_after(_SECONDS):
         return await run_apart(function, *args)
-    raise ToolError(f"The preview took over {_SECONDS} s.")
+    _ = translator(request)
+    raise ToolError(_("The preview took over {n} s.").format(n=_SECONDS))

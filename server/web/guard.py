@@ -75,7 +75,7 @@ class Guard:
         if "transfer-encoding" in headers:
             return PlainTextResponse(_("A request must state its length."), 411)
         if not length.isdecimal() or len(length) > 12 or int(length) > _MAX_BODY_BYTES:
-            text = _("Files may be {size} in all. Put larger ones in the folder, and name them.")
+            text = _("Files may be {size} in all. Put larger ones in the workspace, and name them.")
             return PlainTextResponse(text.format(size=size(MAX_UPLOAD_BYTES)), 413)
         return None
 

@@ -1,8 +1,8 @@
-"""Templates. Jinja escapes all that goes into them, but for what `markdown` has made safe."""
+"""Templates. Jinja escapes all that goes into them, except what `markdown` has made safe."""
 
 import re
 from datetime import datetime
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -14,7 +14,7 @@ from starlette.requests import Request
 from ...core.results import Call
 from ...core.text import cut, encodable, one_line, printable, size, to_json, without_gaps
 from ...display import markup, wording
-from .words import in_language, language_of
+from .words import in_language, language_of, message_in
 
 MAX_MARKDOWN_CHARS = 200_000
 # The argument that says most about a call comes first.
@@ -49,14 +49,6 @@ def diff_lines(text: str) -> list[tuple[str, str]]:
     return [(looks.get(line[:1], ""), line) for line in text.split("\n")]
 
 
-def filled_in(text: str, forms: dict[str, str]) -> str:
-    """The text in the page's language, if it has one of these forms, with `{}` for a name."""
-    for english, translated in forms.items():
-        if found := re.fullmatch(re.escape(english).replace(r"\{\}", "(.+)"), text):
-            return translated.format(*found.groups())
-    return text
-
-
 def _plain(value: Any) -> Any:
     """Control characters, and those that reorder text, are shown for what they are."""
     return printable(encodable(value)) if type(value) is str else value
@@ -74,9 +66,9 @@ def _environment(language: str) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    filters = (markdown, subject, as_text, diff_lines, filled_in, cut, one_line, size, without_gaps)
+    filters = (markdown, subject, as_text, diff_lines, cut, one_line, size, without_gaps)
     environment.filters.update({each.__name__: each for each in filters})
-    environment.filters["stamp"] = datetime.isoformat
+    environment.filters.update(stamp=datetime.isoformat, message=partial(message_in, language))
     given: Any = {
         "_": in_language(language),
         "language": language,

@@ -8,7 +8,7 @@ from ...agent.agent import Agent
 from ..headers import own_names
 from ..listening import kept_token, listen, run, url_of
 from .app import create_app
-from .desk import Desk
+from .app_state import AppState
 
 USUAL_PORT = 8642
 
@@ -25,11 +25,11 @@ def serve(
     """`names` are more host names that it answers to, such as a proxy's."""
     agent.threads(limit=1)  # a store that cannot be opened is told now, and not on a page
     # The token is kept, so that open tabs outlive a restart.
-    token, desk = kept_token(agent.settings.home / "web-token"), Desk(agent)
-    app = create_app(desk, token, own_names(host, names))
+    token, state = kept_token(agent.settings.home / "web-token"), AppState(agent)
+    app = create_app(state, token, own_names(host, names))
 
     def closing() -> None:
-        desk.closing = True  # it would wait for the tabs' streams, which never end
+        state.closing = True  # it would wait for the tabs' streams, which never end
 
     with listen(host, port, USUAL_PORT) as listener:
         announce(url := f"{url_of(host, listener)}/?token={token}")
@@ -38,4 +38,4 @@ def serve(
         try:
             run(app, listener, closing, grace=5)
         finally:
-            desk.schedules.close()
+            state.schedules.close()

@@ -2,7 +2,7 @@
 
 import re
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import tomlkit
@@ -15,23 +15,25 @@ from ...core.settings.switching import OF_A_MODEL, OF_A_PROVIDER
 from ...models.local import catalog
 from ...models.providers import PROVIDERS
 from ...safety.opening import write_atomically
+from .words import in_language, message_in
 
 OTHER = "other"  # any endpoint that speaks Chat Completions
+# A failure's advice names flags and variables, which the person at this form has not used.
+_TERMINAL_ADVICE = re.compile(r" Check (AMANU_API_KEY|(--model|that it is up).*?--base-url)\.")
 
 
 def needs_a_model(settings: Settings) -> bool:
-    """It reads the disk."""
-    return settings.model is None and not (
-        why_not_embedded(settings) is None and catalog.on_disk("")
-    )
+    """It reads the disk, so call it from a thread."""
+    return settings.model is None and not (can_run_embedded(settings) and catalog.on_disk(""))
 
 
-def why_not_embedded(settings: Settings) -> str | None:
+def can_run_embedded(settings: Settings) -> bool:
+    """Whether the extra `local` is installed."""
     try:
         catalog.check("", settings)
-    except AmanuError as error:
-        return str(error)
-    return None
+    except AmanuError:
+        return False
+    return True
 
 
 @dataclass
@@ -67,14 +69,22 @@ class Download:
             self.running = False
 
 
-def use_hosted(settings: Settings, provider: str, name: str, key: str, url: str) -> None:
+@dataclass(frozen=True)
+class Hosted:
+    """A hosted model, as the form gave it."""
+
+    provider: str
+    name: str
+    key: str = field(repr=False)
+    url: str
+
+
+def use_hosted(settings: Settings, given: Hosted, language: str) -> None:
     """Try the model with one request. Only if that works is it written into the settings file."""
-    if provider not in (*PROVIDERS, OTHER) or len(name.split()) != 1:
-        raise UsageError("Choose a provider, and name the model in one word.")
-    if provider == OTHER and not url:
-        raise UsageError("Give the endpoint's address, such as http://localhost:8000/v1.")
+    _check(given, settings, language)
+    provider, name = given.provider, given.name
     model = name if provider == OTHER or name.startswith(f"{provider}:") else f"{provider}:{name}"
-    chosen: dict[str, Any] = {"model": model, "base_url": url, "api_key": key}
+    chosen: dict[str, Any] = {"model": model, "base_url": given.url, "api_key": given.key}
     chosen = {setting: value for setting, value in chosen.items() if value}
 
     path = settings.config_file
@@ -95,7 +105,21 @@ def use_hosted(settings: Settings, provider: str, name: str, key: str, url: str)
     finally:
         draft.unlink(missing_ok=True)
     if tried.state != "ok":
-        raise UsageError(tried.detail)
+        cause, _ = _TERMINAL_ADVICE.sub("", tried.detail), in_language(language)
+        advice = _("Nothing was saved. Check the model's name, the key and the address.")
+        raise UsageError(f"{message_in(language, cause)} {advice}")
     path.touch(mode=0o600)
     path.chmod(0o600)
     write_atomically(path, text.encode())
+
+
+def _check(given: Hosted, settings: Settings, language: str) -> None:
+    _ = in_language(language)
+    if given.provider not in (*PROVIDERS, OTHER) or len(given.name.split()) != 1:
+        raise UsageError(_("Choose a provider, and name the model in one word."))
+    provider = PROVIDERS.get(given.provider)
+    if not (given.url or provider):
+        raise UsageError(_("Give the endpoint's address, such as http://localhost:8000/v1."))
+    variables = provider.key_variables if provider and not given.url else ()
+    if variables and not (given.key or any(each in settings.provider_keys for each in variables)):
+        raise UsageError(_("Paste your API key for {provider}.").format(provider=given.provider))

@@ -14,7 +14,7 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
 from ...core.errors import AmanuError, UnknownThreadError
-from .desk import desk_of
+from .app_state import state_of
 from .rendering import macros
 from .thread_view import ThreadView
 
@@ -30,7 +30,7 @@ async def updates(request: Request) -> Response:
 
 class _Tab:
     def __init__(self, request: Request) -> None:
-        self._request, self._desk = request, desk_of(request)
+        self._request, self._state = request, state_of(request)
         self._thread = request.query_params.get("thread")
         self._view: ThreadView | None = None
         self._watching: asyncio.Task[None] | None = None
@@ -42,7 +42,7 @@ class _Tab:
     async def lines(self) -> AsyncIterator[str]:
         yield "retry: 1000\n\n"
         try:
-            while not self._desk.closing:
+            while not self._state.closing:
                 if update := await self._update():
                     yield f"data: {json.dumps(update)}\n\n"
                 await asyncio.sleep(_TICK)
@@ -56,7 +56,7 @@ class _Tab:
 
     async def _update(self) -> dict[str, Any]:
         now, regions, update = time.monotonic(), {}, {}
-        acted, self._version = self._version != self._desk.version, self._desk.version
+        acted, self._version = self._version != self._state.version, self._state.version
         was = self._view and self._view.glance.info.status
         if self._thread and (view := await self._look(self._thread, now, acted)):
             regions, log = await asyncio.to_thread(lambda: (view.regions(), view.log()))
@@ -68,7 +68,7 @@ class _Tab:
             regions |= await asyncio.to_thread(self._sidebar)
             self._listed = now
         if "setup" in self._request.query_params:
-            regions["download"] = str(macros(self._request, "parts").download(self._desk.download))
+            regions["download"] = str(macros(self._request, "parts").download(self._state.download))
         if new := {name: html for name, html in regions.items() if self._sent.get(name) != html}:
             update["regions"] = new
             self._sent |= new
@@ -86,20 +86,20 @@ class _Tab:
             await asyncio.to_thread(view.refresh)
             self._looked = time.monotonic()
         is_watching = self._events or (self._watching and not self._watching.done())
-        if not is_watching and self._desk.agent_of(thread).is_running(thread):
+        if not is_watching and self._state.agent_of(thread).is_running(thread):
             view.forget_run()
             self._watching = asyncio.create_task(self._watch(thread))
         return view if is_due or arrived else None
 
     async def _watch(self, thread: str) -> None:
         with suppress(AmanuError):
-            async with aclosing(self._desk.agent_of(thread).awatch(thread)) as events:
+            async with aclosing(self._state.agent_of(thread).awatch(thread)) as events:
                 async for event in events:
                     self._events.append(event)
 
     def _sidebar(self) -> dict[str, str]:
-        parts, side = macros(self._request, "parts"), self._desk.sidebar()
+        parts, side = macros(self._request, "parts"), self._state.sidebar()
         made = {"recent": parts.threads(side, self._thread), "unread": parts.unread(side["unread"])}
         if "inbox" in self._request.query_params:
-            made["inbox"] = parts.inbox(self._desk.inbox.all(), side)
+            made["inbox"] = parts.inbox(self._state.inbox.all(), side)
         return {name: str(html).strip() for name, html in made.items()}

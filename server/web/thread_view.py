@@ -19,8 +19,8 @@ from ...nodes.calls.judge import stamp
 from ...safety.secrets import Secrets
 from ...storage.vault import Vault
 from ...tools.live import Live
+from .app_state import state_of
 from .conversation import entries, said
-from .desk import desk_of
 from .rendering import macros
 
 _NOTICES_SHOWN = 4
@@ -30,9 +30,9 @@ _THOUGHT_CHARS = 240
 class ThreadView:
     def __init__(self, request: Request, thread: str) -> None:
         """It reads the store and the disk, as `refresh` does, so call both from a thread."""
-        self.thread, self._desk = thread, desk_of(request)
+        self.thread, self._state = thread, state_of(request)
         self._middle, self._right = macros(request, "conversation"), macros(request, "work")
-        self._profiles = self._desk.agent.profiles()
+        self._profiles = self._state.agent.profiles()
         self.forget_run()
         self._whole: tuple[Any, Result] | None = None
         self.changes, self._compared = Changes(), None
@@ -44,12 +44,12 @@ class ThreadView:
         self.notices: deque[str] = deque(maxlen=_NOTICES_SHOWN)
 
     def refresh(self, *, quickly: bool = False) -> None:
-        agent = self._desk.agent_of(self.thread)
+        agent = self._state.agent_of(self.thread)
         self.glance = glance = agent.glance(self.thread)
         self.result, self.running = glance.result, glance.info.status == "running"
         self.here = agent.is_running(self.thread)
         if not (glance.whole_task or self.running or quickly):
-            # The files and the plan of a long task. They follow the page, which must not wait.
+            # A long task's files and plan need all of its messages, so the first look skips them.
             if not self._whole or self._whole[0] != glance.info.updated:
                 self._whole = glance.info.updated, agent.transcript(self.thread).result
             self.result = self._whole[1]
@@ -57,14 +57,14 @@ class ThreadView:
             self.settings, self.unusable = agent.settings_of(self.thread), ""
         except SettingsError as error:  # a thread is shown even if it could not run
             self.settings, self.unusable = None, str(error)
-        seen = None if self.running or quickly else (glance.info.updated, self._desk.version)
+        seen = None if self.running or quickly else (glance.info.updated, self._state.version)
         if seen != self._compared:
             settings = agent.settings.model_copy(update={"workspace": Path(glance.info.workspace)})
             self.changes = changes_of(self.thread, settings) if seen else Changes()
             self._compared = seen
 
     def add(self, event: events.AnyEvent) -> bool:
-        """Whether the store may have more to show by now."""
+        """Take in an event, and say whether the store may have more to show by now."""
         is_new_step = event.step != self.step
         if is_new_step or (isinstance(event, events.Notice) and event.discarded):
             self.step, self.text, self.thought = event.step, "", ""
@@ -90,7 +90,7 @@ class ThreadView:
     def regions(self) -> dict[str, str]:
         """The HTML of all else that changes, by the id of its place."""
         middle, right = self._middle, self._right
-        live = self._desk.agent_of(self.thread).live(self.thread)
+        live = self._state.agent_of(self.thread).live(self.thread)
         made = {
             "title": middle.title(self),
             "writing": middle.writing(self, self.running and self.step > self.result.steps),
@@ -117,13 +117,12 @@ class ThreadView:
         """The latest command and its output: as it comes, or as the model was given it."""
         calls = [call for call in self.result.calls if call.name in ("run_shell", "run_python")]
         if self.here and live.command and self.settings:
-            redact = Secrets.of(
-                self.settings, Vault(self.settings.home, self.thread).variables()
-            ).redact
+            typed = Vault(self.settings.home, self.thread).variables()
+            redact = Secrets.of(self.settings, typed).redact
             return redact(live.command), redact(live.output)
         if not calls:
             return "", ""
-        args = calls[-1].args
-        return str(args.get("command") or args.get("code")), calls[-1].output or calls[
-            -1
-        ].error or ""
+        last = calls[-1]
+        return str(
+            last.args.get("command") or last.args.get("code")
+        ), last.output or last.error or ""

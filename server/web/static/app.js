@@ -12,7 +12,7 @@ let opener;
 function openDrawer(name) {
   if (!name && !document.body.dataset.open) return;
   document.body.dataset.open = name;
-  const close = name && $(`#${name} [data-drawer]`);
+  const close = name ? $(`#${name} [data-drawer]`) : null;
   const covers = Boolean(close?.checkVisibility());
   $("main").inert = covers;
   if (covers) [opener] = [document.activeElement, close.focus()];

@@ -86,7 +86,11 @@ export function startComposer() {
       if (!event.dataTransfer.types.includes("Files")) return;
       event.preventDefault();
       document.body.classList.toggle("dragging", name === "dragover");
-      if (name === "drop") attach(event.dataTransfer.files);
+      if (name !== "drop") return;
+      // A folder comes as a file that cannot be read, and sending it would look like a lost connection.
+      const hasFolder = [...event.dataTransfer.items].some((item) => item.webkitGetAsEntry()?.isDirectory);
+      if (hasFolder) $(".problem", form).textContent = $(".box").dataset.folder;
+      else attach(event.dataTransfer.files);
     });
   }
   for (const idea of $$("[data-idea]")) {

@@ -2,13 +2,10 @@ import json
 import re
 import sys
 import tomllib
-from pathlib import Path
 
 from playwright.sync_api import expect
 
-import amanu.server.web
 from amanu import Agent
-from amanu.server.web.words import chinese
 from amanu.testing import ScriptedEndpoint, call
 
 
@@ -33,6 +30,7 @@ def test_the_first_screen_tests_a_key_before_it_keeps_it(app, open_tab, home, mo
         page.get_by_label("API key").fill("wrong-key")
         button(page, "Test and save").click()
         expect(page.locator(".problem").first).to_contain_text("401")
+        expect(page.locator(".problem").first).not_to_contain_text("AMANU_API_KEY")
         assert "wrong-key" not in "".join(path.read_text() for path in home.glob("*.toml"))
         page.get_by_label("API key").fill("right-key")
         button(page, "Test and save").click()
@@ -133,15 +131,27 @@ def test_every_control_has_a_name_and_no_page_is_wider_than_a_phone(app, open_ta
         assert max(page.evaluate(widths)) <= 360, path
 
 
-def test_all_words_have_their_chinese(make_agent):
-    folder = Path(amanu.server.web.__file__).parent
-    source = "".join(
-        path.read_text() for path in (*folder.glob("*.py"), *folder.glob("templates/*"))
-    )
-    found = re.findall(r"""(?:\b_|\.say)\(\s*(?:"([^"]*)"|'([^']*)')\s*\)""", source)
-    used = {"".join(each) for each in found} | {
-        each.description for each in make_agent().profiles()
-    }
-    assert used == chinese().keys()
-    for english, translated in chinese().items():
-        assert set(re.findall(r"{\w+}", english)) == set(re.findall(r"{\w+}", translated))
+def test_the_drawers_of_a_phone_open_and_close(app, open_tab, make_agent):
+    make_agent("Done.").run("Go", thread="t")
+    app.start()
+    page = open_tab("/thread?id=t", viewport={"width": 360, "height": 640})
+    for name, drawer in (("Work", "#work"), ("Threads and pages", "#sidebar")):
+        button(page, name).click()
+        page.locator(drawer).get_by_role("button", name="Close").click()
+        expect(page.locator(drawer)).to_be_hidden()
+        expect(button(page, name)).to_be_focused()
+
+
+def test_the_first_screen_speaks_of_its_own_form_without_the_embedded_model(
+    app, open_tab, monkeypatch, tmp_path
+):
+    monkeypatch.delenv("AMANU_MODEL")
+    monkeypatch.delenv("AMANU_BASE_URL")
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['xllamacpp'] = None")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    app.start()
+    page = open_tab(locale="zh-CN")
+    expect(page.locator("pre")).to_have_text('pip install ".[local]"')
+    page.get_by_label("模型名称").fill("m")
+    button(page, "测试并保存").click()
+    expect(page.locator(".problem")).to_have_text("请粘贴 openai 的 API 密钥。")

@@ -63,6 +63,27 @@ def test_a_table_goes_in_and_a_file_comes_back_and_can_be_undone(
     assert (work / "total.csv").exists()
 
 
+def test_a_chinese_page_tells_of_undo_checks_and_errors_in_chinese(
+    app, open_tab, make_agent, endpoint, work
+):
+    writes = [call("write_file", path=name, content="x") for name in ("a.txt", "b.txt")]
+    make_agent(writes, *["I saved it to c.pdf."] * 2).run("Write", thread="t")
+    (work / "b.txt").write_text("mine")
+    app.start()
+    page = open_tab("/thread?id=t", locale="zh-CN")
+    expect(page.locator(".failed-check")).to_contain_text("c.pdf 不存在。")
+    expect(page.locator(".totals")).to_contain_text("3 步 · 输入")
+    button(page, "撤销").click()
+    expect(page.locator("#toast")).to_contain_text("未改动（之后又被改过）：b.txt")
+    expect(page.locator("#changes .line")).to_have_text(["a.txt"])
+    endpoint.add(Failure(402, "No money"))
+    page.locator("#message").fill("再来")
+    button(page, "发送").click()
+    expect(page.locator(".entry.error")).to_contain_text("返回了 402：No money。账户余额不足。")
+    page.goto(f"{app.origin}/thread?id=missing")
+    expect(page.locator("main")).to_contain_text("对话 'missing' 不存在。")
+
+
 def test_two_tabs_a_reload_and_the_terminal_see_one_thread_and_it_is_answered_once(
     app, open_tab, endpoint, say, work, cli
 ):
@@ -94,7 +115,7 @@ def test_a_reply_streams_and_is_shown_once_to_a_tab_that_comes_late(app, open_ta
     page.reload()
     expect(page.locator(".reply")).to_have_text(["Looking.", "Half of it"])
     page.keyboard.press("Escape")
-    expect(page.locator("#ending")).to_contain_text("You stopped it.")
+    expect(page.locator("#ending")).to_contain_text("It was cancelled.")
     endpoint.add("All of it.")
     button(page, "Resume").click()
     expect(page.locator(".reply")).to_have_text(["Looking.", "All of it."])
@@ -114,7 +135,7 @@ def test_a_task_outlives_its_tab_and_a_killed_server(app, open_tab, endpoint, sa
     app.process.communicate()
     expect(page.locator("#cut-off")).to_be_visible()
     app.start()
-    expect(page.locator("#ending")).to_contain_text("This task was cut off")
+    expect(page.locator("#ending")).to_contain_text("This task was interrupted")
     button(page, "Resume").click()
     button(page, "Skip it").click()
     has_status(page, "finished")
@@ -163,7 +184,7 @@ def test_an_approval_shows_its_diff_and_can_be_edited_or_widened(
     page.get_by_label("content").fill("mine\n")
     button(page, "Approve with my changes").click()
     expect(page.locator(".question p").first).to_contain_text(" b")
-    button(page, "All edits in this folder: Save for this folder").click()
+    button(page, "All edits in this workspace: Save for this workspace").click()
     has_status(page, "finished")
     assert [(work / name).read_text() for name in "abc"] == ["mine\n", "\nnew\n", "\nnew\n"]
     page.get_by_role("link", name="Settings").click()
@@ -237,12 +258,17 @@ def test_files_can_be_dropped_and_pasted_and_the_folder_and_mode_chosen(
             message.dispatchEvent(new ClipboardEvent("paste", {clipboardData: holding(name)}));
     }""")
     button(page, "Remove wrong.txt").click()
-    page.get_by_label("Folder").fill(str(tmp_path / "no" / "such"))
+    mouse = page.context.new_cdp_session(page)
+    folder = {"items": [], "files": [str(tmp_path)], "dragOperationsMask": 1}
+    for kind in ("dragEnter", "dragOver", "drop"):
+        mouse.send("Input.dispatchDragEvent", {"type": kind, "x": 700, "y": 300, "data": folder})
+    expect(page.locator("#composer")).to_contain_text("A folder cannot be attached")
+    page.get_by_label("Workspace").fill(str(tmp_path / "no" / "such"))
     page.get_by_role("combobox", name="Mode", exact=True).select_option("trust")
     page.get_by_label("Profile").select_option("code")
     say(page, "Read these")
     expect(page.locator("#composer")).to_contain_text("There is no folder")
-    page.get_by_label("Folder").fill(str(tmp_path / "other"))
+    page.get_by_label("Workspace").fill(str(tmp_path / "other"))
     button(page, "Send").click()
     has_status(page, "finished")
     sent = endpoint.requests[0]["messages"][-1]["content"]

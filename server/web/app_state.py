@@ -1,4 +1,4 @@
-"""What all the pages of one server share."""
+"""What all the pages and tabs of one running web app share."""
 
 import asyncio
 import logging
@@ -21,27 +21,28 @@ if TYPE_CHECKING:
 
 THREADS_LISTED = 40
 _SCHEDULE_SECONDS = 5
-_SENDINGS_KEPT = 1000
+_ANSWERS_KEPT = 1000
 logger = logging.getLogger("amanu")
 
 
 @dataclass
-class Desk:
+class AppState:
     agent: Agent
     download: Download = field(default_factory=Download)
     version: int = 0  # goes up with each action, so that other tabs look again at once
     closing: bool = False
-    trouble: str = ""  # why the schedules could not be run, if they could not
+    schedule_error: str = ""  # why the schedules cannot run, if they cannot
     logins: dict[str, "Login"] = field(default_factory=dict)  # the latest, by MCP server
 
     def __post_init__(self) -> None:
-        self.agent.live("")  # from the first look on, tools keep what they show
+        # Tools keep their screenshots and latest output only once someone has asked for them.
+        self.agent.live("")
         self.schedules, self.inbox = Schedules(self.agent), Inbox(self.agent)
-        # The answer to each recent form, by its `once`, so that one sent twice acts once.
-        self.sent: OrderedDict[str, asyncio.Future[Any]] = OrderedDict()
+        # Each form has a random name in its field `once`. One that comes again gets this answer.
+        self.answers: OrderedDict[str, asyncio.Future[Any]] = OrderedDict()
 
     def agent_of(self, thread: str) -> Agent:
-        """A schedule's firing runs on an agent of its own."""
+        """The agent that runs the thread. A schedule's run has one of its own."""
         return self.schedules.agent_of(thread) or self.agent
 
     def defaults(self) -> Settings:
@@ -58,26 +59,26 @@ class Desk:
             "unread": len(self.inbox.all()),
         }
 
-    def remember(self, once: str, answer: asyncio.Future[Any]) -> None:
-        self.sent[once] = answer
-        if len(self.sent) > _SENDINGS_KEPT:
-            self.sent.popitem(last=False)
+    def keep_answer(self, once: str, answer: asyncio.Future[Any]) -> None:
+        self.answers[once] = answer
+        if len(self.answers) > _ANSWERS_KEPT:
+            self.answers.popitem(last=False)
 
     async def run_schedules(self) -> None:
         while True:
             try:
                 if await asyncio.to_thread(self.schedules.start):
                     self.version += 1
-                self.trouble = ""
+                self.schedule_error = ""
             except (AmanuError, OSError) as error:  # the store may be back by the next try
-                if self.trouble != str(error):
+                if self.schedule_error != str(error):
                     logger.warning("The schedules cannot run: %s", error)
-                self.trouble = str(error)
+                self.schedule_error = str(error)
             await asyncio.sleep(_SCHEDULE_SECONDS)
 
 
-def desk_of(request: Request) -> Desk:
-    return request.app.state.desk
+def state_of(request: Request) -> AppState:
+    return request.app.state.shared
 
 
 def new_thread() -> str:
