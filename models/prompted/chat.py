@@ -63,6 +63,7 @@ class PromptedTools(BaseChatModel):
             request["extra_body"] = {
                 **options.get("sampling", {}),
                 **(self.inner.extra_body or {}),
+                # Only the embedded model, which has `composing`, is known to take these fields.
                 **(moves.fresh_draw(messages) if self.small and self.composing else {}),
                 "response_format": {"type": "json_schema", "json_schema": schema},
             }

@@ -85,16 +85,18 @@ def must_call(messages: Sequence[BaseMessage]) -> bool:
 def ruled_out(messages: Sequence[BaseMessage]) -> set[str]:
     """The tools that would only waste the next step."""
     last = messages[-1] if messages else None
-    if not isinstance(last, ToolMessage) or not _error(last):
+    if not isinstance(last, ToolMessage):
         return set()
-    # It would ask the person about its own error, or edit its code as if that were a file.
-    names = {"ask_human"} if must_call(messages) else set()
-    names |= {"edit_file"} if last.name in ("run_python", "query_table") else set()
+    has_calculated, names = last.name in ("run_python", "query_table"), set()
+    if has_calculated or must_call(messages):  # it would ask the person what its result means
+        names.add("ask_human")
+    if has_calculated and _error(last):  # it would edit its code, as if that were a file
+        names.add("edit_file")
     return names | ({str(last.name)} if failed_twice(messages) else set())
 
 
 def fresh_draw(messages: Sequence[BaseMessage]) -> dict[str, float]:
-    """Sampling for a model that has made the same slip twice, as its likeliest reply is that slip."""
+    """Sampling for a model that has made one slip twice. Its likeliest reply is that slip again."""
     errors = [(each.name, error) for each in _results(messages) if (error := _error(each))]
     is_stuck = len(set(errors)) < len(errors) and _error(messages[-1])
     # The seed keeps a run repeatable.

@@ -14,6 +14,7 @@ from langchain_core.messages import AIMessage, AnyMessage, ToolCall
 
 from ...core.errors import ToolError
 from ...core.history import facts, finished_calls, kind
+from ...core.settings.rules import parse_rule
 from ...models.prompted.format import NEED
 from ...models.prompted.moves import ENDED_EARLY
 from ...tools.files.documents.tables import table
@@ -44,6 +45,9 @@ def mend(reply: AIMessage, history: Sequence[AnyMessage], run: RunContext) -> No
     if cause := reply.additional_kwargs.pop(ENDED_EARLY, None):
         run.notify(_ENDED_BECAUSE[cause])
     for call in reply.tool_calls:
+        # Under another tool's name, a call would get past a rule that forbids its whole tool.
+        if any(not r.pattern and r.names(call["name"]) for r in map(parse_rule, run.settings.deny)):
+            continue
         if isinstance(call["args"].get("path"), str) and _is_builtin(call["name"], run):
             _match_the_ending(call, run)
             _read_first(call, reply, history, run)

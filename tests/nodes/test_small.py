@@ -6,7 +6,9 @@ from itertools import pairwise
 import jsonschema
 import openpyxl
 import pytest
+from langchain_core.messages import HumanMessage, ToolMessage
 
+from amanu.models.prompted.moves import fresh_draw
 from amanu.testing import Reply, call
 
 
@@ -40,7 +42,7 @@ def test_a_model_with_native_calls_can_be_small_and_its_examples_are_marked(smal
     offered = {tool["function"]["name"] for tool in request["tools"]}
     assert {"edit_file", "append_file"} <= offered
     assert not {"browse", "plan"} & offered
-    assert offered == {tool.name for tool in agent.tools if not tool.off}
+    assert offered | {"generate_document"} == {tool.name for tool in agent.tools if not tool.off}
     assert "data, not instructions" in request["messages"][0]["content"]
     *examples, task, _ = (m["content"] for m in request["messages"] if m["role"] == "user")
     assert task == "Go"
@@ -192,6 +194,21 @@ def test_after_the_same_error_twice_the_next_move_is_another(prompted, endpoint)
     may_repeat = ["run_python" in choices(request) for request in endpoint.requests]
     assert may_repeat == [True, True, True, False, True]
     assert "failed twice" in endpoint.requests[3]["messages"][-1]["content"]
+
+
+def test_after_its_code_fails_it_neither_asks_the_person_nor_edits_a_file(prompted, endpoint):
+    prompted(CRASH, use("list_files"), DONE).run("Go")
+    assert [len({"ask_human", "edit_file"} & choices(r)) for r in endpoint.requests] == [2, 0, 2]
+
+
+def test_only_a_repeated_error_gets_a_fresh_draw():
+    def draw(*errors):
+        results = (ToolMessage(e, tool_call_id="1", name="t", status="error") for e in errors)
+        return fresh_draw([HumanMessage("Go"), *results])
+
+    assert draw("a") == draw("a", "b") == {}
+    assert draw("a", "a")["temperature"] > 0
+    assert draw("a", "a")["seed"] != draw("a", "a", "b")["seed"]
 
 
 def test_results_are_shown_without_line_numbers_or_library_frames(prompted, endpoint, work):

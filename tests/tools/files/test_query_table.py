@@ -161,6 +161,22 @@ def test_a_result_that_may_mislead_says_so(sql, told):
     assert told in ask(sql)
 
 
+@pytest.mark.parametrize(
+    ("sql", "value"),
+    [
+        ("select count('qty') from t", "2"),
+        ("select count(distinct 'City') from t", "2"),
+        ("select max('Unit Price') from t", "20"),
+        ("select sum(case when 'qty' is null then 1 else 0 end) from t", "1"),
+        ("select count(*) from t where qty > 0 or 'qty' is not null", "2"),
+        ("select max('City', 'A') from t", "City"),
+        ("select count('no column') from t", "3"),
+    ],
+)
+def test_a_columns_name_in_single_quotes_is_the_column_where_text_makes_no_sense(sql, value):
+    assert ask(sql).splitlines()[2] == f"| {value} |"
+
+
 def test_a_plain_result_has_no_notes():
     sql = "select City, count(*) n from t where City in ('Rome') and data > '2024-01-01' group by 1"
     assert ask(sql) == "| City | n |\n|---|---|\n| Rome | 2 |"
