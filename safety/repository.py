@@ -7,11 +7,9 @@ import os
 import re
 import subprocess
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
-from .shell.reads import is_system_program
-from .toolchain import is_personal
+from .toolchain import is_personal, is_system_program, start_of
 from .workspace import Workspace
 
 # The settings that shape what git prints. Logins are in others: credential, http, github and more.
@@ -65,16 +63,13 @@ def repository_folders(folder: Path, workspace: Workspace) -> list[Path] | None:
 
 
 def _follow(file: Path, pattern: str) -> Path | None:
+    """The path that one of git's files names, where the pattern has its group."""
     found = re.search(pattern, _read(file))
     return Path(os.path.realpath(file.parent / found[1].strip())) if found else None
 
 
 def _read(file: Path) -> str:
-    with suppress(OSError):
-        if file.is_file():
-            with file.open("rb") as opened:
-                return os.fsdecode(opened.read(1_000_000)).replace("\0", "")
-    return ""
+    return os.fsdecode(start_of(file, 1_000_000)).replace("\0", "")
 
 
 def git_settings(variables: Mapping[str, str], workspace: Workspace) -> tuple[bytes, list[Path]]:

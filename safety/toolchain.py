@@ -8,6 +8,7 @@ be `~/.local`, another project, or `~/.cargo` with its credentials. Everything h
 import functools
 import os
 import re
+import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -77,7 +78,7 @@ def toolchain(variables: Mapping[str, str], workspace: Workspace) -> list[Path]:
         if os.access(path, os.R_OK)
         and not may_be_forged(path, workspace)
         and not is_personal(path)
-        and not (path.name == "config.toml" and _MAY_HOLD_A_LOGIN.search(_start_of(path, 10**6)))
+        and not (path.name == "config.toml" and _MAY_HOLD_A_LOGIN.search(start_of(path, 10**6)))
     ]
 
 
@@ -87,7 +88,7 @@ def python_needs(python: Path) -> list[Path]:
     One in the workspace may have been forged, so each must really hold a Python.
     """
     found, bases = [], [Path(os.path.realpath(python)).parent]
-    if settings := _start_of(python.parent.parent / "pyvenv.cfg", 10_000):
+    if settings := start_of(python.parent.parent / "pyvenv.cfg", 10_000):
         found += [Path(os.path.realpath(python.parent.parent), part) for part in _PARTS]
         # With `--copies`, the interpreter is no link, and only this line leads to its library.
         bases += [Path(os.fsdecode(h)) for h in re.findall(rb"(?m)^home *= *(/.*\S)", settings)]
@@ -96,6 +97,16 @@ def python_needs(python: Path) -> list[Path]:
         if real.name == "bin" and any(real.parent.glob("lib*/p*[0-9]*/os.py")):
             found += [*_installation(base), *([python] if base == bases[0] else [])]
     return [path for path in found if os.access(path, os.R_OK) and not is_personal(path)]
+
+
+def is_system_program(name: str, workspace: Workspace) -> bool:
+    """Whether the name runs a program that the agent cannot have written, and no bash function."""
+    found = shutil.which(name) if "/" not in name else None
+    relative = any(not os.path.isabs(each) for each in os.get_exec_path())  # noqa: PTH117
+    if not found or relative or f"BASH_FUNC_{name}%%" in os.environ:
+        return False
+    places = (Path(found).parent.resolve(), Path(found).resolve())
+    return not any(place.is_relative_to(workspace.root) for place in places)
 
 
 def is_personal(path: Path) -> bool:
@@ -130,7 +141,10 @@ def _installation(folder: Path) -> list[Path]:
 
 @functools.lru_cache(256)
 def _programs_in(folder: Path, root: Path, _changed: int) -> list[Path]:
-    """Where a folder's links and `#!` lines lead, as those that pipx, uv and npm put there."""
+    """Where a folder's links and `#!` lines lead, such as those that pipx, uv and npm put there.
+
+    `_changed` is the folder's time, and is there only to outdate the cache.
+    """
     if os.path.realpath(folder) in ("/usr/bin", "/usr/sbin", "/bin", "/sbin"):
         return []
     programs = (p for p in folder.iterdir() if not (p.is_symlink() and _passes_through(p, root)))
@@ -138,6 +152,7 @@ def _programs_in(folder: Path, root: Path, _changed: int) -> list[Path]:
 
 
 def _program(path: Path) -> Iterator[Path]:
+    """What one program on PATH needs from other folders."""
     real = Path(os.path.realpath(path))
     if not (os.access(real, os.X_OK) and real.is_file()):
         return
@@ -148,7 +163,7 @@ def _program(path: Path) -> Iterator[Path]:
     if re.fullmatch("python3?", path.name):
         yield from python_needs(path)
     # Where the path is long, pip writes `#!/bin/sh` and names the interpreter on the second line.
-    elif first := re.match(rb"#! *(?:/bin/sh\n'''exec' ['\"]?)?(/[^\s'\"]+)", _start_of(real, 512)):
+    elif first := re.match(rb"#! *(?:/bin/sh\n'''exec' ['\"]?)?(/[^\s'\"]+)", start_of(real, 512)):
         yield from _interpreter(Path(os.fsdecode(first[1])))
 
 
@@ -158,7 +173,8 @@ def _interpreter(path: Path) -> list[Path]:
     return _installation(path.parent) if path.parent.name == "bin" else []
 
 
-def _start_of(path: Path, size: int) -> bytes:
+def start_of(path: Path, size: int) -> bytes:
+    """A file's first bytes, or none if it cannot be read."""
     with suppress(OSError):
         if path.is_file():  # opening a pipe would wait for ever
             with path.open("rb") as file:
@@ -167,7 +183,7 @@ def _start_of(path: Path, size: int) -> bytes:
 
 
 def may_be_forged(path: Path, workspace: Workspace) -> bool:
-    """A confined command can turn any folder that it may write into a link to anywhere."""
+    """Whether the way to it leads through a folder where a confined command could plant a link."""
     return _passes_through(path, workspace.root, workspace.home)
 
 

@@ -15,7 +15,7 @@ from ..core.skills import entries_of, skill_places
 from ..core.spelling import as_spelled_on_disk, plainly
 
 # These steer Amanu itself, or run as soon as a shell's prompt enters their folder.
-_FIRST = r"agents(\.override)?\.md | \.(git|hg) | \.env(\.(?!example|sample|template|dist)[^/]+)?"
+_ALWAYS = r"agents(\.override)?\.md | \.(git|hg) | \.env(\.(?!example|sample|template|dist)[^/]+)?"
 # Files and folders that other programs run or obey, wherever they are.
 _OBEYED = r"""
     claude(\.local)?\.md | gemini\.md | \.mcp\.json                       # agents
@@ -33,8 +33,9 @@ _OBEYED = r"""
   | (\.gitlab-ci|\.travis|\.drone|\.woodpecker|azure-pipelines|bitbucket-pipelines)\.ya?ml
 """
 # Any case, because macOS and Windows would open `.GIT` as `.git`.
-GUARDED = re.compile(f"(^|/)({_FIRST}|{_OBEYED})(/|$)", re.VERBOSE | re.IGNORECASE)
-_GUARDED_IF_FRESH = re.compile(f"(^|/)({_FIRST})(/|$)", re.VERBOSE | re.IGNORECASE)
+GUARDED = re.compile(f"(^|/)({_ALWAYS}|{_OBEYED})(/|$)", re.VERBOSE | re.IGNORECASE)
+# In a folder that a command has just made, as when it unpacks a project, only these are refused.
+_GUARDED_IF_FRESH = re.compile(f"(^|/)({_ALWAYS})(/|$)", re.VERBOSE | re.IGNORECASE)
 # Packages ship such files, and nothing obeys them there.
 INSTALLED = ("node_modules", "site-packages")
 _USED_AT_LOGIN = (
@@ -44,7 +45,7 @@ _USED_AT_LOGIN = (
 )
 
 
-Places = list[Path] | None  # `guarded_places`, for a caller who asks about many paths
+Places = list[Path] | None  # what `guarded_places` gave, to spare a search for each path
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,8 @@ T = TypeVar("T")
 
 # For each processor: its column below, its seccomp id, and the number of `seccomp` itself.
 _MACHINES = {"x86_64": (0, 0xC000003E, 317), "aarch64": (1, 0xC00000B7, 277)}
-# Each call's numbers, and its arguments: d is a folder, p a path, f flags, h openat2's `how`.
+# Each call's number on each processor, and a letter for each argument: d is an open folder, p a
+# path, f flags, h the address of openat2's flags, and - anything else.
 _CALLS = {
     "open": ((2, None), "pf"),
     "openat": ((257, 56), "dpf"),
@@ -56,10 +57,15 @@ _CALLS = {
 }
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _IO_URING_SETUP, _FIRST_X32_CALL = 425, 0x40000000  # other ways in, which are shut
+# The instructions of a BPF filter, its verdicts, and the two requests that a listener takes.
 _LOAD, _IF_EQUAL, _IF_AT_LEAST, _IF_ANY_BIT, _RETURN = 0x20, 0x15, 0x35, 0x45, 0x06
 _ALLOW, _ASK, _NO_SUCH_CALL = 0x7FFF0000, 0x7FC00000, 0x50000 | errno.ENOSYS
 _RECEIVE, _SEND = 0xC0502100, 0xC0182101
-_WAY_OUT = "The sandbox cannot change it: use write_file, or run_shell with unconfined=true."
+# It is printed after the file's name, among the process's own output.
+REFUSAL = (
+    "needs an approval. "
+    "The sandbox cannot change it: use write_file, or run_shell with unconfined=true."
+)
 
 
 def guarded(start: Callable[[], T], workspace: Workspace, tell: Callable[[bytes], None]) -> T:
@@ -97,7 +103,7 @@ def _install_filter() -> int:
 
 
 def _answer(listener: int, workspace: Workspace, tell: Callable[[bytes], None]) -> None:
-    """Runs until the last confined process has ended. Without it, their writes all fail."""
+    """Allow or refuse each stopped call, until the last confined process has ended."""
     import fcntl  # Windows has none
 
     column, waiting = _MACHINES[platform.machine()][0], select.poll()
@@ -123,8 +129,9 @@ def _answer(listener: int, workspace: Workspace, tell: Callable[[bytes], None]) 
                 with suppress(OSError, OverflowError):  # a bad address, or a process that has gone
                     refused = [path for path in _paths(call, pid, args) if refuses(call, path)]
                     error = errno.EACCES if refused else 0
-                    if refused and told != (told := workspace.name(refused[0])):
-                        tell(os.fsencode(f"[{told} needs an approval. {_WAY_OUT}]\n"))
+                    if refused and refused[0] != told:  # a program may try again and again
+                        told = refused[0]
+                        tell(os.fsencode(f"[{workspace.name(told)} {REFUSAL}]\n"))
                 fcntl.ioctl(listener, _SEND, struct.pack("QqiI", ticket, 0, -error, not error))
 
 
@@ -139,8 +146,10 @@ def _paths(name: str, pid: int, args: list[int]) -> list[Path]:
                 path = os.fsdecode(os.pread(memory.fileno(), 4096, value).partition(b"\0")[0])
                 follow = name.startswith(("open", "creat", "truncate"))
                 found.append(_resolve(pid, Path("/proc/self", folder, path), follow))
-            elif kind == "h" and not os.pread(memory.fileno(), 1, value)[0] & (_WRITING & 0xFF):
-                return []
+            elif kind == "h":
+                flags = int.from_bytes(os.pread(memory.fileno(), 8, value), "little")
+                if not flags & _WRITING:
+                    return []
     return found
 
 

@@ -16,7 +16,7 @@ from .programs import ASSIGNMENT, KEYWORDS, carriers, program
 from .wildcards import fits, fits_in_order, words_of
 
 MAX_COMMAND_CHARS = 20_000
-_MAX_MOVES = 4
+_MAX_MOVES = 4  # changes of folder in one command
 # These change how a program prints, and not what runs. `PATH=` or `LD_PRELOAD=` would.
 _HARMLESS_VARIABLE = re.compile(
     r"(CI|NO_COLOR|FORCE_COLOR|TERM|COLUMNS|LANG|LC_ALL|TZ|RUST_BACKTRACE"
@@ -95,7 +95,7 @@ def essential(part: Command) -> list[str]:
 
 
 def _is_relative_file(pattern: str) -> bool:
-    """A program that an environment has installed is the same in each folder, so it is none."""
+    """Whether it names another file after a `cd`. An environment's programs count as the same."""
     is_file = re.fullmatch(r"[^-/=][^=]*(/[^=]*|\.[a-z]{1,4})", pattern)
     return bool(is_file) and not re.search(r"(env/|node_modules/\.)bin/|\.\.\.$", pattern)
 

@@ -13,7 +13,7 @@ from .paths import DeniedPaths
 from .programs import CHANGERS, COPIERS, SEARCHERS, WRAPPERS, program
 from .slips import Part
 
-MAX_FILES = 20_000  # that are looked at for one glob or folder
+MAX_FILES = 20_000  # no more are looked at for one glob or folder
 _SHOW_NO_CONTENT = {"echo", "printf", "ls", "test", "[", "[[", "stat", "du", "find", "cd"}
 _GIT_CHANGES = {"rm", "mv", "checkout", "restore"}
 _GIT_NAMES_ONLY = {"check-ignore", "ls-files", "status"}
@@ -60,8 +60,8 @@ def _found(args: list[str], folder: Path) -> Iterator[Path]:
     ):
         if test in ("-name", "-iname", "-path"):
             is_left_out = before in ("!", "-not") or after == "-prune"
-            glob_ = f"*/{pattern.removeprefix('./')}".casefold()
-            (unwanted if is_left_out else wanted).append(glob_)
+            wildcards = f"*/{pattern.removeprefix('./')}".casefold()
+            (unwanted if is_left_out else wanted).append(wildcards)
     for path in (path for top in _paths(tops, folder) for path in _with_all_below(top)):
         text = str(path).casefold()
         is_wanted = not wanted or any(fnmatchcase(text, each) for each in wanted)
@@ -84,12 +84,14 @@ def _read(part: Part, folder: Path) -> Iterator[Path]:
         yield from _searched(name, args, folder)
         return
     # What follows `--exclude` is left out, and the last operand of a copy is only written.
-    ends = [at for at, arg in enumerate(args) if arg.startswith("--exclude")]
-    given = [arg for at, arg in enumerate(args) if at not in ends and args[at - 1] != "--exclude"]
+    excludes = [at for at, arg in enumerate(args) if arg.startswith("--exclude")]
+    given = [
+        arg for at, arg in enumerate(args) if at not in excludes and args[at - 1] != "--exclude"
+    ]
     given = given[:-1] if name in COPIERS else given
     names = dict.fromkeys(each for arg in given for each in (arg, re.split("[=@:]", arg)[-1]))
     packs = name == "zip" or (name == "tar" and re.match(r"-?[a-z]*c|--create", "".join(args[:1])))
-    takes_folders = (packs or name in ("cp", "rsync")) and not ends and "-x" not in args
+    takes_folders = (packs or name in ("cp", "rsync")) and not excludes and "-x" not in args
     for path in filter(os.path.lexists, _paths(list(names), folder)):
         yield from _with_all_below(path) if takes_folders else [path]
 

@@ -18,7 +18,7 @@ from .programs import (
 )
 
 # With any arguments, each of these could run anything, reach any file, delete or send.
-_TOO_ABLE = {
+_NO_PREFIX_IS_SAFE = {
     *(WRAPPERS | VIEWERS | COPIERS | CHANGERS - {"mkdir", "touch"}),
     *"find fd sed awk gawk tar zip unzip vi vim nano emacs gdb open xdg-open crontab at".split(),  # noqa: SIM905
     *"sqlite3 psql mysql mongosh redis-cli osascript tmux screen http R tclsh expect".split(),  # noqa: SIM905
@@ -47,15 +47,15 @@ def _lead(words: list[str]) -> list[str] | None:
         return None
     name, second = program(words[0]), "".join(words[1:2])
     if ASSIGNMENT.match(words[0]) or name in ("npx", "bunx", "uvx"):
-        return _before(words, 1)
+        return _lead_of_wrapped(words, 1)
     if (name, second) in RUNNERS or (name, second) == ("coverage", "run"):
-        return words[:4] if words[2:3] == ["-m"] and len(words) > 3 else _before(words, 2)
+        return words[:4] if words[2:3] == ["-m"] and len(words) > 3 else _lead_of_wrapped(words, 2)
     if INTERPRETER.fullmatch(name) and second == "-m" and len(words) > 2:
         rest = None if words[2] in _MODULES_THAT_RUN_ANYTHING else _lead(words[2:])
         return rest and [*words[:2], *rest]
     if INTERPRETER.fullmatch(name) or name in SHELLS:
         return words[:2] if re.fullmatch(r"[^-].*\.\w+", second) else None  # with its script
-    if name in _TOO_ABLE or (name == "git" and second not in _GIT):
+    if name in _NO_PREFIX_IS_SAFE or (name == "git" and second not in _GIT):
         return None
     if name not in WITH_SUBCOMMANDS:
         return words[:1]
@@ -65,6 +65,7 @@ def _lead(words: list[str]) -> list[str] | None:
     return words[:length] if is_named and second not in _RUNS_ANYTHING else None
 
 
-def _before(words: list[str], count: int) -> list[str] | None:
+def _lead_of_wrapped(words: list[str], count: int) -> list[str] | None:
+    """The `_lead` of a command whose first `count` words only start another, as `uv run` does."""
     rest = _lead(words[count:])
     return rest and [*words[:count], *rest]

@@ -14,8 +14,8 @@ from pathlib import Path
 from ...core.errors import ToolError
 from ..repository import repository_folders, top_of
 from ..workspace import Workspace
-from .reads import check, each_command, paths_of, require
-from .syntax import Command, UnprovenError, Word
+from .reads import check, each_command, paths_of
+from .syntax import Command, UnprovenError, Word, require
 
 # Each program, with its options that write, run programs, follow links or read a list of files.
 _PROGRAMS = {
@@ -34,14 +34,14 @@ _PROGRAMS = {
     **dict.fromkeys(("paste", "pdfinfo", "readlink", "realpath", "rev", "seq", "strings"), ""),
     **dict.fromkeys(("which", "type", "zcat", "zipinfo"), ""),
 }
-# These only look in just these forms.
-_WHOLE = (
+# Other programs count as a look only if the whole command has one of these forms.
+_WHOLE_COMMANDS = (
     r"[\w.+-]+ --version|(python3?|cargo|rustc|pip3?) -V|(node|npm|ruby|php|perl) -v",
     r"(go|git) version|javac? -version|command -v( [\w.+-]+)+",
     r"(python3? -m )?pip3? (--version|list( --format=\w+)?|freeze|show( \w[\w.-]*)+)",
     r"unzip -l [^-\s]\S*|tar -?t[vzjJ]*f [^-\s:][^\s:]*|xargs( -[0r])* wc( -[clmw]+)*",
 )
-_FORMS = re.compile("|".join(_WHOLE))
+_FORMS = re.compile("|".join(_WHOLE_COMMANDS))
 _ADDRESS = r"(\d+(~\d+)?|\$|\+\d+|/([^/\\\n]|\\.)*/I?)"
 _REPLACE = "|".join(rf"s{c}(([^{c}\\\n]|\\.)*{c}){{2}}[gpiI\d]*" for c in ("/", r"\|", "#"))
 _SED_STEP = rf"({_ADDRESS}(,{_ADDRESS})?!? *)?([pdq=l]|{_REPLACE})"
@@ -55,7 +55,7 @@ _GIT_LOOKS = {
     *"name-rev range-diff rev-list rev-parse shortlog show show-branch show-ref status".split(),  # noqa: SIM905
     "whatchanged",
 }
-# These only look in some of their forms, which are given by their operands.
+# These subcommands count as a look only if their operands fit the pattern.
 _GIT_FORMS = {
     "config": r"(get )?(user\.(name|email)|(core|init|branch|remote)\.\S+)",
     "reflog": r"(?!expire|delete|drop|write).*",
@@ -69,13 +69,13 @@ _GIT_FORM_OPTIONS = {
     "config": "--get --get-all --local --global",
     "symbolic-ref": "--short -q --quiet",
 }
-# With one of the first, `branch` and `tag` list, and their operands are patterns or commits.
+# With one of these options, `branch` and `tag` only list, so they may have operands.
 _LISTS = r"-l|--(list|contains|no-contains|merged|no-merged|points-at)(=.*)?"
 _LIST_STYLE = (
     r"-[arvi]+|-n\d*|--(all|remotes|verbose|show-current|sort|format)(=.*)?"
     r"|--(no-)?(color|column|abbrev)(=.*)?"
 )
-_GIT_FIRST = r"--no-pager|-P|--no-optional-locks|--literal-pathspecs"
+_GIT_BEFORE_SUBCOMMAND = r"--no-pager|-P|--no-optional-locks|--literal-pathspecs"
 _GIT_SETTING = r"(color\.\w+|core\.quotepath)=\w+|core\.pager=(cat)?"
 _GIT_REFUSED = "--output --no-index --contents --open-files-in-pager --show-signature --help"
 
@@ -95,6 +95,7 @@ def look_needs(source: str, workspace: Workspace) -> list[Path] | None:
 
 
 def _check(command: Command, folder: Path, workspace: Workspace) -> list[Path]:
+    """Raises unless the command only looks. Returns the outside folders that it needs."""
     require(command.words and not command.words[0].between_wildcards)
     name, *args = texts = [word.text for word in command.words]
     for word in (*command.inputs, *(word for word in command.words if word.between_wildcards)):
@@ -107,7 +108,7 @@ def _check(command: Command, folder: Path, workspace: Workspace) -> list[Path]:
     elif name == "awk":
         require(all(re.match("-[Fv]|[^-]", arg) and not _BEYOND_AWK.search(arg) for arg in args))
     elif not _FORMS.fullmatch(" ".join(texts)):
-        require(name in _PROGRAMS and not _has(args, _PROGRAMS[name]))
+        require(name in _PROGRAMS and not _has_option(args, _PROGRAMS[name]))
         require(name != "jq" or not any(map(_BEYOND_JQ.search, args)))
         require(name != "xxd" or sum(not re.match(r"-|\d+$", arg) for arg in args) < 2)
     _stay_inside(args, folder, workspace)
@@ -123,7 +124,7 @@ def _check_git(args: list[str], folder: Path, workspace: Workspace) -> list[Path
             require(re.fullmatch(_GIT_SETTING, args[1], re.IGNORECASE))
             args = args[2:]
         else:
-            require(re.fullmatch(_GIT_FIRST, args[0]))
+            require(re.fullmatch(_GIT_BEFORE_SUBCOMMAND, args[0]))
             args = args[1:]
     require(args)
     verb, *args = args
@@ -139,7 +140,7 @@ def _check_git(args: list[str], folder: Path, workspace: Workspace) -> list[Path
             require(set(options) <= set(allowed.split()))
     else:
         require(verb in _GIT_LOOKS)
-    require(not _has(args, _GIT_REFUSED + " -O --untracked" * (verb == "grep")))
+    require(not _has_option(args, _GIT_REFUSED + " -O --untracked" * (verb == "grep")))
     _stay_inside(args, folder, workspace)
     for name in (operand.partition(":")[2] for operand in operands):  # as in `HEAD:src/a.py`
         if name and (top := top_of(folder)):
@@ -161,8 +162,8 @@ def _sed_files(args: list[str]) -> list[str]:
     return [args[n] for n in operands if n not in scripts]
 
 
-def _has(args: list[str], refused: str) -> bool:
-    """Short options can be run together, and a long one can be cut short."""
+def _has_option(args: list[str], refused: str) -> bool:
+    """Whether one of the options is given, even run together with others or cut short."""
     for name in (arg.partition("=")[0] for arg in args):
         letters = re.match("-([a-zA-Z0-9]*)", name)
         for option in refused.split():

@@ -15,13 +15,14 @@ from itertools import islice
 from pathlib import Path
 
 from ...core.errors import ToolError
+from ..toolchain import is_system_program
 from ..workspace import Workspace
-from .syntax import Command, UnprovenError, Word, parse
+from .syntax import Command, UnprovenError, Word, parse, require
 
 
 @dataclass(frozen=True)
 class _Options:
-    flags: str = ""
+    flags: str = ""  # short options that take no value
     valued: str = ""  # short options that take a value, which is never a file
     long: str = ""  # one that ends in `=` needs its value there, or it would take the next word
 
@@ -63,11 +64,6 @@ _FIND_VALUED = {
 }
 _MAX_MATCHES = 5000
 _MAX_FOLDERS = 8
-
-
-def require(condition: object) -> None:
-    if not condition:
-        raise UnprovenError
 
 
 def only_reads(source: str, workspace: Workspace) -> bool:
@@ -119,16 +115,6 @@ def check(command: Command, folder: Path, workspace: Workspace) -> list[Path]:
         below = paths or [folder]
         require(not any(own.is_relative_to(path) for own in workspace.hidden for path in below))
     return []
-
-
-def is_system_program(name: str, workspace: Workspace) -> bool:
-    """Not one that the agent could have written, or a function exported under its name."""
-    found = shutil.which(name) if "/" not in name else None
-    relative = any(not os.path.isabs(each) for each in os.get_exec_path())  # noqa: PTH117
-    if not found or relative or f"BASH_FUNC_{name}%%" in os.environ:
-        return False
-    places = (Path(found).parent.resolve(), Path(found).resolve())
-    return not any(place.is_relative_to(workspace.root) for place in places)
 
 
 def _expansions(word: Word, folder: Path) -> list[str]:

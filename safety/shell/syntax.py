@@ -29,6 +29,11 @@ class UnprovenError(ValueError):
     """The command uses what is not known to be harmless, such as an expansion or a loop."""
 
 
+def require(condition: object) -> None:
+    if not condition:
+        raise UnprovenError
+
+
 @dataclass(frozen=True)
 class Word:
     text: str

@@ -121,7 +121,7 @@ class Copies:
         self.turn = threading.Lock()  # so that only other processes have to poll for the lock
         self.lock = FileLock(folder.with_suffix(".lock"), poll_interval=0.005)
         self.upgraded = self.swept = False  # each is done once in a process
-        self.trouble: dict[str, str] = {}  # the files that did not fit in the last look, and why
+        self.trouble: dict[str, str] = {}  # the files that the last look could not copy, and why
         self._index = Index(self.index)
 
     def entries(
@@ -135,9 +135,10 @@ class Copies:
     ) -> dict[str, Entry]:
         """What is at each path, with the files copied as far as the cap and the disk allow.
 
-        `used` bytes of the cap are taken.
+        `used` is how many bytes of the cap other files take.
         """
         found, self.trouble, deadline = {}, {}, time.monotonic() + SECONDS_AFTER_A_STOP
+        # The smallest come first, so that one huge file cannot use up the cap for all the rest.
         in_turn = sorted(listing.items(), key=lambda item: item[1].st_size)
         for name, status in _announced(in_turn, tell) if copy and tell else in_turn:
             path, mode = self.root / name, stat.S_IMODE(status.st_mode)
@@ -159,6 +160,8 @@ class Copies:
         return found
 
     def _keep(self, file: BinaryIO, length: int, cancelled: Callable[[], Any], end: float) -> str:
+        """Copy the file, unless its content is already there. Returns its digest."""
+
         def pieces() -> Iterator[bytes]:
             file.seek(0)
             while file.tell() < length and (piece := file.read(2**20)):
@@ -168,7 +171,7 @@ class Copies:
                 yield piece
 
         digest, partial = hashlib.sha256(), self.objects / "partial"
-        sum(map(len, pieces()))
+        deque(pieces(), maxlen=0)  # this first reading only fills the digest
         if not (self.objects / digest.hexdigest()).exists():
             if shutil.disk_usage(self.objects).free < length + SPARE_BYTES:
                 raise OSError(errno.ENOSPC, "the disk of AMANU_HOME is full")

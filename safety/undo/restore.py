@@ -12,7 +12,8 @@ from typing import Any
 
 from ..opening import take_after
 from . import units
-from .copies import Changes, Copies, Entry, lacks_copy
+from .copies import Changes, Copies
+from .index import Entry, lacks_copy
 from .journal import SHARED, Record
 
 
@@ -22,9 +23,16 @@ def repositories_of(record: Record) -> set[str]:
 
 
 def plan(
-    history: Sequence[Record], now: dict[str, Entry], folders: set[str], newer: set, kept: Copies
+    history: Sequence[Record],
+    now: dict[str, Entry],
+    folders: set[str],
+    newer: set[str],
+    copies: Copies,
 ) -> tuple[Changes, dict[str, str]]:
-    """The changes that reverse `history`, and why each other unit is left alone."""
+    """The changes that reverse `history`, and why each other unit is left alone.
+
+    `now`, `folders` and `newer` are as `undoing._present` describes them.
+    """
     target: dict[str, Any] = dict(now)
     left: dict[str, str] = {}
     for record in reversed(history):
@@ -36,7 +44,7 @@ def plan(
             if "repositories" not in record:  # format 1 knows only the files that the call changed
                 found = {n: entry for n, entry in found.items() if n in changes or n in newer}
             sides = zip((before, after), digests, strict=True)
-            was_before, was_after = (_is_as(found, unit, *side, kept) for side in sides)
+            was_before, was_after = (_is_as(found, unit, *side, copies) for side in sides)
             if was_after:
                 target |= before
             if was_before or was_after:  # an earlier undo may have taken it back this far
@@ -51,7 +59,7 @@ def plan(
     for unit, changes in units.by_unit(wanted, folders).items():
         for name, pair in changes.items():
             if any(map(lacks_copy, pair)):
-                kept_whole[unit] = kept.trouble.get(name, "no copy of it could be saved")
+                kept_whole[unit] = copies.trouble.get(name, "no copy of it could be saved")
         # Such a file ties a worktree to its repository.
         if unit in folders and now.get(unit, [""])[0] == "file" and folders & left.keys():
             kept_whole[unit] = "its repository has changed since"
@@ -61,47 +69,49 @@ def plan(
     return wanted, left | kept_whole
 
 
-def _is_as(found: dict[str, Entry], unit: str, side: dict, digest: str, kept: Copies) -> bool:
+def _is_as(found: dict[str, Entry], unit: str, side: dict, digest: str, copies: Copies) -> bool:
     """Whether the unit, as it was `found`, is as it was on that side of a call."""
     index = str(Path(unit, "index"))
     with suppress(OSError, KeyError, TypeError):  # it is no repository, or has no index
-        with kept.open(found[index][2]) as one, kept.open(side[index][2]) as other:
+        with copies.open(found[index][2]) as one, copies.open(side[index][2]) as other:
             is_same = units.staged(one.read()) == units.staged(other.read())
         found = found | {index: side[index]} if is_same else found
     return units.digest(found) == digest
 
 
-def apply(wanted: Changes, folders: set[str], kept: Copies) -> dict[str, str]:
-    """Make the changes. Returns why, for each one that could not be made."""
-    failed = _apply(wanted, kept)
+def apply(wanted: Changes, folders: set[str], copies: Copies) -> dict[str, str]:
+    """Make the changes, each unit whole or not at all. Returns the paths that failed, and why."""
+    failed = _apply(wanted, copies)
     for changes in units.by_unit(wanted, folders).values() if failed else ():
         if reason := next((failed[name] for name in changes if name in failed), None):
-            _apply({name: pair[::-1] for name, pair in changes.items() if name not in failed}, kept)
+            _apply(
+                {name: pair[::-1] for name, pair in changes.items() if name not in failed}, copies
+            )
             failed |= dict.fromkeys(changes, reason)
     return failed
 
 
-def _apply(wanted: Changes, kept: Copies) -> dict[str, str]:
+def _apply(wanted: Changes, copies: Copies) -> dict[str, str]:
     failed: dict[str, str] = {}
 
     @contextmanager
     def attempt(name: str) -> Iterator[Path]:
         try:
-            yield kept.root / name
+            yield copies.root / name
         except (OSError, EOFError, zlib.error) as error:  # the last two: the copy is damaged
             failed.setdefault(name, getattr(error, "strerror", None) or str(error))
 
     names = sorted(wanted, key=lambda name: Path(name).parts)
     for name in reversed(names):
         current, target = wanted[name]
-        # Anything else is replaced in one step.
+        # A file or link that another replaces needs no removal: `_create` does that in one step.
         if current and (not target or (current[0] == "dir") != (target[0] == "dir")):
             with attempt(name) as path, _writable_parent(path):
                 path.rmdir() if current[0] == "dir" else path.unlink()
     for name in names:
         if (target := wanted[name][1]) and name not in failed:
             with attempt(name) as path, _writable_parent(path):
-                _create(path, target, kept)
+                _create(path, target, copies)
     for name in reversed(names):  # last, since a folder's mode may forbid filling it
         if (target := wanted[name][1]) and target[0] == "dir" and name not in failed:
             with attempt(name) as path:
@@ -125,7 +135,7 @@ def _writable_parent(path: Path) -> Iterator[None]:
             parent.chmod(mode)
 
 
-def _create(path: Path, entry: Entry, kept: Copies) -> None:
+def _create(path: Path, entry: Entry, copies: Copies) -> None:
     kind, mode, content = entry
     if kind == "dir":
         path.mkdir(mode=0o700, exist_ok=True)
@@ -136,7 +146,7 @@ def _create(path: Path, entry: Entry, kept: Copies) -> None:
             partial.symlink_to(content)
         else:
             partial.touch(mode=0o600, exist_ok=False)
-            with kept.open(content) as copy, partial.open("wb") as file:
+            with copies.open(content) as copy, partial.open("wb") as file:
                 shutil.copyfileobj(copy, file)
             if path.is_file() and not path.is_symlink():
                 take_after(path, path.stat(), partial)

@@ -12,7 +12,8 @@ from ...core.text import encodable
 from ...storage.paths import file_name
 from ..workspace import Workspace
 from . import restore, units
-from .copies import Copies, Entry, look_at, read_json, stamp, walk, write_json
+from .copies import Copies, look_at, read_json, stamp, walk, write_json
+from .index import Entry
 from .journal import Journal, Record, inode, records_in, sweep
 
 
@@ -39,7 +40,7 @@ def undo(journal: Journal, task: str | None, step: int = 1, *, redo: bool = Fals
 
     With no `task`, it is the latest that made a call with side effects.
     """
-    root, kept = journal.workspace.root, journal.copies
+    root, copies = journal.workspace.root, journal.copies
     with journal.open_calls() as calls:
         if task not in (None, read_json(journal.folder / "task.json", None)):
             return Undone()
@@ -56,7 +57,7 @@ def undo(journal: Journal, task: str | None, step: int = 1, *, redo: bool = Fals
             )
         # The snapshot that makes an undo safe: all that it replaces is copied first.
         now, folders, newer = _present(chosen, journal)
-        wanted, left = restore.plan(chosen, now, folders, newer, kept)
+        wanted, left = restore.plan(chosen, now, folders, newer, copies)
         if units.open_databases(root, wanted):
             journal.release()
             for name in units.open_databases(root, wanted):
@@ -69,7 +70,7 @@ def undo(journal: Journal, task: str | None, step: int = 1, *, redo: bool = Fals
             about |= {"step": step, "changes": wanted, "by": "redo" if redo else "undo"}
             journal.append(about)
             root.mkdir(parents=True, exist_ok=True)
-        failed = restore.apply(wanted, folders, kept)
+        failed = restore.apply(wanted, folders, copies)
         if calls:
             journal.look(calls, ignored=wanted)  # so that no running call is credited with these
 
@@ -85,10 +86,13 @@ def undo(journal: Journal, task: str | None, step: int = 1, *, redo: bool = Fals
     )
 
 
-def _present(records: list[Record], journal: Journal) -> tuple[dict[str, Entry], set, set]:
+def _present(
+    records: list[Record], journal: Journal
+) -> tuple[dict[str, Entry], set[str], set[str]]:
     """Each unit that the records touch, as it is now, and which of them are repositories.
 
-    Last come the files in them that are newer than all that the records changed.
+    The third result is the files that are newer than all that the records changed in a repository.
+    Records of format 1 need it, because they have no digests.
     """
     root, home = journal.workspace.root, journal.workspace.home
     changes = {name: pair for record in records for name, pair in (record["changes"] or {}).items()}
@@ -120,12 +124,12 @@ def recorded_names(home: Path, thread: str, task: str) -> set[str]:
 def forget(home: Path, thread: str) -> None:
     """Delete a thread's records, and every copy that no other thread needs."""
     for records in home.glob(f"snapshots/*/threads/{file_name(thread)}"):
-        kept = Copies(records, records.parents[1])
-        with kept.lock:
+        copies = Copies(records, records.parents[1])  # no file is looked at, so any root will do
+        with copies.lock:
             shutil.rmtree(records)
-            calls = read_json(file := kept.folder / "calls.json", {})
+            calls = read_json(file := copies.folder / "calls.json", {})
             for key in [key for key, call in calls.items() if call["thread"] == records.name]:
                 del calls[key]
-                (kept.folder / f"{key}.lock").unlink(missing_ok=True)
+                (copies.folder / f"{key}.lock").unlink(missing_ok=True)
             write_json(file, calls) if calls else file.unlink(missing_ok=True)
-            sweep(kept, calls, keep_last_look=bool(calls))
+            sweep(copies, calls, keep_last_look=bool(calls))

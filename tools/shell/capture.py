@@ -13,7 +13,7 @@ _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 
 class Capture:
-    """Past `limit` bytes the middle is dropped: the start and the end tell the most."""
+    """A process's output. Past `limit` bytes the middle is dropped, since the ends tell most."""
 
     def __init__(self, limit: int) -> None:
         self._half = limit // 2

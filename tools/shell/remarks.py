@@ -13,6 +13,7 @@ from pathlib import Path
 from ...core.text import one_line
 from ...safety.repository import repository_folders, top_of
 from ...safety.sandbox import View
+from ...safety.write_guard import REFUSAL
 
 _NO_NETWORK = re.compile(
     r"network is unreachable|temporary failure (in name resolution|resolving)|dial tcp: lookup"
@@ -45,9 +46,11 @@ _WRITES = [
     re.compile(r"""\.(?:to_\w+|save\w*)\([\w.(]*['"]([^'"]+)"""),
     re.compile(r"""\bopen\([\w.(]*['"]([^'"]+)['"]\)?, *['"][wa]"""),
 ]
-_POINTERS = ("*.pth", "__editable__*.py")
+_POINTERS = ("*.pth", "__editable__*.py")  # the files that `pip install -e` leaves
 _MAX_CHARS = 20_000
-_UNCONFINED = "run_shell with unconfined=true"
+# The ways around the sandbox.
+_UNCONFINED = "use run_shell with unconfined=true"
+_INSTALL = "use install_packages for Python packages"
 
 
 def sandbox_remark(view: View | None, source: str, output: str, *, failed: bool) -> str:
@@ -62,29 +65,24 @@ def sandbox_remark(view: View | None, source: str, output: str, *, failed: bool)
         return ""
     cause, *ways = found
     # On a server, a command cannot leave the sandbox, and its user cannot add a folder.
-    ways = (
-        [w for w in ways if "install_packages" in w]
-        if view.alone
-        else [*ways, f"use {_UNCONFINED}"]
-    )
+    ways = [way for way in ways if way == _INSTALL] if view.alone else [*ways, _UNCONFINED]
     advice = f" To get past that, {', or '.join(ways)}." if ways else ""
     return f"[{cause}.{advice}]"
 
 
 def _cause(view: View, source: str, output: str) -> list[str] | None:
     """What the sandbox did, and then the ways around it besides leaving."""
-    if "needs an approval. The sandbox" in output:  # the write guard has said it
+    if REFUSAL in output:  # the write guard has already explained it
         return None
+    pip = [_INSTALL] if _INSTALLS.search(source) else []
     is_silent = not output.strip() and _SILENT_FETCH.search(source)
     if _NO_NETWORK.search(output) or is_silent or _is_served_outside(view, source, output):
-        way = ["use install_packages for Python packages"] if _INSTALLS.search(source) else []
-        return ["The sandbox has no network, and does not reach this machine's own servers", *way]
+        return ["The sandbox has no network, and does not reach this machine's own servers", *pip]
     if _READ_ONLY.search(output):
         if view.read_only:
             return ["This ran as a look, in a sandbox where even the workspace is read-only"]
-        way = ["use install_packages for Python packages"] if _INSTALLS.search(source) else []
         cause = "only the workspace is writable, without its guarded files and active environment"
-        return [f"In the sandbox {cause}", *way]
+        return [f"In the sandbox {cause}", *pip]
     if "no new privileges" in output or "must be owned by uid 0" in output:
         return ["The sandbox gives no more rights, so sudo cannot work"]
     if view.alone:  # nobody there may learn what exists outside

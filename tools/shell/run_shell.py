@@ -28,7 +28,7 @@ from .process import MAX_SECONDS, Process, Sink, launch, until_stopped
 from .remarks import sandbox_remark
 
 MAX_OUTPUT_BYTES = 20_000_000
-_FIRST_LOOK = 0.3  # seconds: long enough for a mistyped command to fail
+_SECONDS_BEFORE_A_REPORT = 0.3  # on a new job: long enough for a mistyped command to fail
 
 # The bounds are enforced and left out of the schema, which every request carries.
 Seconds = Annotated[
@@ -43,8 +43,11 @@ def _sandboxed(context: ToolContext, unconfined: bool) -> bool:
     return not unconfined and is_sandboxed(context.settings, context.workspace)
 
 
-def _look(context: ToolContext, command: str) -> list[Path] | None:
-    """What the command must be shown in order to run as a look. None if it is not to run as one."""
+def _needs_as_a_look(context: ToolContext, command: str) -> list[Path] | None:
+    """The outside folders that the command needs to run as a look, or None if it is not one.
+
+    A look, such as `git status`, runs unasked in a read-only sandbox. See safety/shell/looks.py.
+    """
     settings, workspace = context.settings, context.workspace
     if settings.mode == "trust" or only_reads(command, workspace):
         return None
@@ -71,7 +74,7 @@ def _preview(context: ToolContext, args: Args) -> Preview:
     if not background and not args["unconfined"]:
         risk = "confined" if sandboxed else risk
         risk = "read" if only_reads(command, context.workspace) else risk
-        if risk != "read" and _look(context, command) is not None:
+        if risk != "read" and _needs_as_a_look(context, command) is not None:
             risk, sandboxed = "read", True
     grant = "call" if may_be_granted(command) else None
     text = f"Run this command{how}?\n{command}"
@@ -101,7 +104,7 @@ async def run_shell(
     start = partial(launch, context, argv, sandbox=() if sandboxed else None)
     if background:
         return await until_stopped(partial(_start_job, context, command, start))
-    needs = None if unconfined else await asyncio.to_thread(_look, context, command)
+    needs = None if unconfined else await asyncio.to_thread(_needs_as_a_look, context, command)
     # What was let through as a look stays one, even if the disk has changed since it was judged.
     if needs is not None or (context.preview and context.preview.sandboxed and not sandboxed):
         start = partial(start, sandbox=needs, look=True)
@@ -164,7 +167,7 @@ def _run(
 
 
 def _may_hide_a_failure(context: ToolContext, command: str, process: Process) -> bool:
-    """Not so with a command that only shows text, which may well be a log of other failures."""
+    """Whether a part may have failed unseen. One that only reads may just be showing an old log."""
     if not process.view or process.view.read_only or not re.search(r"[|;\n]", command):
         return False
     return not only_reads(command, context.workspace)
@@ -184,7 +187,7 @@ def _start_job(
     context: ToolContext, command: str, start: Callable[[Sink], Process], cancelled: threading.Event
 ) -> str:
     job = context.resources.get(context.thread, Jobs).start(command, start)
-    job.done.wait(_FIRST_LOOK)
+    job.done.wait(_SECONDS_BEFORE_A_REPORT)
     if cancelled.is_set():
         job.stop()  # the model will never learn its number
     return job.report()

@@ -56,11 +56,11 @@ def view_for(
     # a command would be told that all the other files were deleted.
     if top_of(workspace.root) == workspace.root:
         readable += repository_folders(workspace.root, workspace) or []
-    stand_ins = {Path.home().resolve() / ".gitconfig": _kept(python, settings)}
+    stand_ins = {Path.home().resolve() / ".gitconfig": _stand_in(python, settings)}
     for folder in {os.path.realpath(path) for path in (*programs, *readable)}:
         for login in _logins_in(folder):
             if not is_visible(login) and login.parent not in needs:
-                stand_ins[login] = _kept(python, b"")
+                stand_ins[login] = _stand_in(python, b"")
     cache = None if look else _go_cache(python, workspace.root)
     return View(
         workspace, [*readable, *programs, *named], stand_ins, read_only=look, go_cache=cache
@@ -74,7 +74,7 @@ def _logins_in(folder: str) -> list[Path]:
 
 
 def _go_cache(python: Environment, root: Path) -> Path | None:
-    """Without one, every command would compile Go's standard library again.
+    """A lasting folder for Go's builds, or each command would compile its standard library again.
 
     It cannot be the person's own, since their next build would trust what a command put there.
     """
@@ -85,7 +85,7 @@ def _go_cache(python: Environment, root: Path) -> Path | None:
     return folder
 
 
-def _kept(python: Environment, content: bytes) -> Path:
+def _stand_in(python: Environment, content: bytes) -> Path:
     """A file with this content, named after it so that commands side by side can share it."""
     path = python.folder / "stand-ins" / hashlib.sha256(content).hexdigest()[:16]
     if not path.exists():
