@@ -19,6 +19,8 @@ from ..tools.files.text import MAX_FILE_BYTES
 
 MAX_FILES = 100
 _MAX_QUOTED_BYTES = 4000  # in all: a short text goes with the task, which saves a call
+# What `attach` adds to a task, on one line. The line may have been cut at any point of that.
+_ADDED = re.compile(r" \[(Attached (file|folder): .*|(A[tached]*( [filodre:]*)?)?…)$")
 
 Files = Iterable[str | os.PathLike[str] | BinaryIO] | str | os.PathLike[str] | None
 
@@ -88,6 +90,11 @@ def attach(
             lines.append(f"Its text, as data{guess}:\n{fence}\n{text}\n{fence}")
             room -= length
     return "\n".join(lines), list(map(str, paths))
+
+
+def own_words(title: str) -> str:
+    """A task on one line, without what the model was told of its attachments."""
+    return _ADDED.sub("", title)
 
 
 def _plain_text(path: Path) -> Decoded | None:

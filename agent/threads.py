@@ -22,6 +22,7 @@ from ..storage.database import open_database
 from ..storage.index import THREADS, ThreadRecord, all_records, read_record, write_record
 from ..storage.ledger import Ledger
 from . import upkeep
+from .attachments import own_words
 from .inputs import Stored, checked_id
 from .planning import OWN_FOLDER
 from .typed import Typed, schema_in
@@ -32,6 +33,15 @@ class Transcript:
     info: ThreadInfo
     result: Result
     messages: list[Any]
+
+
+def _info(record: ThreadRecord, *, is_running: bool) -> ThreadInfo:
+    fields = record.model_dump(include=set(ThreadInfo.model_fields))
+    # The record keeps the names of attachments, so that a search finds a thread by them.
+    fields |= {"title": own_words(record.title or record.task), "task": own_words(record.task)}
+    if is_running:
+        fields["status"] = "running"
+    return ThreadInfo(**fields)
 
 
 class ThreadStore:
@@ -60,16 +70,11 @@ class ThreadStore:
 
         Without `complete` no state is loaded, so the usage of a thread under way may lag.
         """
-        records = [
-            await self._completed(r)
-            if complete
-            else r.model_copy(update={"title": r.title or r.task})
-            for r in records or await all_records(self.store)
-        ]
+        records = records or await all_records(self.store)
+        if complete:
+            records = [await self._completed(record) for record in records]
         held = await self.database.held(r.thread for r in records if r.status == "idle")
-        infos = [ThreadInfo(**r.model_dump(include=set(ThreadInfo.model_fields))) for r in records]
-        running = {"status": "running"}
-        return [info.model_copy(update=running) if info.thread in held else info for info in infos]
+        return [_info(record, is_running=record.thread in held) for record in records]
 
     async def _completed(self, record: ThreadRecord) -> ThreadRecord:
         if record.is_complete:
@@ -83,7 +88,7 @@ class ThreadStore:
         return next((r.thread for r in await all_records(self.store) if r.workspace == here), None)
 
     def settings(self, record: ThreadRecord | None, thread: str) -> Settings:
-        """Those that the thread's next run would have, in the folder of its last."""
+        """The settings that the thread's next run would have, in the workspace of its last."""
         switched = self.services.switched.get(thread)
         settings = self.services.sources.under(
             record.options if record else {}, switched
@@ -95,7 +100,7 @@ class ThreadStore:
         return with_saved_mode(self.settings(record, thread))
 
     async def switch(self, thread: str, changes: dict[str, Any]) -> Settings:
-        """Nothing changes unless a task could start with the new settings."""
+        """Change the thread's own settings, unless no task could start with the new ones."""
         async with self.database.hold(checked_id(thread)):
             record = await read_record(self.store, thread)
             switched = self.services.switched.get(thread, {}) | changes

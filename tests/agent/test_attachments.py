@@ -5,7 +5,9 @@ import subprocess
 import pytest
 
 from amanu import SettingsError, UsageError
+from amanu.agent.attachments import own_words
 from amanu.cli.chat.mentions import mentioned
+from amanu.core.text import one_line
 from amanu.testing import call
 
 
@@ -148,3 +150,17 @@ def test_a_mention_is_the_longest_name_that_exists(work, line, names):
     for name in ("a.txt", "my file.txt", "my", "报告.docx", "Shot 9\u202fAM.png"):
         (work / name).touch()
     assert mentioned(line, [work])[0] == [work / name for name in names]
+
+
+def test_a_threads_title_is_the_persons_own_words(make_agent, elsewhere):
+    agent = make_agent("OK.", "OK.")
+    agent.run("总结 [this]", files=[elsewhere / "diary.txt"], thread="t")
+    agent.run("And these", files=[elsewhere], thread="t")
+    (info,) = agent.threads()
+    assert (info.title, info.task) == ("总结 [this]", "And these")
+
+
+@pytest.mark.parametrize("kind", ["file", "folder"])
+def test_a_title_that_is_cut_inside_the_attachments_note_shows_none_of_it(kind):
+    for limit in range(7, 40):
+        assert own_words(one_line(f"Look\n\n[Attached {kind}: a.csv (3 B)]", limit)) == "Look"
