@@ -1,7 +1,6 @@
 """`Agent`: the graph with its storage, behind a small sync and async API."""
 
 import asyncio
-import secrets
 from collections.abc import AsyncGenerator, Generator
 from concurrent.futures import FIRST_COMPLETED, wait
 from contextlib import aclosing
@@ -15,6 +14,7 @@ from ..tools.mcp.waiting import end_waiting_calls
 from .asking import read_answer
 from .attachments import Files, checked_files
 from .base import AgentBase
+from .ids import new_thread_id
 from .inputs import Folder, NewMessage, Resume, checked_folder, checked_id
 from .reading import aread, read
 from .runner import drive
@@ -282,7 +282,7 @@ class Agent(AgentBase):
             typed=Typed.of(output),
             workspace=checked_folder(workspace),
         )
-        thread = secrets.token_hex(5) if thread is None else thread
+        thread = new_thread_id() if thread is None else thread
         return checked_id(thread), partial(drive, self._store, message, context)
 
     def _resume(

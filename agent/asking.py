@@ -3,7 +3,7 @@
 import getpass
 
 from ..core.results import Question
-from ..display.wording import chosen_option, describe, is_about_a_call
+from ..display.wording import NOT_A_YES, chosen_option, describe, is_about_a_call, is_vague_yes
 
 
 def read_answer(question: Question) -> str | None:
@@ -16,5 +16,7 @@ def read_answer(question: Question) -> str | None:
             answer = read(prompt)
         except (EOFError, NotImplementedError):  # the second is that of a notebook run unattended
             return None
-        if answer.strip() or not is_about_a_call(question):
+        if is_vague_yes(question, answer):
+            prompt = f"{NOT_A_YES}\n> "
+        elif answer.strip() or not is_about_a_call(question):
             return chosen_option(question, answer)

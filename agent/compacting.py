@@ -18,7 +18,7 @@ from .threads import ThreadStore
 
 
 async def compact(opened: Callable[[], ThreadStore], run: Run) -> None:
-    """The work of a run that makes no step. Its `done` repeats the last task's result."""
+    """Summarise the thread's history, as a run with no step. `done` repeats the last result."""
     await asyncio.wrap_future(run.turn)
     threads, thread = await asyncio.to_thread(opened), run.thread
     await threads.record(thread)

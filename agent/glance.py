@@ -86,7 +86,7 @@ async def _latest_state(threads: "ThreadStore", thread: str) -> tuple[Any, bool]
 async def latest_threads(
     threads: "ThreadStore", limit: int | None, search: str
 ) -> list[ThreadInfo]:
-    """Newest first. Each word of `search` must be in a thread's first or last task, or its id."""
+    """Threads, newest first, whose first task, last task or id has each word of `search`."""
     if words := search.casefold().split():
         records = [
             record

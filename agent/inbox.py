@@ -37,13 +37,13 @@ class InboxItem(Frozen):
 
 
 class Inbox:
-    """That of an agent's store. Its methods may be called from any thread."""
+    """The inbox of an agent's store. Its methods may be called from any Python thread."""
 
     def __init__(self, agent: AgentBase) -> None:
         self._agent = agent
 
     def all(self) -> list[InboxItem]:
-        """Newest first."""
+        """Every item, newest first."""
         self._agent._do(lambda threads: Firings(threads).catch_up_all())
         return self._agent._do(_items)
 

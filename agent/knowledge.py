@@ -1,4 +1,4 @@
-"""What `Agent.memory` gives."""
+"""`Agent.memory`: reading and changing the remembered facts from Python."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,7 +25,7 @@ class Memory:
         return self._file.path
 
     def facts(self) -> list[Fact]:
-        """In the order of the file. `forget` counts them from 1."""
+        """The facts in the order of the file. `forget` counts them from 1."""
         return self._file.facts()
 
     def add(self, text: str, *, replaces: str | int = "") -> None:

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 def names_a_prompt(agent: "AgentBase", line: str, thread: str | None) -> bool:
-    """With no such server it is a message like any other, as `/data:ro means what?` is."""
+    """Whether the line names a known server. If not, it is a message, as `/data:ro?` may be."""
     if not (command := command_in(line)):
         return False
     settings = agent.settings_of(thread) if thread else agent.settings

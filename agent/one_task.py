@@ -60,7 +60,7 @@ async def _result(thread: str, id: str, threads: ThreadStore) -> Result | None:
 
 
 def _is_task(state: Any, id: str) -> bool:
-    return state.get("task", "").removesuffix("+") == id  # `prepare` adds that to one that it moves
+    return state.get("task", "").removesuffix("+") == id  # the node `prepare` may add the +
 
 
 def _ended(stored: Stored, record: ThreadRecord | None = None) -> Result:

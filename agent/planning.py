@@ -19,7 +19,8 @@ from ..storage.vault import Vault
 from .attachments import attach
 from .inputs import NewMessage, Resume, Stored, without_secrets
 
-# In a thread's options if its workspace was given to a run. It names the agent's at that time.
+# A thread's options have this key if `run(workspace=...)` gave the thread a workspace of its own.
+# The value names the workspace that the agent had at that time.
 OWN_FOLDER = "own_workspace"
 
 
@@ -34,7 +35,7 @@ class Launch:
 def plan(
     request: NewMessage | Resume, stored: Stored, old: ThreadRecord | None, services: Services
 ) -> Launch:
-    """Raises on a caller's mistake, before anything is stored."""
+    """Work out how the request will run. A caller's mistake raises before anything is stored."""
     is_task = isinstance(request, NewMessage) and not stored.question
     sources = services.sources.under(
         old.options if old else {}, services.switched.get(stored.thread)
@@ -44,9 +45,7 @@ def plan(
     settings = sources.settings().model_copy(update=places)
     if isinstance(request, Resume):
         request.check(stored, lambda: services.registry.offered(settings))
-    services.registry.check(settings)
-    check_model(settings)
-    check_budget(settings)
+    check_settings(settings, services)
 
     vault = Vault(settings.home, stored.thread)
     if lost := sorted(set(old.secrets if old else ()) - vault.variables().keys()):
@@ -59,7 +58,7 @@ def plan(
     had_images = any(facts(each).get("images") for each in stored.state.get("messages", []))
     if had_images and not Outputs(settings.home, stored.thread).folder.exists():
         notices.append("This thread's images are not in this AMANU_HOME, so the model sees none.")
-    _make_workspace(settings)
+    make_workspace(settings)
 
     attached = old.attached if old else []
     if isinstance(request, NewMessage) and request.files:
@@ -121,7 +120,14 @@ def _where(
     return old.places, {OWN_FOLDER: own} if own else {}, notices
 
 
-def _make_workspace(settings: Settings) -> None:
+def check_settings(settings: Settings, services: Services) -> None:
+    """Raise if no task could start with these tools, this model or this budget."""
+    services.registry.check(settings)
+    check_model(settings)
+    check_budget(settings)
+
+
+def make_workspace(settings: Settings) -> None:
     if settings.workspace.is_relative_to(settings.home):
         raise SettingsError(f"The workspace cannot be inside AMANU_HOME ({settings.home}).")
     try:

@@ -142,7 +142,7 @@ def _thread_sizes(agent: AgentBase, threads: list[str]) -> dict[str, int]:
 
 
 def _snapshot_folders(home: Path, threads: Iterable[str]) -> list[Path]:
-    """Those of the workspaces that the threads have changed, or that no thread needs any more."""
+    """The snapshot folders of workspaces that the threads changed, or that no thread needs."""
     names, found = set(map(file_name, threads)), []
     for folder in home.glob("snapshots/*/"):
         users = {path.name for path in folder.glob("threads/*")}

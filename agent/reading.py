@@ -1,4 +1,4 @@
-"""Reading a run to its result, in a notebook or not."""
+"""Reading a run's events until its result, and drawing them if this is a notebook."""
 
 import asyncio
 import sys
@@ -9,7 +9,7 @@ from typing import Any
 from ..core.errors import UsageError
 from ..core.events import AnyEvent, Done
 from ..core.results import Result
-from .notebook import LiveView
+from ..display.notebook import LiveView
 
 _WAKE_SECONDS = 0.2
 
@@ -36,7 +36,7 @@ def _interruptible() -> Iterator[None]:
 
 @contextmanager
 def _live_view(thread: str | None, show: bool, resumes: bool) -> Iterator[Callable[[Any], None]]:
-    """What to give a run's events to. In a kernel, that draws them."""
+    """Give a function that draws each event in the notebook, and elsewhere does nothing."""
     if not (show and (shell := kernel())):
         yield lambda _: None
         return

@@ -24,7 +24,7 @@ class Typed:
         return cls(schema_of(output), None if isinstance(output, dict) else output)
 
     def for_task(self, state: State) -> "Typed":
-        """This class, for a task that has begun. Raises if that is after another kind of result."""
+        """Pair this class with a begun task's schema. Raises if the task wants another kind."""
         if (schema := schema_in(state)) is None:
             raise UsageError("This task began without `output`. Give that to a new task.")
         outcome = state.get("outcome") or {}
@@ -54,11 +54,11 @@ class Typed:
 
 
 def schema_in(state: State) -> Schema | None:
-    """That of the thread's task, which may have been cut off before `prepare` took it."""
+    """The task's schema, also if the task was cut off before the node `prepare` took it over."""
     given = state.get("output_schema")
     return state.get("task_schema") if given is None else given
 
 
 def _outline(schema: Schema) -> str:
-    """Enough to tell a slip from a class whose description or limits have since been edited."""
+    """A schema's fields: enough to catch the wrong class, and to accept one that was edited."""
     return ", ".join(sorted(schema.get("properties", ()))) or str(schema.get("type", "any value"))

@@ -53,8 +53,7 @@ def undo(
 
 
 async def delete_records(thread: str, home: Path, store: BaseStore) -> None:
-    """All that is kept of a thread besides its checkpoints and its listing. The workspace stays."""
-
+    """Delete what a thread has besides its checkpoints and its listing. The workspace stays."""
     await asyncio.to_thread(undoing.forget, home, thread)
     for folder in (Vault(home, thread).folder, Outputs(home, thread).folder):
         await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)

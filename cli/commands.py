@@ -1,50 +1,37 @@
 """What each command but `chat` does. All of them go through `Agent`."""
 
-import secrets
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Sequence
-from typing import BinaryIO
+from collections.abc import Callable
 
 from ..agent.agent import Agent
-from ..agent.inputs import MAX_MESSAGE_CHARS
+from ..agent.ids import new_thread_id
 from ..agent.mcp_prompts import expanded
-from ..core.encoding import NotTextError, decode
 from ..core.errors import UsageError
-from ..core.results import Frozen, Result
-from ..core.text import printable, to_json
-from ..display.wording import chosen_option, describe
+from ..core.results import Result
+from ..display.wording import (
+    ALREADY_FINISHED,
+    NO_THREADS,
+    NOT_A_YES,
+    chosen_option,
+    describe,
+    is_vague_yes,
+)
+from .inputs import read_schema, stdin, text_of
 from .knowledge import memory, profiles, skills
 from .mcp import mcp
+from .output import remark, report
 from .parser import resume_command
 from .questions import ask
 from .render import listings
 from .render.plain_view import PlainView
-from .render.views import Events, View, print_lines, view_for, watch
+from .render.views import Events, View, view_for, watch
 from .rules import rules
 from .schedules import inbox, prune, schedule
-from .schema_file import read_schema
-from .serve import serve
+from .serve import serve, web
 from .statuses import EXIT_STATUS
 from .steering.draft import Draft
 from .terminal import can_steer, has_keyboard, has_piped_input
-from .web import web
-
-
-def _stdin() -> BinaryIO:
-    if sys.stdin is None:
-        raise UsageError("Standard input is closed.")
-    return sys.stdin.buffer
-
-
-def _text(argument: str) -> str:
-    if argument != "-":
-        return argument
-    try:
-        # Enough bytes to be over the limit in any encoding, and no more.
-        return decode(_stdin().read(4 * MAX_MESSAGE_CHARS + 8)).text
-    except NotTextError:
-        raise UsageError("Standard input is not text.") from None
 
 
 def run(agent: Agent, args: Namespace) -> int:
@@ -58,10 +45,10 @@ def run(agent: Agent, args: Namespace) -> int:
     readers = [args.task, *args.file].count("-")
     if readers > 1:
         raise UsageError("Standard input can be read only once. Give - as the task or as one file.")
-    files = [_stdin() if each == "-" else each for each in args.file]
+    files = [stdin() if each == "-" else each for each in args.file]
     schema = None if args.output_schema is None else read_schema(args.output_schema)
-    thread = secrets.token_hex(5) if args.thread is None else args.thread
-    task = expanded(agent, _text(args.task), thread)
+    thread = new_thread_id() if args.thread is None else args.thread
+    task = expanded(agent, text_of(args.task), thread)
     events = agent.stream(task.text, thread=thread, files=[*files, *task.files], output=schema)
     # Reading it unasked would swallow the rest of a `while read` loop's input.
     is_told = bool(readers) or _tell_of_unread_input()
@@ -73,18 +60,40 @@ def run(agent: Agent, args: Namespace) -> int:
 
 def _tell_of_unread_input() -> bool:
     if waits := has_piped_input():
-        print("amanu: Standard input was not read. To attach it, add --file -", file=sys.stderr)
+        remark("amanu: Standard input was not read. To attach it, add --file -")
     return waits
 
 
+def _named_or_last(agent: Agent, args: Namespace) -> str:
+    """The thread that the command names, or else the last one that ran in the workspace."""
+    if args.thread is not None:
+        return args.thread
+    if (last := agent.last_thread()) is None:
+        raise UsageError(
+            f"No thread has run in {agent.settings.workspace}. Name one from `amanu threads`."
+        )
+    if not args.json:
+        remark(f"This workspace's last thread is {last}.")
+    return last
+
+
 def resume(agent: Agent, args: Namespace) -> int:
-    answer = _text(args.answer).rstrip("\r\n") if args.answer == "-" else args.answer
+    if args.thread is None and (args.edit is not None or args.reply):
+        raise UsageError("Name the thread that you answer. `amanu inbox` lists the questions.")
+    args.thread = _named_or_last(agent, args)
+    answer = text_of(args.answer).rstrip("\r\n") if args.answer == "-" else args.answer
     if answer and (asked := agent.transcript(args.thread).result.question):
         if asked.open_call and args.reply and answer == "retry":
             # The server's question has lost its call, and gives way to the one that `retry` is for.
             asked = agent.resume(args.thread, "", question=args.question).question
             args.question = None
+        if asked and is_vague_yes(asked, answer) and has_keyboard() and not args.json:
+            remark(NOT_A_YES)
+            asked = None  # with no answer, the question is asked again
         answer = chosen_option(asked, answer) if asked else None
+    is_bare = (answer, args.question, args.edit) == (None, None, None)
+    if is_bare and not args.json and agent.transcript(args.thread).info.status == "finished":
+        remark(ALREADY_FINISHED)
     events = agent.stream_resume(args.thread, answer, question=args.question, edit=args.edit)
     return _follow(agent, args.thread, events, args)
 
@@ -142,48 +151,40 @@ def _conclude(result: Result, view: View, args: Namespace, *, was_asked: bool) -
 
 
 def threads(agent: Agent, args: Namespace) -> None:
-    if not (found := agent.threads()) and not args.json:
-        print("There are no threads yet.", file=sys.stderr)
-    _print(found, listings.threads(found), args, fitted=True)
+    found = agent.threads()
+    report(args, found, listings.threads(found), if_empty=NO_THREADS, fitted=True)
 
 
 def show(agent: Agent, args: Namespace) -> None:
-    found, view = agent.transcript(args.thread), view_for(args)
+    found, view = agent.transcript(_named_or_last(agent, args)), view_for(args)
     if isinstance(view, PlainView):
-        lines = [to_json(listings.as_data(found))] if args.json else listings.transcript(found)
-        return print(*lines, sep="\n", flush=True)
+        return report(args, map(listings.as_data, [found]), listings.transcript(found))
     view.transcript(listings.title(found.info), found.messages, found.result)
     if question := found.result.question:
-        view.note(listings.how_to_resume(args.thread, question))
+        view.note(listings.how_to_resume(found.info.thread, question))
 
 
 def undo(agent: Agent, args: Namespace) -> None:
-    undone = agent.undo(args.thread, step=args.step, earlier=args.earlier, redo=args.redo)
-    _print([undone], listings.undone(undone, args.redo), args)
+    thread = _named_or_last(agent, args)
+    undone = agent.undo(thread, step=args.step, earlier=args.earlier, redo=args.redo)
+    report(args, [undone], listings.undone(undone, earlier=args.earlier, redo=args.redo))
 
 
 def delete(agent: Agent, args: Namespace) -> None:
     agent.delete(args.thread)
-    print(to_json({"deleted": args.thread}) if args.json else f"Deleted thread {args.thread}.")
+    report(args, [{"deleted": args.thread}], [f"Deleted thread {args.thread}."])
 
 
 def tools(agent: Agent, args: Namespace) -> None:
     found, servers = agent.all_tools(getattr(args, "thread", None)), agent.mcp_servers()
-    _print(found, listings.tools(found, servers), args, fitted=True)
+    report(args, found, listings.tools(found, servers), fitted=True)
     for server in (each for each in servers if each.reason and args.json):
-        print(printable(f"MCP server {server.name!r} is down: {server.reason}"), file=sys.stderr)
+        remark(f"MCP server {server.name!r} is down: {server.reason}")
 
 
 def doctor(agent: Agent, args: Namespace) -> int:
-    _print(checks := agent.doctor(), listings.checks(checks), args)
+    report(args, checks := agent.doctor(), listings.checks(checks))
     return int(any(check.state == "failed" for check in checks))
-
-
-def _print(
-    items: Sequence[Frozen], lines: list[str], args: Namespace, fitted: bool = False
-) -> None:
-    as_json = [each.model_dump_json() for each in items]
-    print_lines(as_json if args.json else lines, fitted=fitted and not args.json)
 
 
 # Each returns its exit status, or None for 0.

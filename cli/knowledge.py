@@ -5,15 +5,12 @@ import shlex
 import subprocess
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
-
-from pydantic import BaseModel
 
 from ..agent.agent import Agent
 from ..core.errors import UsageError
-from ..core.text import count, one_line, printable, to_json
+from ..core.text import count, one_line
 from ..storage.memory import MAX_CHARS, MAX_FACTS, MemoryFile, on_one_line, within_limits
-from .render.views import print_lines
+from .output import remark, report
 
 
 def memory(agent: Agent, args: Namespace) -> None:
@@ -33,21 +30,21 @@ def memory(agent: Agent, args: Namespace) -> None:
             _edit(MemoryFile(agent.memory.path))
         _list_facts(agent, args)
     if not agent.settings.memory:
-        _remark("The setting memory is false, so the model is shown none of it.")
+        remark("The setting memory is false, so the model is shown none of it.")
 
 
 def _tell(args: Namespace, what: str, text: str) -> None:
-    print(to_json({what: text}) if args.json else printable(f"{what.capitalize()}: {text}"))
+    report(args, [{what: text}], [f"{what.capitalize()}: {text}"])
 
 
 def _list_facts(agent: Agent, args: Namespace) -> None:
     facts = agent.memory.facts()
-    _print(facts, [f"{number:>2}. {fact}" for number, fact in enumerate(facts, 1)], args)
-    if not (facts or args.json):
-        _remark("Nothing is remembered yet. `amanu memory add TEXT` keeps a fact.")
+    lines = [f"{number:>2}. {fact}" for number, fact in enumerate(facts, 1)]
+    nothing = "Nothing is remembered yet. `amanu memory add TEXT` keeps a fact."
+    report(args, facts, lines, if_empty=nothing)
     if over := len(facts) - len(within_limits(facts)):
         limits = f"{MAX_FACTS} facts and {MAX_CHARS:,} characters"
-        _remark(f"The model is not shown {count(over, 'fact')}: memory holds {limits} at most.")
+        remark(f"The model is not shown {count(over, 'fact')}: memory holds {limits} at most.")
 
 
 def _edit(file: MemoryFile) -> None:
@@ -70,10 +67,8 @@ def skills(agent: Agent, args: Namespace) -> None:
     for each in found:
         about = f"off: {each.off}" if each.off else one_line(each.description, 200)
         lines += [f"{each.name}  ({each.folder})", f"  {about}"]
-    _print(found, lines, args)
-    if not (found or args.json):
-        example = agent.settings.home / "skills" / "NAME" / "SKILL.md"
-        _remark(f"There are no skills. One is a file such as {example}.")
+    example = agent.settings.home / "skills" / "NAME" / "SKILL.md"
+    report(args, found, lines, if_empty=f"There are no skills. One is a file such as {example}.")
 
 
 def profiles(agent: Agent, args: Namespace) -> None:
@@ -84,13 +79,4 @@ def profiles(agent: Agent, args: Namespace) -> None:
         model = f" (model {each.model})" if each.model else ""
         is_own = each.path.is_relative_to(agent.settings.home) and not each.problem
         lines.append(f"{each.name:<{width}}  {about}{model}" + f" ({each.path})" * is_own)
-    _print(found, lines, args)
-
-
-def _print(items: Sequence[BaseModel], lines: list[str], args: Namespace) -> None:
-    as_json = [each.model_dump_json() for each in items]
-    print_lines(as_json if args.json else [printable(line) for line in lines])
-
-
-def _remark(text: str) -> None:
-    print(printable(text), file=sys.stderr)
+    report(args, found, lines, fitted=True)

@@ -58,7 +58,7 @@ def _dispatch(args: Namespace) -> int:
 
 @contextmanager
 def _signals_interrupt() -> Iterator[None]:
-    """Like Ctrl-C, so that a running command is killed rather than left behind."""
+    """Treat SIGTERM and SIGHUP like Ctrl-C, so that no running command is left behind."""
 
     def interrupt(number: int, _: Any) -> None:
         raise Terminated(number)

@@ -1,15 +1,14 @@
-"""`amanu mcp`, but for `add`, which is in mcp_add.py."""
+"""`amanu mcp`. Its `add` is in mcp_add.py, because that needs no agent and so starts faster."""
 
 from argparse import Namespace
 from contextlib import suppress
 
 from ..agent.agent import Agent
 from ..core.errors import AmanuError, UsageError
-from ..core.text import printable, to_json
 from ..tools.mcp.editing import remove_server
 from ..tools.mcp.prompts import as_typed
 from .mcp_login import login, logout
-from .render.views import print_lines
+from .output import report
 
 
 def mcp(agent: Agent, args: Namespace) -> int | None:
@@ -23,20 +22,18 @@ def _list(agent: Agent, args: Namespace) -> None:
     servers = [each for each in agent.mcp_servers() if args.name in (None, each.name)]
     if args.name and not servers:
         raise UsageError(f"There is no MCP server {args.name!r} in {agent.settings.mcp_file}.")
-    prompts, lines = agent.mcp_prompts(), []
+    prompts, rows, lines = agent.mcp_prompts(), [], []
     for server in servers:
         own = [each.name for each in prompts if each.name.startswith(f"{as_typed(server.name)}:")]
-        if args.json:
-            lines.append(to_json({**server.model_dump(), "prompts": own}))
-            continue
+        rows.append({**server.model_dump(), "prompts": own})
         lines.append(": ".join(filter(None, [server.name, server.state, server.reason])))
         lines += [f"  tools: {', '.join(server.tools) or 'none'}"] * (server.state == "connected")
         lines += [f"  prompts: /{', /'.join(own)}"] * bool(own)
-    if not (lines or args.json):
+    if not lines:
         lines = [
             f"There are no MCP servers in {agent.settings.mcp_file}. `amanu mcp add` adds one."
         ]
-    print_lines(lines if args.json else [printable(line) for line in lines])
+    report(args, rows, lines)
 
 
 def _remove(agent: Agent, args: Namespace) -> None:
@@ -46,5 +43,4 @@ def _remove(agent: Agent, args: Namespace) -> None:
         agent.logout_mcp(name)
     remove_server(agent.settings, name)
     file = agent.settings.mcp_file
-    told = printable(f"Removed {name} from {file}.")
-    print(to_json({"removed": name, "file": file}) if args.json else told)
+    report(args, [{"removed": name, "file": file}], [f"Removed {name} from {file}."])

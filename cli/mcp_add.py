@@ -8,9 +8,9 @@ from typing import Any
 
 from ..core.errors import UsageError
 from ..core.settings.sources import Sources
-from ..core.text import printable, to_json
 from ..models.providers import has_own_endpoint
 from ..tools.mcp.editing import add_server
+from .output import report
 from .parser import settings_of
 
 _USAGE = "amanu mcp add NAME URL, or amanu mcp add NAME -- COMMAND ARGS"
@@ -24,8 +24,8 @@ def add(args: Namespace) -> int:
     settings = Sources.gather(settings_of(args), has_own_endpoint).settings()
     file, name, entry = settings.mcp_file, args.name, _entry(args)
     add_server(settings, name, entry)
-    told = printable(f"Added {name} to {file}: {_summary(entry)}\n`amanu mcp list` tries it.")
-    print(to_json({"added": name, "file": file}) if args.json else told)
+    told = [f"Added {name} to {file}: {_summary(entry)}", "`amanu mcp list` tries it."]
+    report(args, [{"added": name, "file": file}], told)
     return 0
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from ..agent.agent import Agent
 from ..agent.sign_in import show
 from ..core.errors import SignInError, UsageError
-from ..core.text import printable, to_json
+from .output import remark, report
 from .statuses import EXIT_STATUS
 
 if TYPE_CHECKING:
@@ -28,19 +28,19 @@ def login(agent: Agent, args: Namespace) -> int | None:
         begun = agent.start_mcp_login(name := _name(args))
         show(begun, open_browser=not args.no_open, as_json=args.json)
         if begun.url:
-            print(_PASTE, file=sys.stderr, flush=True)
+            remark(_PASTE)
             threading.Thread(target=_take_pastes, args=(begun,), daemon=True).start()
         begun.wait()
     except SignInError as error:
-        print(printable(f"amanu: {error}"), file=sys.stderr)
+        remark(f"amanu: {error}")
         return EXIT_STATUS["error"]
-    print(to_json({"signed_in": name}) if args.json else printable(f"Signed in to {name!r}."))
+    report(args, [{"signed_in": name}], [f"Signed in to {name!r}."])
 
 
 def logout(agent: Agent, args: Namespace) -> int | None:
     had_tokens = agent.logout_mcp(name := _name(args))
-    told = printable(f"Signed out of {name!r}." if had_tokens else f"Not signed in to {name!r}.")
-    print(to_json({"signed_out": name, "had_tokens": had_tokens}) if args.json else told)
+    told = f"Signed out of {name!r}." if had_tokens else f"Not signed in to {name!r}."
+    report(args, [{"signed_out": name, "had_tokens": had_tokens}], [told])
 
 
 def _name(args: Namespace) -> str:
@@ -56,13 +56,13 @@ def _take_pastes(begun: "Login") -> None:
                 begun.paste(line)
                 return
         except UsageError as error:
-            print(error, file=sys.stderr, flush=True)
+            remark(str(error))
         except SignInError:
             return  # `wait` reports it
 
 
 def _lines() -> Iterator[str]:
-    """Not through `sys.stdin`, whose lock a waiting thread would still hold when Python exits."""
+    """Read lines of input, but not through `sys.stdin`, whose lock would block Python's exit."""
     pending = b""
     with suppress(OSError):
         # A job in the background would be stopped by reading its terminal.

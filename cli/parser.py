@@ -6,16 +6,21 @@ docs/commands.md is made from the help texts: run scripts/write_reference.py aft
 import argparse
 import json
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NoReturn
 
+from ..core.text import one_line, suggest
 from .mcp_parser import add_mcp, parse_mcp
-from .schedule_parser import add_commands
-from .serve_parser import add_serve
+from .schedule_parser import add_schedules
+from .serve_parser import add_serve, add_web
 
 _EXIT_STATUSES = """\
 exit status: 0 finished, 1 error, 2 wrong usage or settings, 3 waiting for an answer,
 4 stopped, 130 interrupted"""
+_TOO_MANY_WORDS = {
+    "run": ". Put the task in quotes, and give each file its own --file",
+    "resume": ". Put the answer in quotes",
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -50,7 +55,7 @@ def _json_object(text: str) -> dict[str, Any]:
 
 def _options() -> _Command:
     options = _Command(add_help=False)
-    add = options.add_argument
+    add = options.add_argument_group("options of every command").add_argument
     add("--model", help="PROVIDER:NAME, a name with --base-url, or local[:FILE] (default: local)")
     add("--base-url", metavar="URL", help="any Chat Completions endpoint")
     add(
@@ -127,7 +132,13 @@ def _add_thread(command: argparse.ArgumentParser) -> None:
         "--continue",
         action="store_true",
         dest="last",
-        help="continue the folder's last thread",
+        help="continue the workspace's last thread",
+    )
+
+
+def _add_thread_or_last(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "thread", metavar="THREAD", nargs="?", help="default: the workspace's last"
     )
 
 
@@ -163,7 +174,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
 
     resume = command("resume", "answer a thread's question, or carry on after a stop")
-    resume.add_argument("thread", metavar="THREAD")
+    _add_thread_or_last(resume)
     resume.add_argument(
         "answer", metavar="ANSWER", nargs="?", help="your answer; - is standard input"
     )
@@ -179,9 +190,9 @@ def build_parser() -> argparse.ArgumentParser:
     )
 
     command("threads", "list the stored threads")
-    command("show", "print a thread").add_argument("thread", metavar="THREAD")
+    _add_thread_or_last(command("show", "print a thread"))
     undo = command("undo", "put back what a thread's last task changed in the workspace")
-    undo.add_argument("thread", metavar="THREAD")
+    _add_thread_or_last(undo)
     undo.add_argument("--step", type=int, metavar="N", help="only from this step of the task on")
     undo.add_argument("--earlier", action="store_true", help="skip tasks that only read or talked")
     undo.add_argument("--redo", action="store_true", help="take the last undo back")
@@ -198,43 +209,73 @@ def build_parser() -> argparse.ArgumentParser:
     memory.add_argument("words", nargs="*", metavar="TEXT", help="a fact, or its number")
     command("skills", "list the skills that the model can load")
     command("profiles", "list the profiles")
-    add_commands(command)
-    web = command("web", "serve the web app, and run the schedules that are due")
-    web.add_argument(
-        "--port", type=int, metavar="N", help="its port (default: 8642, or a free one)"
-    )
-    web.add_argument("--no-open", action="store_true", help="do not open it in the browser")
-    web.add_argument(
-        "--host",
-        default="127.0.0.1",
-        metavar="ADDRESS",
-        help="where it listens (default: 127.0.0.1)",
-    )
-    web.add_argument(
-        "--host-name",
-        action="append",
-        default=[],
-        metavar="NAME",
-        help="another name that browsers use; repeatable",
-    )
+    add_schedules(command)
+    add_web(command)
     add_mcp(command)
     add_serve(command)
     command("doctor", "check the model, the MCP servers and the tools")
+    parser.add_argument("-V", "--version", action="store_true", help="print Amanu's version")
+    for each in commands.choices.values():
+        each.usage = " ".join([each.prog, "[OPTIONS]", *map(spelling, positionals(each))])
     return parser
+
+
+def positionals(parser: argparse.ArgumentParser) -> list[argparse.Action]:
+    return [action for action in arguments(parser) if not action.option_strings]
+
+
+def arguments(parser: argparse.ArgumentParser) -> list[argparse.Action]:
+    """All but --help. argparse has no public list of them."""
+    return [action for action in parser._actions if action.dest != "help"]
+
+
+def value_name(action: argparse.Action) -> str:
+    return "|".join(action.choices or ()) or str(action.metavar or action.dest.upper())
+
+
+def spelling(positional: argparse.Action) -> str:
+    """How a line of usage writes the argument, such as `[THREAD]`."""
+    form = {"?": "[{}]", "*": "[{}...]"}.get(str(positional.nargs), "{}")
+    return form.format(value_name(positional))
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     """With no command, the options are those of `chat`."""
     parser = build_parser()
-    if argv and argv[0] == "mcp":
-        return parse_mcp(parser, argv)
-    if argv and (not argv[0].startswith("-") or argv[0] in ("-h", "--help")):
-        return parser.parse_args(argv)
-    args, extra = parser.parse_known_args(["chat", *argv])
+    commands: Any = positionals(parser)[0].choices
+    match argv:
+        case ["-V" | "--version" | "version", *_]:
+            from importlib.metadata import version  # late, because it is slow to load
+
+            print(f"amanu {version('amanu')}")
+            parser.exit()
+        case ["help", name] if name in commands:
+            return parser.parse_args([name, "--help"])
+        case ["help" | "-h" | "--help", *_]:
+            return parser.parse_args(["--help"])
+        case ["mcp", *_]:
+            return parse_mcp(parser, argv)
+        case [name, *_] if name in commands:
+            args, extra = parser.parse_known_args(argv)
+            hint = _TOO_MANY_WORDS.get(name, "")
+        case [name, *_] if not name.startswith("-"):
+            parser.error(_no_command(argv, commands))
+        case _:
+            args, extra = parser.parse_known_args(["chat", *argv])
+            hint = ". Options go after the command"
     if extra:
-        hint = "" if extra[0].startswith("-") else ". Options go after the command"
-        parser.error(f"unrecognized arguments: {' '.join(extra)}{hint}")
+        hint = "" if extra[0].startswith("-") else hint
+        commands[args.command].error(f"unrecognized arguments: {one_line(' '.join(extra))}{hint}")
     return args
+
+
+def _no_command(argv: Sequence[str], commands: Iterable[str]) -> str:
+    """What was typed is either a slip in a command's name, or a task without `run`."""
+    first = one_line(argv[0], 60)
+    return (
+        f"There is no command {first!r}.{suggest(first, commands, 0.7)} "
+        'To give a task, type amanu run "TASK"'
+    )
 
 
 def resume_command(thread: str) -> str:

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ..core.results import Question
-from ..display.wording import is_about_a_call
+from ..display.wording import NOT_A_YES, is_about_a_call, is_vague_yes
+from .output import remark
 from .terminal import drop_typeahead, read_line
 
 if TYPE_CHECKING:
@@ -36,8 +37,10 @@ def ask(
     try:
         if question.secret:
             return getpass.getpass("> ", stream=sys.stderr)
-        while not (line := read().strip()) and is_about_a_call(question):
-            pass
+        while True:
+            if is_vague_yes(question, line := read().strip()):
+                remark(NOT_A_YES)
+            elif line or not is_about_a_call(question):
+                return line
     except EOFError:
         return None
-    return line

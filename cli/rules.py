@@ -1,12 +1,11 @@
 """`amanu rules`: list what is allowed and denied, or revoke what an answer allowed."""
 
-import sys
 from argparse import Namespace
 
 from ..agent.agent import Agent
 from ..agent.rules import RuleInfo
 from ..core.errors import UsageError
-from .render.views import print_lines
+from .output import report
 
 _SOURCES = {"settings": "settings", "saved": "saved for this workspace", "thread": "this thread"}
 
@@ -21,9 +20,7 @@ def rules(agent: Agent, args: Namespace) -> None:
     else:
         found = agent.rules(thread)
         lines, nothing = list(map(_line, found)), "There are no rules for this workspace."
-    if not found and not args.json:
-        print(nothing, file=sys.stderr)
-    print_lines([each.model_dump_json() for each in found] if args.json else lines)
+    report(args, found, lines, if_empty=nothing)
 
 
 def _revoke(agent: Agent, words: list[str], thread: str | None) -> list[RuleInfo]:

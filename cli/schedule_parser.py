@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from collections.abc import Callable
 
 
-def add_commands(command: Callable[[str, str], ArgumentParser]) -> None:
+def add_schedules(command: Callable[[str, str], ArgumentParser]) -> None:
     schedule = command("schedule", "run tasks at set times")
     schedule.epilog = (
         "example: amanu schedule add '0 9 * * 1-5' 'Summarise new.csv' --name daily. "

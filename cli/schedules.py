@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 
 from ..agent.agent import Agent
 from ..core.errors import UsageError
-from ..core.text import count, cut, one_line, printable, size, to_json, without_gaps
-from ..display.wording import BAR, folder
+from ..core.text import count, cut, one_line, size, without_gaps
+from ..display.wording import BAR, folder, moment
+from .inputs import text_of
+from .output import remark, report
 from .parser import resume_command, settings_of
-from .render.views import print_lines
 from .statuses import EXIT_STATUS
 from .terminal import has_keyboard, read_line
 
@@ -45,7 +46,7 @@ def schedule(agent: Agent, args: Namespace) -> int:
             raise UsageError(f"`amanu schedule {action}` takes {takes}.")
         elif action == "remove":
             schedules.remove(words[0])
-            print(to_json({"removed": words[0]}) if args.json else f"Removed schedule {words[0]}.")
+            report(args, [{"removed": words[0]}], [f"Removed schedule {words[0]}."])
         else:
             _show(
                 [schedules.pause(*words) if action == "pause" else schedules.resume(*words)], args
@@ -54,27 +55,22 @@ def schedule(agent: Agent, args: Namespace) -> int:
 
 
 def _add(schedules: "Schedules", args: Namespace) -> None:
-    from .commands import _text
-
     if len(args.words) != 2:
         raise UsageError(f"Give a cron expression and a task, each in quotes. For example: {_ADD}")
     if args.replace and not args.name:
         raise UsageError("Say with --name which schedule to replace.")
     options = {"name": args.name, "timezone": args.timezone, "replace": args.replace}
     _show(
-        [schedules.add(args.words[0], _text(args.words[1]), **options, **settings_of(args))], args
+        [schedules.add(args.words[0], text_of(args.words[1]), **options, **settings_of(args))], args
     )
     if not args.json:
-        _note("It runs while `amanu web` does, or when cron or a timer calls `amanu schedule run`.")
+        remark("It runs while `amanu web` does, or when cron calls `amanu schedule run`.")
 
 
 def _show(found: "list[ScheduleInfo]", args: Namespace) -> None:
-    if args.json:
-        rows = [{**each.model_dump(mode="json"), "in_words": each.in_words()} for each in found]
-        return print_lines(list(map(to_json, rows)))
-    if not found:
-        _note(f"There are no schedules. To add one: {_ADD}")
-    print_lines([printable(line) for each in found for line in ("", *_described(each))][1:])
+    rows = ({**each.model_dump(mode="json"), "in_words": each.in_words()} for each in found)
+    lines = [line for each in found for line in ("", *_described(each))][1:]
+    report(args, rows, lines, if_empty=f"There are no schedules. To add one: {_ADD}")
 
 
 def _described(info: "ScheduleInfo") -> list[str]:
@@ -88,14 +84,14 @@ def _described(info: "ScheduleInfo") -> list[str]:
     paused = f"paused; to start it again: amanu schedule resume {shlex.quote(info.name)}"
     rows = {
         "task": one_line(info.task, 200),
-        "folder": folder(info.settings["workspace"]),
+        "workspace": folder(info.settings["workspace"]),
         "with": " · ".join(own),
         "next": ", ".join(f"{time:%a %Y-%m-%d %H:%M}" for time in info.next_runs) or paused,
         "late": info.overdue and _overdue(info),
         "last": info.last_status and f"{info.last_status}{thread}{failures}",
     }
     title = f"{info.name}: {info.in_words()} ({info.cron}, {info.timezone})"
-    return [title, *(f"  {label:<6}  {text}" for label, text in rows.items() if text)]
+    return [title, *(f"  {label:<9}  {text}" for label, text in rows.items() if text)]
 
 
 def _overdue(info: "ScheduleInfo") -> str:
@@ -110,15 +106,14 @@ def _run(agent: Agent, schedules: "Schedules", args: Namespace) -> int:
 
     own = ("workspace", "mode", "allow", "check", "profile", *_LIMITS)
     if unused := [f"--{name.replace('_', '-')}" for name in own if getattr(args, name)]:
-        _note(f"amanu: A schedule runs with its own settings, and not with {', '.join(unused)}.")
+        remark(f"amanu: A schedule runs with its own settings, and not with {', '.join(unused)}.")
     firings = schedules.run(*args.words)
-    for firing in firings:
-        print_lines([firing.model_dump_json() if args.json else printable(_ending(firing))])
+    report(args, firings, map(_ending, firings))
     # Cron mails whatever is printed, so a quiet minute prints nothing there.
     if not firings and not args.json and sys.stderr.isatty():
-        _note("Nothing was started. See `amanu schedule list` and `amanu inbox`.")
+        remark("Nothing was started. See `amanu schedule list` and `amanu inbox`.")
     if unsent := [item.unsent for item in Inbox(agent).all() if item.unsent]:
-        _note(f"amanu: {count(len(unsent), 'notice')} in the inbox could not be sent. {unsent[0]}")
+        remark(f"amanu: {count(len(unsent), 'notice')} in the inbox could not be sent. {unsent[0]}")
     statuses = {firing.status for firing in firings}
     return next((EXIT_STATUS[s] for s in ("error", "stopped", "waiting") if s in statuses), 0)
 
@@ -146,19 +141,17 @@ def inbox(agent: Agent, args: Namespace) -> None:
         raise UsageError("`amanu inbox list` takes no id. Did you mean `amanu inbox dismiss`?")
     else:
         items = box.all()
-        lines = [printable(line) for item in items for line in ("", *_item(item))][1:]
-    if not lines and not args.json:
-        _note("The inbox is empty.")
-    print_lines([item.model_dump_json() for item in items] if args.json else lines)
+        lines = [line for item in items for line in ("", *_item(item))][1:]
+    report(args, items, lines, if_empty="The inbox is empty.")
     # With no runner there is nobody to put a missed run in the inbox.
     for info in Schedules(agent).all():
         if info.overdue and info.last_status not in ("running", "waiting"):
-            _note(f"amanu: Schedule {info.name}: {_overdue(info)}")
+            remark(f"amanu: Schedule {info.name}: {_overdue(info)}")
 
 
 def _item(item: "InboxItem") -> list[str]:
     about = [item.schedule and f"schedule {item.schedule}", item.thread and f"thread {item.thread}"]
-    title = f"{item.id}  {item.kind:<8}  {item.time.astimezone():%Y-%m-%d %H:%M}"
+    title = f"{item.id}  {item.kind:<8}  {moment(item.time)}"
     lines = [f"{title}  {' · '.join(filter(None, about))}", _quoted(cut(item.text, 2000))]
     if item.unsent:
         lines.append(f"  Not sent yet. {item.unsent}")
@@ -175,19 +168,19 @@ def prune(agent: Agent, args: Namespace) -> None:
     from ..agent.prune import plan_prune, prune
 
     plan = plan_prune(agent, args.older_than)
-    print_lines([plan.model_dump_json()] if args.json else _plan(plan, args.older_than))
+    report(args, [plan], _plan(plan, args.older_than))
     if args.dry_run or not (plan.threads or plan.snapshot_bytes):
         return
     if not (args.yes or _agrees()):
-        return _note("Nothing was deleted." + " To delete, add --yes." * (not has_keyboard()))
+        return remark("Nothing was deleted." + " To delete, add --yes." * (not has_keyboard()))
     done = prune(agent, plan)
     freed = size(done.thread_bytes + done.snapshot_bytes)
     lines = [f"Deleted {count(len(done.threads), 'thread')}, and freed about {freed}."]
     if spared := len(done.kept) - len(plan.kept):
         lines.append(f"Left {count(spared, 'thread')} alone that had been used in the meantime.")
-    print_lines([done.model_dump_json()] if args.json else lines)
+    report(args, [done], lines)
     if done.problem:
-        _note(f"amanu: {done.problem}")
+        remark(f"amanu: {done.problem}")
 
 
 def _plan(plan: "Pruning", days: float) -> list[str]:
@@ -201,23 +194,19 @@ def _plan(plan: "Pruning", days: float) -> list[str]:
             f"That frees about {size(plan.thread_bytes)} of threads and "
             f"{size(plan.snapshot_bytes)} of snapshots. Their tasks can then not be undone.",
         ]
-    return [printable(line) for line in (*lines, *[kept] * bool(plan.kept))]
+    return [*lines, kept] if plan.kept else lines
 
 
 def _agrees() -> bool:
     if not has_keyboard():
         return False
-    _note("Delete them? Answer yes or no.")
+    remark("Delete them? Answer yes or no.")
     try:
-        return read_line().strip().lower() in ("y", "yes")
+        return read_line().strip().lower() in ("y", "yes", "是", "确认")
     except EOFError:
         return False
 
 
 def _quoted(text: str) -> str:
-    """Marked off, so that a model's words cannot pose as another item."""
+    """Put a bar before each line, so that a model's words cannot pose as another item."""
     return "\n".join(BAR + line for line in without_gaps(text).splitlines())
-
-
-def _note(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)

@@ -1,14 +1,31 @@
-"""`amanu serve`."""
+"""`amanu web` and `amanu serve`.
+
+The servers are imported late, because no other command needs their libraries.
+"""
 
 from argparse import Namespace
 from contextlib import suppress
 
 from ..agent.agent import Agent
 from ..core.errors import UsageError
+from .output import report
+
+
+def web(agent: Agent, args: Namespace) -> None:
+    from ..server.web.serve import serve as serve_web
+
+    with suppress(KeyboardInterrupt):  # that is how a server is meant to end
+        serve_web(
+            agent,
+            args.host,
+            args.port,
+            names=args.host_name,
+            opens=not args.no_open,
+            announce=lambda url: report(args, [{"url": url}], [url]),
+        )
 
 
 def serve(agent: Agent, args: Namespace) -> None:
-    # The servers are imported late, because no other command needs their libraries.
     from ..server.access import Address
 
     host = "127.0.0.1" if args.host is None else args.host

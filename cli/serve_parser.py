@@ -1,7 +1,28 @@
-"""The options of `serve`. It imports no library, so --help is quick."""
+"""The options of `web` and `serve`. It imports no library, so --help is quick."""
 
 from argparse import ArgumentParser
 from collections.abc import Callable
+
+
+def add_web(command: Callable[[str, str], ArgumentParser]) -> None:
+    web = command("web", "serve the web app, and run the schedules that are due")
+    web.add_argument(
+        "--port", type=int, metavar="N", help="its port (default: 8642, or a free one)"
+    )
+    web.add_argument("--no-open", action="store_true", help="do not open it in the browser")
+    web.add_argument(
+        "--host",
+        default="127.0.0.1",
+        metavar="ADDRESS",
+        help="where it listens (default: 127.0.0.1)",
+    )
+    web.add_argument(
+        "--host-name",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="another name that browsers use; repeatable",
+    )
 
 
 def add_serve(command: Callable[[str, str], ArgumentParser]) -> None:

@@ -39,7 +39,7 @@ def is_dumb() -> bool:
 
 
 def can_draw() -> bool:
-    """Not into a pipe even on standard error: `less` may be drawing on the same screen."""
+    """Whether to style the output. Never with a pipe: `less` may draw on the same screen."""
     if is_dumb() or os.environ.get("NO_COLOR"):
         return False
     if sys.platform == "win32" and "WT_SESSION" not in os.environ:
@@ -55,7 +55,7 @@ def in_foreground() -> bool:
 
 
 def can_steer() -> bool:
-    """Not with a pipe on standard output: the keys may be meant for `less` at its other end."""
+    """Whether to read keys during a task. Never with a pipe: they may be meant for `less`."""
     if not has_keyboard() or is_dumb() or not in_foreground():
         return False
     return sys.stdout.isatty() or not stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode)

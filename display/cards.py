@@ -25,7 +25,7 @@ def bundle(text: str, html: str) -> Bundle:
 
 
 def result_card(result: Result, children: Children | None = None) -> Bundle:
-    """Only whoever has watched the run knows what its `children` did."""
+    """A result as text and HTML. Only a caller that watched the run can give `children`."""
     answer, children = plain.answer_of(result), children or Children()
     html = frame(
         heading(result.status, wording.totals(result)),
@@ -46,7 +46,7 @@ def heading(status: str, detail: str) -> str:
 
 
 def _badge(status: str) -> str:
-    return tag("span", status, f"status amanu-{escape(status)}")
+    return tag("span", wording.status(status), f"status amanu-{escape(status)}")
 
 
 def quiet(text: str) -> str:
@@ -158,9 +158,9 @@ def _question(question: Question) -> str:
 
 
 def threads_table(threads: Sequence[ThreadInfo]) -> Bundle:
-    """Those that wait come first, since finding them again is what the table is for."""
+    """Threads as a table, with the waiting ones first, since people come looking for those."""
     if not threads:
-        return bundle("No threads yet.", frame(quiet("No threads yet.")))
+        return bundle(wording.NO_THREADS, frame(quiet(wording.NO_THREADS)))
     shown = sorted(threads, key=lambda info: info.status != "waiting")[:MAX_LISTED]
     rest = plain.more(len(threads), "thread")
     head = "".join(tag("th", title) for title in ("thread", "status", "updated", "title"))
@@ -174,7 +174,12 @@ def _thread_row(info: ThreadInfo) -> str:
         task += f'<div class="amanu-question">{_question(asked)}</div>'
     if code := _thread_code(info):
         task += tag("pre", code)
-    cells = (tag("code", info.thread), _badge(info.status), quiet(_updated(info)), task)
+    cells = (
+        tag("code", info.thread),
+        _badge(info.status),
+        quiet(wording.moment(info.updated)),
+        task,
+    )
     return f"<tr>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>"
 
 
@@ -183,7 +188,8 @@ def _thread_text(info: ThreadInfo) -> str:
         plain.asked(plain.shortened(info.question, MAX_DETAIL_CHARS)) if info.question else ""
     )
     below = plain.lines(question, _thread_code(info)).splitlines()
-    first = f"{info.thread}  {info.status:8}  {_updated(info)}  {info.title or info.task}"
+    status, updated = wording.status(info.status), wording.moment(info.updated)
+    first = f"{info.thread}  {status:8}  {updated}  {info.title or info.task}"
     return "\n    ".join([f"{first} · {_about(info)}", *below])
 
 
@@ -197,10 +203,6 @@ def _thread_code(info: ThreadInfo) -> str:
     if info.question and len(info.question.text) > MAX_DETAIL_CHARS:
         return f"agent.interact({to_json(info.thread)})"
     return plain.next_code(info)
-
-
-def _updated(info: ThreadInfo) -> str:
-    return f"{info.updated.astimezone():%Y-%m-%d %H:%M}"
 
 
 RENDERERS.update(result=result_card, threads=threads_table)

@@ -24,7 +24,7 @@ class Child:
 
     @classmethod
     def stored(cls, index: int, record: Mapping[str, Any]) -> "Child":
-        """From an entry of the fact `children`."""
+        """A sub-agent as a stored thread has it, in a tool message's fact `children`."""
         result = Result(
             thread="",
             status=record["status"],
@@ -71,7 +71,7 @@ class Child:
 
 
 class Children:
-    """Give it every event of a run."""
+    """What a run's sub-agents have done so far. Give it every event of the run."""
 
     def __init__(self) -> None:
         self._families: dict[str, dict[int, Child]] = {}

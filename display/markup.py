@@ -23,7 +23,8 @@ font-size:.9em;white-space:pre-wrap}
 .amanu.amanu pre code{background:none;color:inherit;padding:0;font-size:1em;white-space:pre-wrap}
 .amanu.amanu summary code{background:none;color:inherit;padding:0;font-size:.9em}
 .amanu.amanu table{margin:6px 0;table-layout:auto}
-.amanu.amanu td,.amanu.amanu th{text-align:left;max-width:none;overflow-wrap:break-word}
+.amanu.amanu td,.amanu.amanu th{padding:4px 8px;text-align:left;max-width:none;
+overflow-wrap:break-word}
 .amanu.amanu img{max-width:100%;max-height:24em;margin:0 8px 0 0;background:#fff;border-radius:4px}
 .amanu summary{cursor:pointer;display:list-item}
 .amanu details details,.amanu details pre{margin-left:1em}

@@ -15,7 +15,7 @@ _FORMS = (("png", 1200), ("jpeg", 1200), ("jpeg", 800), ("jpeg", 400))  # the be
 
 
 def data_url(path: Path) -> str | None:
-    """None for a file that is gone, too large or no image."""
+    """The image as a `data:` URL, or None if the file is gone, too large or no image."""
     with suppress(OSError, ToolError):
         # A link may lead out of the workspace, and a pipe would block.
         if path.is_symlink() or not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:

@@ -44,7 +44,7 @@ def why_it_ended(result: Result) -> str:
 
 
 def answer_of(result: Result) -> str:
-    """After an error, the answer only repeats the cause and the calls."""
+    """The answer to show. There is none after an error, where it only repeats the cause."""
     if result.status == "error" or wording.is_only_output(result.answer, result):
         return ""
     return cut(result.answer, MAX_TEXT_CHARS)
@@ -57,7 +57,7 @@ def output_of(result: Result) -> str:
 
 
 def choices(question: Question) -> str:
-    """Not numbered, since `resume` takes an answer as it is written."""
+    """The possible answers. They are not numbered, since `resume` takes an answer as written."""
     if hint := wording.how_to_answer(question):
         return hint
     options = one_line(" / ".join(question.options), MAX_TEXT_CHARS)
@@ -106,7 +106,7 @@ def file_names(files: Sequence[str]) -> list[tuple[str, bool]]:
 
 
 def folder_name(workspace: str) -> str:
-    """As with a file's name, it is no absolute path."""
+    """A workspace's short name. A notebook gets shared, so it shows no absolute path."""
     with suppress(OSError, ValueError):
         if (near := Path(workspace).relative_to(Path.cwd())).name:
             return f"./{near.as_posix()}"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from ..core import events, plans
 from ..core.results import Call, FinishedCall, PlanStep
 from ..core.text import one_line
-from . import cards, plain
+from . import cards, plain, wording
 from .cards import Bundle, bundle
 from .children import TOOL, Children
 from .markup import frame, markdown, tag
@@ -79,6 +79,6 @@ class Progress:
         where = f"step {self.step} · thread {self.thread}" if self.thread else ""
         titles = plain.call_lines(calls[-_CALLS_SHOWN:], self.children)
         rows = cards.call_rows(calls, _CALLS_SHOWN, self.children)
-        text = plain.lines(" · ".join(filter(None, [status, where])), *titles, text)
+        text = plain.lines(" · ".join(filter(None, [wording.status(status), where])), *titles, text)
         html = frame(cards.heading(status, where), cards.plan_list(self.plan), rows, html)
         return self.with_notices(bundle(text, html))

@@ -1,7 +1,9 @@
-"""The words that the terminal and the notebook share."""
+"""The words that the terminal, the notebook and the web app share."""
 
 import json
+import re
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,14 @@ from ..core.text import count, cut, one_line, printable, to_json, without_gaps
 
 BAR = "  │ "
 WIDER = "To be asked less, answer with one of these:"
+NO_THREADS = "There are no threads yet."
+ALREADY_FINISHED = "The thread's last task has already finished, with this answer."
+NOT_A_YES = "To approve, answer yes or 是. To refuse, answer no or say what to do instead."
+# People mean these as a yes, but only a clear word may approve.
+_VAGUE_YES = re.compile(
+    r"ok(ay)?|sure|fine|ye[aps]?h?|yse|yes,? please|go( ahead| on)?|do it|approved?|allow|1"
+    r"|[好是对行嗯]+[的啊吧呀]?|可以|同意|批准|允许|确定|继续|执行|没问题"
+)
 _CHECK_LINES, _CHECK_LINE_CHARS = 12, 1000
 # These pass when the answer tells of the trouble itself, and "Checks passed: failed" would puzzle.
 _OWNED_UP = ("refused", "uncertain", "failed", "children", "shrunk")
@@ -26,6 +36,11 @@ _STOPPED = {
 }
 
 
+def status(name: str) -> str:
+    """A thread's status for a person. `idle` means that its task was cut off before it ended."""
+    return "interrupted" if name == "idle" else name
+
+
 def stopped(result: Result) -> str:
     if result.budget == "cost_budget":
         return "Stopped at the cost budget."
@@ -33,7 +48,7 @@ def stopped(result: Result) -> str:
 
 
 def failed_checks(result: Result) -> list[str]:
-    """The first line of each says what failed. Any others are the end of the check's output."""
+    """A text for each failed check: a line on what failed, then the end of its output."""
     return [_failed_check(check) for check in result.checks if not check.passed]
 
 
@@ -77,7 +92,7 @@ def totals(result: Result) -> str:
 
 
 def tokens(usage: Usage) -> str:
-    """Empty if the endpoint reported none."""
+    """The tokens used, or nothing if the endpoint reported none."""
     if not (usage.input_tokens or usage.output_tokens):
         return ""
     cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
@@ -91,7 +106,7 @@ def dollars(amount: float) -> str:
 
 
 def cost(result: Result) -> str:
-    """The task's, and the thread's if that is more. Empty if it is unknown or nothing."""
+    """The task's cost, and the thread's if that is more. Empty if it is unknown or zero."""
     task, thread = result.usage.cost, result.thread_usage.cost
     if not task:
         return ""
@@ -110,10 +125,15 @@ def gauge(window: Gauge) -> str:
 
 
 def folder(path: str | Path) -> str:
-    """With `~` for the home folder."""
+    """A folder's path on one line, with `~` for the home folder."""
     with suppress(ValueError, RuntimeError):
         path = "~" / Path(path).relative_to(Path.home())
     return str(path).replace("\n", "\\n")
+
+
+def moment(time: datetime) -> str:
+    """The date and the minute, in this machine's time zone."""
+    return f"{time.astimezone():%Y-%m-%d %H:%M}"
 
 
 def duration(milliseconds: float) -> str:
@@ -140,6 +160,16 @@ def question_text(question: Question) -> str:
 def is_about_a_call(question: Question) -> bool:
     """Such a question is shown character for character, and a stray Enter must not answer it."""
     return question.kind in ("approval", "uncertain")
+
+
+def is_vague_yes(question: Question, answer: str) -> bool:
+    """Whether a typed answer such as "ok" would refuse a call that the person meant to approve.
+
+    Someone at a keyboard is then asked again.
+    """
+    word = " ".join(answer.split()).rstrip(".!。！").casefold()
+    is_clear = word in ("yes", "是") or question.kind != "approval"
+    return not is_clear and bool(_VAGUE_YES.fullmatch(word))
 
 
 def how_to_answer(question: Question) -> str:
@@ -179,7 +209,7 @@ def wider_rows(question: Question) -> list[tuple[str, str, str]]:
 
 
 def _numbered_wider(question: Question) -> dict[str, WiderAnswer]:
-    """They are counted on from the options, so that a `1` meant as `yes` never allows more."""
+    """Number the wider answers after the options, so that `1` for `yes` never allows more."""
     return {str(n): each for n, each in enumerate(question.wider, len(question.options) + 1)}
 
 
@@ -191,6 +221,6 @@ def chosen_option(question: Question, answer: str) -> str:
 
 
 def _is_numbered(question: Question) -> bool:
-    """Not when an option is itself a number: then `2` could mean two things."""
+    """Whether options get numbers. Not if one is a number: then `2` could mean two things."""
     plain = question.kind == "ask" and not question.secret
     return plain and not any(option.strip().isdecimal() for option in question.options)

@@ -3,14 +3,14 @@
 Usage: .venv/bin/python scripts/write_reference.py
 """
 
-from argparse import Action, ArgumentParser, BooleanOptionalAction
+from argparse import Action, BooleanOptionalAction
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from amanu.cli.parser import build_parser, settings_of
+from amanu.cli.parser import arguments, build_parser, settings_of, spelling, value_name
 from amanu.core.settings import Settings
 from amanu.core.settings.base import Table
 from amanu.core.settings.sources import NAMES
@@ -100,12 +100,6 @@ def settings_page() -> str:
     return "\n".join([*plain, *tables]) + "\n"
 
 
-def _value(action: Action) -> str:
-    return (
-        "|".join(action.choices) if action.choices else str(action.metavar or action.dest.upper())
-    )
-
-
 def _flags(action: Action) -> str:
     is_switch = isinstance(action, BooleanOptionalAction)
     return f"--[no-]{action.dest}" if is_switch else "/".join(action.option_strings)
@@ -113,25 +107,20 @@ def _flags(action: Action) -> str:
 
 def _spelling(action: Action) -> str:
     if not action.option_strings:
-        return {"?": "[{}]", "*": "[{}...]"}.get(str(action.nargs), "{}").format(_value(action))
-    return _flags(action) if action.nargs == 0 else f"{_flags(action)} {_value(action)}"
+        return spelling(action)
+    return _flags(action) if action.nargs == 0 else f"{_flags(action)} {value_name(action)}"
 
 
 def _explained(action: Action) -> str:
-    name = _spelling(action) if action.option_strings else _value(action)
+    name = _spelling(action) if action.option_strings else value_name(action)
     # Outside backticks, Markdown would take `*` for emphasis and `$` for a formula.
     return f"- `{name}`: " + (action.help or "").replace("*", r"\*").replace("$", r"\$")
 
 
-def _arguments(parser: ArgumentParser) -> list[Action]:
-    """argparse has no public list of a parser's arguments."""
-    return [action for action in parser._actions if action.dest != "help"]
-
-
 def commands_page() -> str:
     parser = build_parser()
-    commands: Any = _arguments(parser)[0].choices
-    own = {name: _arguments(command) for name, command in commands.items()}
+    commands: Any = arguments(parser)[0].choices
+    own = {name: arguments(command) for name, command in commands.items()}
     shared = [action for action in own["run"] if all(action in each for each in own.values())]
     lines = [NOTE, COMMANDS.rstrip()]
     for name, command in commands.items():

@@ -57,7 +57,7 @@ def _times(hours: list[int], minutes: list[int]) -> str:
 
 
 def _step(values: list[int], whole: int) -> int | None:
-    """The gap between them, if they start at 0 and it is the same all the way round."""
+    """The gap between the values, if they start at 0 and it is the same all the way round."""
     gap, rest = divmod(whole, len(values))
     return gap if not rest and gap < whole and values == list(range(0, whole, gap)) else None
 

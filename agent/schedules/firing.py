@@ -1,5 +1,6 @@
-"""The life of one firing in the store: it is claimed before it starts, and settled when it ends.
+"""The life of a firing, which is one run of a schedule.
 
+It is claimed in the store before it starts, and settled there when it ends.
 The callers have the schedule's own hold. A firing that is claimed and not settled, and whose hold
 is free, was therefore cut off or is waiting for an answer, and the next process settles it.
 """
@@ -92,7 +93,7 @@ class Firings:
         return await all_schedules(self.threads.store)
 
     async def _has_moved_on(self, record: ScheduleRecord) -> bool:
-        """Whether no process minds the last firing, and it is over or has a new question."""
+        """Whether no process holds the last firing, and it is over or has a new question."""
         if await self.threads.database.held([firing_hold(record.name)]):
             return False
         last = await self.last_is(record)
@@ -157,7 +158,7 @@ class Firings:
             )
 
     async def hold_back(self, name: str) -> None:
-        """Tell that a time has come while the last firing is not over. That time stays due."""
+        """Post a notice that a time has come while the last firing goes on. It stays due."""
         async with waiting_for(self.threads.database, EDITING):
             record = await read_schedule(self.threads.store, name)
             due = record and due_times(record, self.clock(), 1)
@@ -172,7 +173,7 @@ class Firings:
                 await self._tell_missed(record, text, record.last_thread)
 
     async def settle(self, fired: ScheduleRecord, result: Result) -> Firing:
-        """Tell how a firing has ended, and count it if it failed."""
+        """Record how a firing has ended, post its notice, and count it if it failed."""
         store, thread, now = self.threads.store, result.thread, self.clock()
         async with waiting_for(self.threads.database, EDITING):
             kept = thread if await read_record(store, thread) else None

@@ -10,12 +10,11 @@ from pydantic import SecretStr
 
 from ...core.errors import SettingsError
 from ...core.settings.sources import Sources, _read_dotenv
-from ...models.pool import Models, check_model
-from ...models.prices import check_budget
+from ...models.pool import Models
 from ...storage.schedules import ScheduleRecord
 from ...tools.mcp.servers import Servers
 from ..agent import Agent
-from ..planning import _make_workspace
+from ..planning import check_settings, make_workspace
 
 # What a schedule takes from the program that runs it, besides all that cannot be stored, such as
 # keys and hooks. Its mode is not here: `amanu web --mode trust` must not loosen every schedule.
@@ -46,12 +45,10 @@ def to_store(agent: Agent, given: dict[str, Any]) -> dict[str, Any]:
         )
     sources = replace(agents, keywords=own).under({"keywords": agents.keywords})
     settings = sources.settings()
-    agent._services.registry.check(settings)
-    check_model(settings)
-    check_budget(settings)
+    check_settings(settings, agent._services)
     if missing := next((path for path in settings.read_dirs if not path.exists()), None):
         raise SettingsError(f"Cannot read {missing} (--add-dir, read_dirs): it does not exist.")
-    _make_workspace(settings)
+    make_workspace(settings)
     places = {"workspace": str(settings.workspace), "started_in": str(agents.folder)}
     notify = agents.environment.get("notify", {}) | agents.keywords.get("notify", {})
     channels = [name for name in ("email", "webhook") if notify.get(name)]

@@ -21,7 +21,7 @@ async def waiting_threads(threads: ThreadStore) -> list[tuple[ThreadRecord, Ques
 
 
 async def question_of(threads: ThreadStore, record: ThreadRecord) -> Question | None:
-    """A process that died just as it asked has left its question in the checkpoint alone."""
+    """The pending question. If its process died just as it asked, only the checkpoint has it."""
     if record.status != "idle":
         return record.question
     # Reading the state takes long for a long thread, so the bare checkpoint is looked at first.

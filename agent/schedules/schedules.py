@@ -54,7 +54,7 @@ class ScheduleInfo(Timing):
 
 
 class Schedules:
-    """Any number of programs may share them. Each method may be called from any thread."""
+    """An agent's schedules. Many programs, and many Python threads, may use them at once."""
 
     def __init__(self, agent: Agent, *, clock: Callable[[], datetime] | None = None) -> None:
         self._agent, self._clock = agent, clock or (lambda: datetime.now(UTC))
@@ -89,12 +89,12 @@ class Schedules:
         return self._info(self._agent._do(partial(self._add, name, fields, replace)))
 
     def all(self) -> list[ScheduleInfo]:
-        """By name."""
+        """Every schedule, sorted by name."""
         records = self._agent._do(lambda threads: Firings(threads, self._clock).catch_up_all())
         return list(map(self._info, records))
 
     def remove(self, name: str) -> None:
-        """Its threads and notices stay, and a firing that is under way goes on."""
+        """Remove a schedule. Its threads and notices stay, and a run under way goes on."""
 
         async def remove(threads: ThreadStore) -> None:
             async with waiting_for(threads.database, EDITING):
@@ -106,7 +106,7 @@ class Schedules:
         return self._change(name, lambda _: {"paused": True})
 
     def resume(self, name: str) -> ScheduleInfo:
-        """Its failures are forgotten, and the times that passed while it was paused do not run."""
+        """Start a paused schedule again. Its failures and the times that passed are forgotten."""
 
         def changes(record: ScheduleRecord) -> dict[str, Any]:
             is_behind = record.done_until - self._clock() > CLOCK_FAULT

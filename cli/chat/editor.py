@@ -45,7 +45,7 @@ class History(FileHistory):
         return []
 
     def store_string(self, string: str) -> None:
-        """prompt_toolkit passes each line as it was typed, keys and all."""
+        """Store nothing: prompt_toolkit passes each line as typed, with any API key in it."""
 
     def keep(self, text: str) -> None:
         if len(text) <= _MAX_REMEMBERED_CHARS:
@@ -125,7 +125,7 @@ class Editor:
         )
 
     def read(self, once_shown: Callable[[], Any] | None = None) -> str:
-        """Raises EOFError on Ctrl-D."""
+        """Read one message. Raises EOFError on Ctrl-D."""
         at = len(self._draft.before)
         begun = Document(self._draft.take(), at)
         return self._draft.pastes.expanded(self._session.prompt(default=begun, pre_run=once_shown))
@@ -147,5 +147,5 @@ def answer_reader() -> Callable[[], str]:
 
 
 def drop_held_keys() -> None:
-    """Keys that came in behind the last Enter wait in the library, where no flush reaches."""
+    """Drop the keys typed after the last Enter. prompt_toolkit keeps them from any flush."""
     clear_typeahead(create_input())

@@ -1,6 +1,5 @@
 """The chat: one task after another on one thread, from a keyboard or a pipe."""
 
-import secrets
 import shlex
 import threading
 from argparse import Namespace
@@ -9,24 +8,25 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ...agent.ids import new_thread_id
 from ...core.errors import AmanuError, SettingsError, UnknownThreadError, UsageError
 from ...core.results import Question, Result
 from ...core.settings import Settings
 from ...core.settings.sources import Sources
-from ...core.text import printable, to_json
 from ...display.wording import chosen_option, describe, folder, gauge, is_about_a_call
 from ...models.providers import has_own_endpoint
 from ...safety.secrets import Secrets
 from ...storage.vault import Vault
 from ...tools.mcp.prompts import PromptInfo, command_in
+from ..output import report
 from ..parser import build_parser, settings_of
 from ..questions import ask
 from ..render.plain_view import PlainView
-from ..render.views import Events, print_lines, view_for, watch
+from ..render.views import Events, view_for, watch
 from ..statuses import EXIT_STATUS, status_after
 from ..steering.draft import Draft
 from ..terminal import Terminated, can_steer, has_keyboard
-from . import prompts, reports, slash
+from . import mcp_prompts, reports, slash
 from .mentions import mentioned
 from .sources import Keyboard, Pipe
 
@@ -72,7 +72,7 @@ class Chat:
             from ..steering import steering
 
             self._steering = steering.Steering(self._view, draft, slash.is_command)
-        self._threads = [secrets.token_hex(5)]  # all that were open; the last one is now
+        self._threads = [new_thread_id()]  # all that were open; the last one is now
         self._begun = False  # the thread is stored
         self._pending: Question | None = None
         self._due = False  # the pending question is to be asked next
@@ -109,15 +109,17 @@ class Chat:
         return self._open().mcp_prompts(self._thread)
 
     def _complete(self, typed: str) -> dict[str, str]:
-        return prompts.completions(typed, self._settings, self._prompts)
+        return mcp_prompts.completions(typed, self._settings, self._prompts)
 
     def _help(self) -> None:
         found = []
-        if self._begun or prompts.server_names(self._settings):
+        if self._begun or mcp_prompts.server_names(self._settings):
             with suppress(AmanuError), self._view.running():  # help must always be given
                 found = self._prompts()
-        lines = slash.help_lines(prompts.help_lines(found))
-        self._view.note("\n".join(lines)) if self._args.json else print_lines(lines, fitted=True)
+        lines = slash.help_lines(mcp_prompts.help_lines(found))
+        if self._args.json:
+            return self._view.note("\n".join(lines))
+        return report(self._args, [], lines, fitted=True)
 
     def close(self) -> None:
         if self._loader.is_alive():
@@ -204,7 +206,7 @@ class Chat:
         return self._obey(command) if command else self._resume(line)
 
     def _send(self, line: str) -> None:
-        """As a message, it answers a pending question but approves nothing."""
+        """Send a line as a message. That answers a pending question, but approves nothing."""
         if self._pending and self._pending.secret and self._typed:
             self._due = True
             raise UsageError("That was not sent: this thread waits for a secret. /new leaves it.")
@@ -213,7 +215,7 @@ class Chat:
         named, missing = ([], []) if is_secret else mentioned(line, self._folders)
         parts = []
         if command_in(line) and not is_secret:
-            text, parts = prompts.chosen(
+            text, parts = mcp_prompts.chosen(
                 self._agent(), line, self._thread, self._view, self._pending
             )
         files, self._files = [*self._files, *named], []
@@ -233,6 +235,9 @@ class Chat:
         self._follow(self._agent().stream_resume(self._thread, answer, question=question))
         if before and self._mode_now() != before:  # the answer has switched it
             self._view.status(_choices(self._agent().settings_of(self._thread)))
+
+    def _has_finished(self) -> bool:
+        return self._agent().transcript(self._thread).info.status == "finished"
 
     def _mode_now(self) -> str:
         return self._agent().settings_of(self._thread).mode
@@ -261,9 +266,8 @@ class Chat:
         if result.window and self._typed and not self._args.json:
             self._view.status(gauge(result.window))
 
-    def _report(self, report: reports.Report) -> None:
-        lines = [to_json(report.data)] if self._args.json else map(printable, report.lines)
-        print_lines(list(lines), fitted=not self._args.json)
+    def _report(self, found: reports.Report) -> None:
+        report(self._args, [found.data], found.lines, fitted=True)
 
     def _model(self, name: str) -> None:
         agent, before = self._agent(), None
@@ -287,7 +291,7 @@ class Chat:
         self._report(reports.profile(agent.settings_of(thread)))
 
     def _command(self, verb: str, **own: Any) -> None:
-        """One that the command line has too."""
+        """Run a command that the command line has too, such as `undo`."""
         agent = self._agent()
         from ..commands import COMMANDS
 
@@ -329,12 +333,14 @@ class Chat:
             case ("/help", _):
                 self._help()
             case ("/new", _):
-                self._threads.append(secrets.token_hex(5))
+                self._threads.append(new_thread_id())
                 self._begun, self._pending = False, None
                 self._folders[0] = self._settings.workspace
                 self._view.note("This is a new thread.")
             case (name, _) if name in _NEED_A_TASK and not self._begun:
                 raise UsageError("Nothing has happened in this thread yet.")
+            case ("/resume", "") if self._has_finished():
+                self._view.note("The last task has finished. Say what to do next.")
             case ("/resume", answer):
                 self._resume(answer or None)
             case ("/model", name):

@@ -34,7 +34,7 @@ def mentioned(line: str, folders: Sequence[Path]) -> tuple[list[Path], list[str]
 
 
 def _existing(rest: str, folders: Sequence[Path]) -> Iterator[Path]:
-    """Longest first, since a name may hold spaces, and the sentence may go on without one."""
+    """The paths that `rest` starts with, longest first, since a name may hold spaces."""
     for end in reversed([each.start() for each in _ENDS_A_NAME.finditer(rest)]):
         name = rest[:end]
         # `@/` or `@~` is hardly meant to hand over the whole disk or home.

@@ -47,7 +47,7 @@ def cost(result: Result) -> Report:
         f"Thread:    {wording.spending(result.thread_usage)}",
     ]
     if result.thread_usage.cost is None:
-        lines.append("A cost needs the endpoint's counts, and a listed price or the setting price.")
+        lines.append("Either the model has no known price (set `price`), or it reported no tokens.")
     if result.window:
         lines.append(wording.gauge(result.window))
     data = result.model_dump(mode="json", include={"thread", "usage", "thread_usage", "window"})

@@ -65,7 +65,7 @@ def action_of(name: str, argument: str) -> dict[str, Any]:
 
 
 def is_command(line: str) -> bool:
-    """A mistyped one is a command too, and no message for the model."""
+    """Whether the line is a command. A mistyped one counts, so that the model is not sent it."""
     try:
         return parse(line) is not None or command_in(line) is not None
     except UsageError:

@@ -58,7 +58,7 @@ def finished_call(call: FinishedCall, width: int) -> list[Text]:
 
 
 def child_line(child: Child, spinner: Text, width: int) -> Text:
-    """Its task, and then its latest call or how it ended. The task gives way to those."""
+    """A sub-agent's task, and its latest call or how it ended. The task is cut to make room."""
     mark = styled(child.mark, _CHILD_STYLES[child.mark]) if child.result else spinner
     latest = child.latest
     news = child.ending or (f"{latest.name} {_subject(latest)}".strip() if latest else "")
@@ -68,7 +68,7 @@ def child_line(child: Child, spinner: Text, width: int) -> Text:
 
 
 def children_at_work(family: list[Child], spinner: Text, width: int) -> list[Text]:
-    """Of a large family, those that are at work and a count of the others."""
+    """A line for each sub-agent. Of many, only those at work are listed, and the rest counted."""
     is_large = len(family) > _CHILDREN_LISTED
     shown = [each for each in family if not is_large or (each.has_begun and not each.result)]
     waiting = styled("○", "dim")
@@ -80,7 +80,7 @@ def children_at_work(family: list[Child], spinner: Text, width: int) -> list[Tex
 
 
 def children(family: list[Child], width: int) -> list[Text]:
-    """As they stay on the screen, each with what went wrong."""
+    """The lines that stay on the screen once sub-agents have ended, with what went wrong."""
     lines = []
     for child in (each for each in family if each.has_begun):
         lines.append(child_line(child, styled("✗", "yellow"), width))
@@ -143,7 +143,7 @@ def question(asked: Question, width: int, height: int) -> list[Text]:
 
 
 def _approval(asked: Question, mark: Text, width: int) -> list[Text]:
-    """Never Markdown and never cut. Every row of the body has the bar, also where it is folded."""
+    """Draw an approval uncut and not as Markdown, with a bar before every row of its body."""
     title, *body = framed(asked.text).split("\n")
     heading = wrap(styled(title, "bold"), width - 2)
     lines = indented((part for line in heading for part in fold(line, width)), mark)

@@ -11,10 +11,10 @@ from ...agent.doctor import Check
 from ...agent.threads import Transcript
 from ...core.history import facts, kind
 from ...core.results import Question, ThreadInfo
-from ...core.text import call_line, count, cut, one_line, printable
+from ...core.text import call_line, count, cut, one_line
 from ...display.children import Child
 from ...display.plain import child_lines
-from ...display.wording import describe, failed_checks, folder, passed_checks
+from ...display.wording import describe, failed_checks, folder, moment, passed_checks, status
 from ...safety.undo.undoing import Undone
 from ...tools.mcp.servers import ServerInfo
 from ...tools.registry import ToolInfo
@@ -23,9 +23,10 @@ from ..parser import resume_command
 
 def threads(found: list[ThreadInfo]) -> list[str]:
     width = max((len(each.thread) for each in found), default=0)
+    status_width = max([8, *(len(status(each.status)) for each in found)])
     return [
-        f"{each.thread:<{width}}  {each.status:<8}  {each.updated.astimezone():%Y-%m-%d %H:%M}  "
-        + printable(f"{one_line(each.title, 60)} · {folder(each.workspace)}")
+        f"{each.thread:<{width}}  {status(each.status):<{status_width}}  {moment(each.updated)}  "
+        f"{one_line(each.title, 60)} · {folder(each.workspace)}"
         for each in found
     ]
 
@@ -50,11 +51,11 @@ def transcript(found: Transcript) -> list[str]:
     if question:
         lines.append(f"\n{describe(question)}")
         lines.append(how_to_resume(info.thread, question))
-    return [printable(line) for line in lines]
+    return lines
 
 
 def title(info: ThreadInfo) -> str:
-    return f"Thread {info.thread} ({info.status}), in {info.workspace}"
+    return f"Thread {info.thread} ({status(info.status)}), in {info.workspace}"
 
 
 def how_to_resume(thread: str, question: Question) -> str:
@@ -83,19 +84,23 @@ def tools(found: list[ToolInfo], servers: list[ServerInfo]) -> list[str]:
             first_sentence = re.split(r"(?<=\.)\s+(?=[A-Z])|\n\n", each.description.strip())[0]
             about = f"off: {each.off}" if each.off else one_line(first_sentence, 120)
             lines.append(f"  {each.name:<{width}}  {about}")
-    return [printable(line) for line in lines]
+    return lines
 
 
-def undone(found: Undone, redo: bool) -> list[str]:
+def undone(found: Undone, *, earlier: bool, redo: bool) -> list[str]:
     lines = [f"Restored {path}" for path in found.restored]
     lines += [f"Removed {path}" for path in found.removed]
     lines += [f"Left alone ({reason}): {path}" for path, reason in found.left_alone.items()]
-    nothing = "The last task left nothing to put back. --earlier tries the one before."
-    nothing = "There is no undo to take back." if redo else nothing
     lines += [f"Step {n} had no snapshot, so its changes stay." for n in found.unrecorded_steps]
-    return [printable(line).replace("\n", "\\n") for line in lines] or [nothing]
+    if lines:
+        return [line.replace("\n", "\\n") for line in lines]
+    if redo:
+        return ["There is no undo to take back."]
+    if earlier:
+        return ["No task of this thread has left anything to put back."]
+    return ["The last task left nothing to put back. --earlier tries the one before."]
 
 
 def checks(found: list[Check]) -> list[str]:
     marks = {"ok": "✓", "off": "-", "failed": "✗"}
-    return [printable(f"{marks[each.state]} {each.subject}: {each.detail}") for each in found]
+    return [f"{marks[each.state]} {each.subject}: {each.detail}" for each in found]

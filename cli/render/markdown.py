@@ -107,7 +107,7 @@ def _list(node: Node, width: int) -> list[Text]:
 
 
 def _code(code: str, label: str) -> list[Text]:
-    """Not wrapped and not indented, so that what is copied from the screen runs."""
+    """Draw code unwrapped and unindented, so that what is copied from the screen runs."""
     text = styled(code)
     if label and len(code) < _MAX_HIGHLIGHTED_CHARS:
         # This theme uses the terminal's own colours, which suit its background.

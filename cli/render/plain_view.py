@@ -54,7 +54,7 @@ class PlainView:
                 self.note(line)
 
     def _ending_of(self, child: Child) -> str | None:
-        """The calls of several children, mixed together, would tell nobody anything."""
+        """How a sub-agent ended. Its calls are left out: mixed with others', they only confuse."""
         if not child.result:
             return None
         # After a question, the children that had ended say so again.

@@ -109,7 +109,7 @@ class StyledView:
         return cards.finished_call(call, width)
 
     def _family(self, call_id: str) -> list[Text]:
-        """The last lines of a call's children."""
+        """The closing lines of the sub-agents that a call started."""
         lines = cards.children(self._children.of(call_id), self._screen.width)
         self._children.forget(call_id)
         return lines

@@ -17,7 +17,7 @@ class TypedLine:
         self._held = ""  # the start of a streamed line, which waits while the row is in use
 
     def stream(self, text: str) -> None:
-        """To standard output."""
+        """Write a piece of a reply to standard output."""
         with self._lock:
             text, self._held = self._held + text, ""
             if self._row:
@@ -30,7 +30,7 @@ class TypedLine:
                 self._draw()
 
     def note(self, text: str) -> None:
-        """Whole lines, to standard error."""
+        """Write whole lines to standard error."""
         with self._lock:
             self._erase()
             print(text, file=sys.stderr, flush=True)

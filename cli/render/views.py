@@ -4,7 +4,6 @@ import logging
 from argparse import Namespace
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
-from shutil import get_terminal_size
 from typing import TYPE_CHECKING, TypeAlias
 
 from ...core.events import AnyEvent, Done
@@ -36,15 +35,6 @@ def watch(events: Events, view: View) -> Result:
             if isinstance(event, Done):
                 return event.result
     raise AssertionError("every stream ends with `done`")
-
-
-def print_lines(lines: list[str], *, fitted: bool = False) -> None:
-    """A `fitted` listing is wrapped to the terminal, if there is one."""
-    if fitted and can_draw():
-        from .layout import listed
-
-        lines = [part for line in lines for part in listed(line, get_terminal_size().columns)]
-    print("".join(f"{line}\n" for line in lines), end="", flush=True)
 
 
 @contextmanager

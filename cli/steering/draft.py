@@ -29,7 +29,7 @@ class Pastes:
 
 
 class Draft:
-    """It outlives a task: the chat's next prompt starts with it."""
+    """What is typed during a task and not yet sent. The chat's next prompt starts with it."""
 
     def __init__(self) -> None:
         self.pastes = Pastes()
@@ -44,7 +44,7 @@ class Draft:
         return text
 
     def put_back(self, lines: list[str]) -> None:
-        """These were entered earlier than what is being typed, so they go above it."""
+        """Return unsent lines to the draft. They were typed earlier, so they go on top."""
         if lines:
             self.before = "\n".join([*lines, self.before] if self.text else lines)
 

@@ -19,7 +19,7 @@ _ESCAPE_SECONDS = 0.15
 
 @cache
 def shared_input() -> Input:
-    """The chat's editor reads from it too, so a key that arrives as a task ends stays whole."""
+    """The keyboard, shared with the editor so that a key typed as a task ends stays whole."""
     return create_input()
 
 

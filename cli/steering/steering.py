@@ -32,7 +32,7 @@ _APPROVING = ("y", "yes", "always", "是", "确认")
 
 
 class Steering:
-    """One serves all the tasks of a command, so that the draft passes from each to the next."""
+    """Reads keys during tasks. One serves a whole command, so its draft passes between tasks."""
 
     def __init__(
         self, view: View, draft: Draft, is_command: Callable[[str], bool] | None = None
@@ -75,7 +75,7 @@ class Steering:
             self._view.note("What you have typed is kept until you have answered.")
 
     def tell_of_unsent(self, thread: str) -> None:
-        """For the end of the command, when no prompt will take the draft."""
+        """Say what was typed and never sent. Call it at the end, when no prompt will take that."""
         if unsent := self.draft.pastes.expanded(self.draft.take()).strip():
             task = ["--", unsent] if unsent.startswith("-") else [unsent]
             self._view.note("What you typed was not sent. To send it:")

@@ -198,3 +198,15 @@ def test_sync_close_stops_an_async_run(make_agent):
             await running
 
     asyncio.run(main())
+
+
+@pytest.mark.parametrize("vague", ["OK!", "好的。", "1"])
+def test_interact_asks_again_after_a_vague_yes(make_agent, monkeypatch, vague):
+    typed = iter([vague, vague, "ok, but not now"])
+    monkeypatch.setattr("builtins.input", lambda _: next(typed))
+    agent = make_agent(
+        call("ask_human", inquire="Ready?"), call("run_shell", command="rm a"), "No."
+    )
+    asked, refused = agent.interact(agent.run("Go")).calls
+    assert asked.output == vague
+    assert refused.error.endswith("The user said: ok, but not now")

@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+from importlib.metadata import version
 
 import pytest
 
@@ -197,3 +198,52 @@ def test_the_plan_and_the_budget_are_shown(amanu, endpoint):
     assert done.returncode == 4
     assert "  [x] 读\n  [ ] Write\n" in done.stderr
     assert "Stopped at the token budget. To go on: amanu resume t" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("args", "told"),
+    [
+        (["thread"], "no command 'thread'. Did you mean 'threads'?"),
+        (["总结 notes.md"], 'type amanu run "TASK"'),
+        (["run", "sum", "it", "up"], "Put the task in quotes"),
+        (["resume", "t", "not", "now"], "Put the answer in quotes"),
+        (["undo", "--stp", "1"], "See `amanu undo --help`"),
+        (["undo"], "No thread has run in"),
+        (["resume", "--edit", "{}"], "Name the thread"),
+    ],
+)
+def test_a_slip_on_the_command_line_is_told_what_to_type(amanu, args, told):
+    done = amanu(*args)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+    assert told in done.stderr
+
+
+def test_help_and_version_are_where_people_look_for_them(amanu):
+    assert amanu("--version").stdout == f"amanu {version('amanu')}\n"
+    assert amanu("help").stdout == amanu("--help").stdout != ""
+    page = amanu("help", "undo").stdout
+    assert page.startswith("usage: amanu undo [OPTIONS] [THREAD]\n")
+    assert page.index("--redo") < page.index("--model")
+
+
+def test_resume_show_and_undo_default_to_the_workspaces_last_thread(amanu, endpoint, work):
+    endpoint.add(ASK, "Elsewhere.", call("write_file", path="a.txt", content="x"), "Wrote a.txt.")
+    amanu("run", "Paint", "--thread", "here")
+    amanu("run", "Other", "--thread", "there", "-w", "other")
+    asked = amanu("resume")
+    assert (asked.returncode, "last thread is here" in asked.stderr) == (3, True)
+    assert "already finished" not in amanu("resume", "here", "1").stderr
+    again = amanu("resume")
+    assert (again.stdout, "already finished" in again.stderr) == ("Wrote a.txt.\n", True)
+    assert "has finished" in amanu("--thread", "here", input="/resume\n").stderr
+    assert amanu.events("show")[0]["thread"] == "here"
+    assert amanu("undo").stdout == f"Removed {work / 'a.txt'}\n"
+    assert "--earlier" not in amanu("undo", "--earlier").stdout
+
+
+def test_a_thread_that_was_cut_off_is_listed_as_interrupted(amanu, make_agent):
+    agent = make_agent(Reply("Too late.", delay=600))
+    agent.cancel(agent.start("Go"))
+    assert amanu.events("threads")[0]["status"] == "idle"
+    assert "  interrupted  " in amanu("threads").stdout
+    assert ">interrupted<" in agent.threads()._repr_mimebundle_()["text/html"]

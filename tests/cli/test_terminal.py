@@ -201,3 +201,14 @@ def test_tab_completes_a_path_to_attach(terminal, endpoint, work):
     chat.enter("", then="Five.")
     assert "Attached: my notes.txt" in chat.text
     assert "[Attached file: 资料/my notes.txt (12 B)]" in last_message(endpoint)
+
+
+def test_a_vague_yes_is_asked_again_and_refuses_nothing(terminal, amanu, endpoint, work):
+    endpoint.add(call("run_shell", command="touch a"), "Done.")
+    amanu("run", "Go", "--thread", "t")
+    run = terminal("resume", "t", "ok", rows=30, columns=90)
+    run.prompt_after("touch a")
+    run.enter("好的", then="To approve, answer yes")
+    assert (run.text.count("To approve"), len(endpoint.requests)) == (2, 1)
+    run.process.send("是\r")
+    assert (run.end(), (work / "a").exists()) == (0, True)

@@ -186,7 +186,7 @@ def test_the_table_of_threads_never_cuts_off_one_that_waits():
     assert "Which city?" in first
     assert 'agent.resume("old", "your answer", question="q")' in first
     assert "11 more threads" in words(threads)
-    assert words(Threads()) == "No threads yet."
+    assert words(Threads()) == "There are no threads yet."
 
 
 def test_a_run_in_progress_drops_a_void_reply_and_follows_the_plan():

@@ -7,9 +7,9 @@ from uuid import uuid4
 
 from ..core.events import AnyEvent, Done
 from ..core.results import RENDERERS, Result
-from ..display.cards import Bundle, result_card
-from ..display.children import Children
-from ..display.progress import Progress
+from .cards import Bundle, result_card
+from .children import Children
+from .progress import Progress
 
 REDRAW_SECONDS = 0.2
 
@@ -66,7 +66,7 @@ class LiveView:
         self._end(self._progress.interrupted())
 
     def withdraw(self) -> None:
-        """Leave only the notices."""
+        """Take the card away, and leave only the notices."""
         self.result = None
         self._end(self._progress.with_notices())
 

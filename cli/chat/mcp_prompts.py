@@ -37,7 +37,7 @@ def help_lines(prompts: list[PromptInfo]) -> list[str]:
 
 
 def server_names(settings: Settings) -> list[str]:
-    """Known without starting anything, so that a chat with no servers waits for nothing."""
+    """The names in the servers' file. It starts none, so the chat does not have to wait."""
     with suppress(AmanuError):  # the next task reports it
         return [as_typed(n) for n, c in read_servers(settings.mcp_file).items() if not c.disabled]
     return []
