@@ -122,7 +122,8 @@ def test_a_reply_streams_and_is_shown_once_to_a_tab_that_comes_late(app, open_ta
 
 
 def test_a_task_outlives_its_tab_and_a_killed_server(app, open_tab, endpoint, say, work, wait_for):
-    endpoint.add(call("run_shell", command="echo once >> log.txt; echo begun; sleep 8"), "Done.")
+    command = "echo once >> log.txt; echo begun; until [ -e killed ]; do sleep 0.5; done"
+    endpoint.add(call("run_shell", command=command), "Done.")
     app.start("--mode", "trust")
     say(page := open_tab(), "Go")
     page.wait_for_url("**/thread?*")
@@ -132,6 +133,8 @@ def test_a_task_outlives_its_tab_and_a_killed_server(app, open_tab, endpoint, sa
     page = open_tab(address)
     expect(page.locator("#terminal .tail")).to_have_text("begun")
     app.process.kill()
+    app.process.wait()
+    (work / "killed").touch()
     app.process.communicate()
     expect(page.locator("#cut-off")).to_be_visible()
     app.start()
