@@ -12,7 +12,7 @@ from typing import Any
 
 import psycopg
 import redis
-from children import Child, LaunchError
+from processes import LaunchError, Program
 
 from amanu.storage.postgres.url import parameters
 
@@ -66,7 +66,7 @@ def _create_cluster(programs: Path, folder: Path, account: dict[str, Any]) -> No
     (folder / "new").rename(folder / "cluster")  # so that a half-made one is never used
 
 
-def start_postgres(data: Path, connections: int) -> tuple[Child, str]:
+def start_postgres(data: Path, connections: int) -> tuple[Program, str]:
     folder, port, account = data / "postgres", _free_port(), _postgres_account()
     cluster = folder / "cluster"
     programs = _postgres_programs(cluster)
@@ -74,23 +74,23 @@ def start_postgres(data: Path, connections: int) -> tuple[Child, str]:
         _create_cluster(programs, folder, account)
     command = [str(programs / "postgres"), "-D", str(cluster), "-h", "127.0.0.1", "-p", str(port)]
     command += ["-N", str(connections), "-k", ""]  # no Unix socket
-    child = Child("Postgres", command, data / "logs/postgres.log", signal.SIGINT, account)
+    program = Program("Postgres", command, data / "logs/postgres.log", signal.SIGINT, account)
     password = (folder / "password").read_text()
-    return child.start(), f"postgresql://amanu:{password}@127.0.0.1:{port}/postgres"
+    return program.start(), f"postgresql://amanu:{password}@127.0.0.1:{port}/postgres"
 
 
-def start_redis(data: Path) -> tuple[Child, str]:
+def start_redis(data: Path) -> tuple[Program, str]:
     """It saves nothing: Aegra refills the queue from Postgres."""
-    program = shutil.which("redis-server") or shutil.which("valkey-server")
-    if not program:
+    server = shutil.which("redis-server") or shutil.which("valkey-server")
+    if not server:
         raise LaunchError(
             "Redis is not installed. Install it (apt install redis-server), or set AMANU_REDIS_URL."
         )
     port, password, config = _free_port(), secrets.token_hex(24), data / "redis.conf"
     _write_private(config, f'bind 127.0.0.1\nport {port}\nrequirepass {password}\nsave ""\n')
     options = {"cwd": data, "env": {"LC_ALL": "C"}}
-    child = Child("Redis", [program, str(config)], data / "logs/redis.log", options=options)
-    return child.start(), f"redis://:{password}@127.0.0.1:{port}/0"
+    program = Program("Redis", [server, str(config)], data / "logs/redis.log", options=options)
+    return program.start(), f"redis://:{password}@127.0.0.1:{port}/0"
 
 
 def postgres_problem(url: str) -> str | None:

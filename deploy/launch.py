@@ -32,7 +32,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import backends
-from children import Child, LaunchError, stop
+from processes import LaunchError, Program, stop
 
 from amanu import AmanuError
 from amanu.core.settings import Settings
@@ -128,7 +128,7 @@ def url_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def answers(listener: socket.socket) -> bool:
+def is_up(listener: socket.socket) -> bool:
     connection = HTTPConnection(*listener.getsockname()[:2], timeout=1)
     try:
         connection.request("GET", "/live")
@@ -149,7 +149,7 @@ def worker_environment(options: argparse.Namespace, postgres: str, redis: str) -
         "REDIS_URL": redis,
         "REDIS_PASSWORD": urlsplit(redis).password or "",  # so that Amanu knows to hide it
         "REDIS_BROKER_ENABLED": True,
-        # Both start runs that would not pass the door in server/aegra/auth.py.
+        # Both start runs that would skip the checks in server/aegra/auth.py.
         "CRON_ENABLED": False,
         "FF_V2_EVENT_STREAMING": False,
         "WORKER_COUNT": 1,
@@ -170,7 +170,7 @@ def worker_environment(options: argparse.Namespace, postgres: str, redis: str) -
 
 
 def start_backends(
-    options: argparse.Namespace, postgres: str | None, redis: str | None, started: list[Child]
+    options: argparse.Namespace, postgres: str | None, redis: str | None, started: list[Program]
 ) -> tuple[str, str]:
     """Their URLs. Those that are started here are added to `started`."""
     if postgres:
@@ -178,16 +178,16 @@ def start_backends(
             raise LaunchError(f"Cannot use the Postgres in AMANU_DATABASE_URL: {problem}")
     else:
         connections = options.workers * CONNECTIONS_A_WORKER + 20
-        child, postgres = backends.start_postgres(options.data, connections)
-        started.append(child)
-        child.wait_until(lambda: not backends.postgres_problem(postgres), Secrets(()))
+        program, postgres = backends.start_postgres(options.data, connections)
+        started.append(program)
+        program.wait_until(lambda: not backends.postgres_problem(postgres), Secrets(()))
     if redis:
         if problem := backends.redis_problem(redis):
             raise LaunchError(f"Cannot use the Redis in AMANU_REDIS_URL: {problem}")
     else:
-        child, redis = backends.start_redis(options.data)
-        started.append(child)
-        child.wait_until(lambda: not backends.redis_problem(redis), Secrets(()))
+        program, redis = backends.start_redis(options.data)
+        started.append(program)
+        program.wait_until(lambda: not backends.redis_problem(redis), Secrets(()))
     return postgres, redis
 
 
@@ -202,8 +202,8 @@ def serve(options: argparse.Namespace, stack: ExitStack) -> None:
     ports = [options.port and options.port + index for index in range(options.workers)]
     listeners = [stack.enter_context(listen(options.host, port)) for port in ports]
 
-    services: list[Child] = []
-    workers: list[Child] = []
+    services: list[Program] = []
+    workers: list[Program] = []
     status = options.data / "running.json"
     status.unlink(missing_ok=True)  # that of a launcher that was killed
     stack.callback(status.unlink, missing_ok=True)
@@ -218,11 +218,11 @@ def serve(options: argparse.Namespace, stack: ExitStack) -> None:
         command = [sys.executable, "-P", str(HERE / "worker.py"), str(listener.fileno())]
         log = options.data / f"logs/worker-{number}.log"
         inherited = {"env": environment, "pass_fds": [listener.fileno()]}
-        workers.append(Child(f"Worker {number}", command, log, options=inherited).start())
+        workers.append(Program(f"Worker {number}", command, log, options=inherited).start())
         if number == 1:  # alone, since it creates the tables
-            workers[0].wait_until(partial(answers, listener), hidden)
+            workers[0].wait_until(partial(is_up, listener), hidden)
     for worker, listener in zip(workers, listeners, strict=True):
-        worker.wait_until(partial(answers, listener), hidden)
+        worker.wait_until(partial(is_up, listener), hidden)
 
     users, urls = Users(settings.home), [url_of(listener) for listener in listeners]
     if not users.tokens.exists():
@@ -232,16 +232,16 @@ def serve(options: argparse.Namespace, stack: ExitStack) -> None:
 
 
 def supervise(
-    services: list[Child], workers: list[Child], urls: list[str], status: Path, hidden: Secrets
+    services: list[Program], workers: list[Program], urls: list[str], status: Path, hidden: Secrets
 ) -> None:
     """Replace a worker that ends. Returns only by an exception."""
     while True:
-        pids = {child.name: child.process.pid for child in (*services, *workers)}
+        pids = {program.name: program.process.pid for program in (*services, *workers)}
         status.with_suffix(".new").write_text(json.dumps({"urls": urls, "pids": pids}))
         status.with_suffix(".new").replace(status)
-        while not any(child.has_ended for child in (*services, *workers)):
+        while not any(program.has_ended for program in (*services, *workers)):
             time.sleep(0.5)
-        if ended := next((child for child in services if child.has_ended), None):
+        if ended := next((program for program in services if program.has_ended), None):
             raise ended.failure("has ended", hidden)
         time.sleep(2)  # one that cannot start must not take a core
         for worker in (each for each in workers if each.has_ended):

@@ -110,7 +110,7 @@ class Tasks:
         return task
 
     async def updates(self, watcher: Watcher) -> AsyncGenerator[Update, None]:
-        """Until the task has ended."""
+        """The watcher's updates, until the task has ended."""
         while not self._closing:
             try:
                 update = await asyncio.wait_for(watcher.updates.get(), _LOOK_SECONDS)
@@ -255,7 +255,7 @@ class Tasks:
                 del self._followed[task.id]
 
     async def _refreshed(self, record: TaskRecord) -> TaskRecord:
-        """The task as its thread now has it. The caller has the thread's lock."""
+        """The task as its thread now has it. Call it with the thread's lock held."""
         if has_ended(record) or record.id in self._followed:
             return record
         stored = await read_record(self._store, record.thread)

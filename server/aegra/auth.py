@@ -1,4 +1,4 @@
-"""The door of a server: who the client is, and whether their request goes in."""
+"""Aegra's check of each request: who the client is, and whether they may do what they ask."""
 
 import asyncio
 import time
@@ -8,6 +8,7 @@ from typing import Any
 from langgraph_sdk import Auth
 
 from ...agent.upkeep import delete_records
+from ..headers import bearer_token
 from .rows import Database, ThreadStatus, mend_status, read_status
 from .rules import chosen_context, has_replies, refusal
 from .users import Users
@@ -23,9 +24,8 @@ def make_auth(database: Database, home: Path) -> Auth:
 
     @auth.authenticate
     async def authenticate(headers: dict[str, str]) -> Auth.types.MinimalUserDict:
-        scheme, _, bearer = headers.get("authorization", "").partition(" ")
-        token = bearer if scheme.lower() == "bearer" else headers.get("x-api-key", "")
-        if name := await asyncio.to_thread(users.identify, token.strip()):
+        token = bearer_token(headers) or headers.get("x-api-key", "").strip()
+        if name := await asyncio.to_thread(users.identify, token):
             return {"identity": name}
         raise Refused(401, "A valid token is needed, in `Authorization: Bearer` or `X-Api-Key`.")
 
@@ -63,7 +63,7 @@ async def at_rest(database: Database, thread: str) -> ThreadStatus:
 
 
 async def _admit(database: Database, thread: str, run: dict[str, Any]) -> dict[str, Any]:
-    """What Aegra lays over the request.
+    """Accept a run, and return the fields that Aegra puts in place of the request's own.
 
     Two requests at one instant both get in. The hold then lets one of them act.
     """

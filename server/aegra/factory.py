@@ -72,7 +72,7 @@ class Worker:
             # After a takeover Aegra sends the input again. With this, LangGraph sees that it has
             # had that input, and carries on; and a fork is not made a second time.
             config["metadata"]["run_id"] = run
-            # Nor is the latest checkpoint one: a fork would run a finished call again.
+            # Naming the latest checkpoint makes no fork either: that would repeat a finished call.
             if now.last_run == run or given.get("checkpoint_id") == now.head:
                 given.pop("checkpoint_id", None)
             config.pop("recursion_limit", None)  # `max_steps` ends a task, and with an answer
@@ -99,7 +99,7 @@ class Worker:
         return now
 
     def _mend_afterwards(self, thread: str) -> None:
-        """Aegra is about to blame the thread for this run's failure."""
+        """Aegra will mark the thread as failed when this run is refused, so undo that later."""
 
         def mend(_: object) -> None:
             task = asyncio.create_task(mend_status(self._database, thread))

@@ -1,4 +1,4 @@
-"""When a worker closes a thread's live things: its Python, its browser and its jobs."""
+"""When a worker closes what a thread has open: its Python, its browser and its jobs."""
 
 import asyncio
 from collections.abc import Iterator

@@ -5,7 +5,6 @@ from typing import Any
 
 Database = Any  # Aegra's `db_manager`. It is passed in, so that the package needs no Aegra.
 
-
 _HEAD = """
 SELECT checkpoint_id, metadata FROM checkpoints
 WHERE thread_id = %(thread)s AND checkpoint_ns = '' ORDER BY checkpoint_id DESC LIMIT 1

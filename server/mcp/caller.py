@@ -52,7 +52,9 @@ class Caller:
         await self.tell(line)
 
     @asynccontextmanager
-    async def kept_waiting(self) -> AsyncIterator[None]:
+    async def keeping_alive(self) -> AsyncIterator[None]:
+        """Send progress now and then, so that the client does not give up on a long step."""
+
         async def keep_telling() -> None:
             while True:
                 await asyncio.sleep(_QUIET_SECONDS)

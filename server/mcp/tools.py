@@ -92,7 +92,7 @@ def create_server(agent: Agent) -> Server:
         args = {k: v for k, v in (request.params.arguments or {}).items() if v is not None}
         try:
             check_schema(tool.inputSchema, args)
-            async with caller.kept_waiting():
+            async with caller.keeping_alive():
                 result = await _call(name, args, agent, tasks, caller)
         except (AmanuError, ToolError) as error:
             result = types.CallToolResult(content=[_text(cut(str(error), 2000))], isError=True)

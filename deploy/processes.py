@@ -1,4 +1,4 @@
-"""The launcher's child processes."""
+"""Starting and stopping the programs that the launcher runs: Postgres, Redis and the workers."""
 
 import ctypes
 import signal
@@ -22,7 +22,7 @@ class LaunchError(AmanuError):
 
 
 @dataclass
-class Child:
+class Program:
     name: str
     command: list[str]
     log: Path
@@ -30,7 +30,7 @@ class Child:
     options: dict[str, Any] = field(default_factory=dict)  # for `Popen`
     process: "subprocess.Popen[bytes]" = field(init=False)
 
-    def start(self) -> "Child":
+    def start(self) -> "Program":
         self.log.touch(mode=0o600)
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(
@@ -65,14 +65,14 @@ class Child:
         return LaunchError(f"{self.name} {what}. The end of {self.log}:\n{tail}")
 
 
-def stop(children: Iterable[Child], seconds: float) -> None:
+def stop(programs: Iterable[Program], seconds: float) -> None:
     """Ask them all to end, and kill those that take too long."""
-    children, deadline = list(children), time.monotonic() + seconds
-    for child in children:
-        child.process.send_signal(child.stop_signal)
-    for child in children:
+    programs, deadline = list(programs), time.monotonic() + seconds
+    for program in programs:
+        program.process.send_signal(program.stop_signal)
+    for program in programs:
         try:
-            child.process.wait(max(deadline - time.monotonic(), 0))
+            program.process.wait(max(deadline - time.monotonic(), 0))
         except subprocess.TimeoutExpired:
-            child.process.kill()
-            child.process.wait()
+            program.process.kill()
+            program.process.wait()
