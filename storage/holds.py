@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from ..core.errors import BusyThreadError
+from .locks import is_locked
 from .paths import file_name
 
 # Outlasts a look by `held`, and the clean-up of a run that was just abandoned.
@@ -43,9 +44,3 @@ async def hold(home: Path, thread: str) -> AsyncIterator[None]:
 
 async def held(home: Path, threads: Iterable[str]) -> set[str]:
     return {thread for thread in threads if is_locked(home / "holds" / file_name(thread))}
-
-
-def is_locked(path: Path) -> bool:
-    with suppress(Timeout), FileLock(path, blocking=False):
-        return False
-    return True

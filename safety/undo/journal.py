@@ -12,19 +12,17 @@ import functools
 import json
 import re
 import secrets
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, NotRequired
 
-from filelock import FileLock
 from typing_extensions import TypedDict
 
 from ...core.ranking import wanted_first
 from ...core.scope import Scope
 from ...core.text import encodable, size
-from ...storage.holds import is_locked
+from ...storage.locks import is_locked, locked
 from ...storage.paths import file_name
 from ..workspace import Workspace
 from . import copies, units
@@ -46,7 +44,7 @@ _FILE_NAME = re.compile(r"[\w.-]+\.\w+")
 # The stretches of a command or of code that say what it writes.
 _WRITING = re.compile(r"(?m)(?:>|\b(?:tee|touch|rm|mv|cp|sed|open|save|to_))[^;|&\n]*|^\S+$")
 # A running call holds a lock, which the system lets go if its process dies.
-_running: dict[str, FileLock] = {}
+_running: dict[str, ExitStack] = {}
 # Kept between runs, since each remembers which files it has already copied.
 _copies_of = functools.lru_cache(maxsize=16)(Copies)
 
@@ -107,7 +105,7 @@ class Journal:
             return f"the file is over {size(copies.MAX_BYTES)}" if too_large else None
         try:
             if not self._fits:
-                deque(scan(self.workspace.root, self.workspace.home), maxlen=0)
+                copies.check_size(self.workspace.root, self.workspace.home)
                 self._fits = True
         except TooLargeError as error:
             return str(error)
@@ -126,7 +124,7 @@ class Journal:
         """Take the snapshot before the call that ends `scope.path`. Returns what hindered it."""
         root, key, named = self.workspace.root, secrets.token_hex(12), None
         try:
-            with self.open_calls(cancelled) as calls:
+            with self.open_calls(cancelled, will_look=not writes) as calls:
                 if read_json(self.folder / "task.json", None) != scope.task and self._copy:
                     self.folder.mkdir(parents=True, exist_ok=True)
                     (self.folder / "records.jsonl").unlink(missing_ok=True)
@@ -141,9 +139,8 @@ class Journal:
                         sweep(self.copies, calls, keep_last_look=True)
                 if obstacle and self._copy:
                     self.append({"step": scope.step, "changes": None, "by": "call"})
-                _running[key] = FileLock(self.copies.folder / f"{key}.lock", thread_local=False)
-                self._keys[scope.path] = key
-                _running[key].acquire()
+                _running[key], self._keys[scope.path] = ExitStack(), key
+                _running[key].enter_context(locked(self.copies.folder / f"{key}.lock"))
                 calls[key] = {
                     "thread": self.folder.name,
                     "step": scope.step,
@@ -174,7 +171,7 @@ class Journal:
         except OSError as error:
             return [], f"Its changes could not be recorded: {error.strerror}."
         finally:
-            _running.pop(key).release()
+            _running.pop(key).close()
             (self.copies.folder / f"{key}.lock").unlink(missing_ok=True)
         root, left = self.workspace.root, list(call["left"].items()) if call else []
         files = [str(root / name) for name in sorted(set(call["files"] if call else ()))]
@@ -183,24 +180,30 @@ class Journal:
         return wanted_first(files)[:MAX_FILES_A_CALL], " ".join(remarks + more)
 
     @contextmanager
-    def open_calls(self, cancelled: Callable[[], Any] = bool) -> Iterator[OpenCalls]:
-        """Lock the snapshots and bring them up to date. Changes to the calls are then saved."""
+    def open_calls(
+        self, cancelled: Callable[[], Any] = bool, *, will_look: bool = False
+    ) -> Iterator[OpenCalls]:
+        """Lock the snapshots and bring them up to date. Changes to the calls are then saved.
+
+        A caller that `will_look` at the whole workspace anyway is spared a second walk.
+        """
         file = self.copies.folder / "calls.json"
         if not self.copies.objects.is_dir():
             for folder in (self.workspace.home, self.copies.folder.parent, self.copies.objects):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with self.copies.turn, self.copies.lock:
+        with self.copies.turn, locked(self.copies.lock.lock_file):
             calls: OpenCalls = read_json(file, {})
             if not self.copies.upgraded and self.workspace.root.is_dir():
                 for begun in self.copies.folder.glob("threads/*/begun.json"):
                     self._close_format_1_call(begun)
                 self.copies.upgraded = True
-            if any(call["named"] is None for call in calls.values()):
+            locks = {k: self.copies.folder / f"{k}.lock" for k in calls if k not in _running}
+            dead = [key for key, lock in locks.items() if not is_locked(lock)]  # with its process
+            if (dead or not will_look) and any(call["named"] is None for call in calls.values()):
                 self.look(calls, cancelled)
-            for key in calls.keys() - _running.keys():
-                if not is_locked(lock := self.copies.folder / f"{key}.lock"):  # its process died
-                    self._close(key, calls)
-                    lock.unlink(missing_ok=True)
+            for key in dead:
+                self._close(key, calls)
+                locks[key].unlink(missing_ok=True)
             yield calls
             write_json(file, calls) if calls else file.unlink(missing_ok=True)
 
@@ -252,9 +255,8 @@ class Journal:
                 changes = compare(iter(()), copy=False)
         named = {*ignored, *(name for call in calls.values() for name in call["named"] or ())}
         if running and (changes := {n: pair for n, pair in changes.items() if n not in named}):
-            looks = (before, self.copies.last_look())
-            sides = [{name: entry for name, (_, entry) in look.items()} for look in looks]
-            self._share_out(changes, running, calls, units.describe(changes, sides[1], sides[0]))
+            about = units.describe_looks(changes, self.copies.last_look(), before)
+            self._share_out(changes, running, calls, about)
         return obstacle
 
     def _share_out(
