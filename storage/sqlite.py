@@ -1,10 +1,9 @@
 """LangGraph's SQLite saver and store, in one file under the home folder."""
 
-import asyncio
 import sqlite3
+import threading
 import zlib
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -13,12 +12,17 @@ from typing import Any
 from filelock import FileLock
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
-from langgraph.store.sqlite import SqliteStore
+from langgraph.store.base import Op, PutOp, Result
 
 from ..core.errors import StoreError
+from ..core.imports import deferred
 from .formats import FORMAT, check_format
 from .holds import held, hold
 from .saver import OffloadedSaver
+from .sqlite_thread import SqliteThread
+
+with deferred("sqlite_vec"):  # it brings NumPy, for a search by vectors that Amanu does not use
+    from langgraph.store.sqlite import SqliteStore
 
 
 class _Serializer(JsonPlusSerializer):
@@ -39,6 +43,24 @@ class _Serializer(JsonPlusSerializer):
 
 
 class Saver(OffloadedSaver, SqliteSaver):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.lock: Any = threading.RLock()  # `commit_together` holds it around each write's own
+        self._together = False
+
+    def cursor(self, transaction: bool = True) -> Any:
+        """LangGraph's commits after each write."""
+        with self.lock:  # so `_together` can only be this thread's
+            return super().cursor(transaction and not self._together)
+
+    def commit_together(self, writes: list[Callable[[], Any]]) -> list[Any]:
+        with self.lock, self.conn:
+            self._together = True
+            try:
+                return [write() for write in writes]
+            finally:
+                self._together = False
+
     def get_next_version(self, current: str | None, channel: None) -> str:
         """Each checkpoint holds some 30 of them, so LangGraph's 50 characters double the store.
 
@@ -65,11 +87,10 @@ class Sqlite:
                 f"Cannot open the threads in {self.path}: {error}. "
                 "Set AMANU_HOME to use another folder."
             ) from error
-        # One at a time, since a second writer would only sleep until the first had finished.
-        self._thread = ThreadPoolExecutor(1, "amanu-sqlite")
-        self.saver.offload = self._offload
-        self.store.abatch = lambda ops: self._offload(partial(self.store.batch, ops))
-
+        self._thread = SqliteThread(self.path)
+        self.saver.offload = self._thread.run
+        self.saver.offload_write = partial(self._thread.write, self.saver.commit_together)
+        self.store.abatch = self._abatch
         self.hold, self.held = partial(hold, home), partial(held, home)
 
     def _connect(self, opened: ExitStack, **options: Any) -> sqlite3.Connection:
@@ -90,18 +111,19 @@ class Sqlite:
         if found < FORMAT:
             self.saver.conn.execute(f"PRAGMA user_version = {FORMAT}")
 
-    async def _offload(self, work: Callable[[], Any]) -> Any:
-        try:
-            pending = self._thread.submit(work)
-        except RuntimeError:
-            raise StoreError(f"The threads in {self.path} have been closed.") from None
-        try:
-            return await asyncio.wrap_future(pending)
-        except (sqlite3.Error, zlib.error) as error:
-            raise StoreError(f"Cannot use the threads in {self.path}: {error}.") from error
+    async def _abatch(self, ops: Iterable[Op]) -> list[Result]:
+        ops = list(ops)
+        if all(isinstance(op, PutOp) for op in ops):
+            return await self._thread.write(self._put_together, ops)
+        return await self._thread.run(partial(self.store.batch, ops))
+
+    def _put_together(self, batches: list[list[Op]]) -> list[list[Result]]:
+        """They wait for the disk only once."""
+        self.store.batch([op for ops in batches for op in ops])
+        return [[None] * len(ops) for ops in batches]
 
     def close(self) -> None:
-        self._thread.shutdown(wait=False)
+        self._thread.close()
         # A cancelled run may have left a write going on in a thread.
         with self.saver.lock, self.store.lock:
             self._opened.close()

@@ -98,3 +98,8 @@ def test_eight_commands_at_once_on_a_new_home_all_finish(cli, endpoint, make_age
     assert (done.returncode, done.stdout.count("Written.")) == (0, 8), done.stderr
     assert [info.status for info in make_agent().threads()] == ["finished"] * 8
     assert len(list(work.glob("w*/a.txt"))) == 8
+
+
+def test_the_store_does_not_load_numpy():
+    code = "import sys, amanu.storage.sqlite; sys.exit('numpy' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
