@@ -52,23 +52,31 @@ class History:
 
     def prepare(self, messages: Sequence[AnyMessage], *, reasoning: bool) -> list[AnyMessage]:
         start = _fresh_start(messages) if reasoning else len(messages)
-        return self._memo.map(self._jobs(messages, start))
+        jobs, prepared = dict(self._jobs(messages, start)), list(messages)
+        for index, message in zip(jobs, self._memo.map(jobs.values()), strict=True):
+            prepared[index] = message
+        return prepared
 
-    def _jobs(self, messages: Sequence[AnyMessage], start: int) -> Iterator[tuple[Any, tuple]]:
-        """Each message, whether it goes whole, and the provider's ids that replace Amanu's."""
+    def _jobs(self, messages: Sequence[AnyMessage], start: int) -> Iterator[tuple[int, Any]]:
+        """The messages that may not go as they are stored, each after its place.
+
+        With each comes whether it goes whole, and the provider's ids that replace Amanu's.
+        """
         aliases: dict[str, str] = {}
         used: set[str] = set()
         for index, message in enumerate(messages):
             if message.type == "ai":
-                aliases, whole = {}, index >= start and self._is_own(message)
-                for own_id, kept in marks(message).get("calls", {}).items() if whole else ():
+                noted, aliases = marks(message), {}
+                whole = index >= start and self._is_own(message)
+                for own_id, kept in noted["calls"].items() if whole and "calls" in noted else ():
                     # Reasoning is tied to its call's id, but an id may be sent only once.
                     if "id" in kept and kept["id"] not in used:
                         aliases[own_id] = kept["id"]
                         used.add(kept["id"])
-                yield message, (whole, *aliases.items())
-            else:
-                yield message, (True, *aliases.items()) if message.type == "tool" else (True,)
+                if aliases or not whole or "blocks" in noted or self.api == "messages":
+                    yield index, (message, (whole, *aliases.items()))
+            elif aliases and message.type == "tool":
+                yield index, (message, (True, *aliases.items()))
 
     def _is_own(self, reply: AIMessage) -> bool:
         noted = marks(reply)

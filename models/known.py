@@ -2,11 +2,10 @@
 
 import ipaddress
 import re
-import runpy
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from importlib.util import find_spec
+from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
@@ -124,9 +123,11 @@ def _profiles() -> dict[str, dict[str, Any]]:
     profiles = {}
     for spec in map(find_spec, ("langchain_openai", "langchain_anthropic")):
         if spec and spec.origin:
-            with suppress(OSError, KeyError):  # if they move, a test says so
+            with suppress(OSError, AttributeError):  # if they move, a test says so
                 file = Path(spec.origin).parent / "data" / "_profiles.py"
-                profiles |= runpy.run_path(str(file))["_PROFILES"]
+                alone: Any = spec_from_file_location("_profiles", file)  # it has its compiled form
+                alone.loader.exec_module(module := module_from_spec(alone))
+                profiles |= module._PROFILES
     return profiles
 
 

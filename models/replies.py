@@ -191,7 +191,8 @@ def _whole_characters(text: str) -> str:
 
 def new_call_id() -> str:
     """Providers reuse and omit ids. Nine letters and digits is a form that all of them accept."""
-    return "".join(secrets.choice(string.ascii_lowercase + string.digits) for _ in range(9))
+    number, signs = secrets.randbits(64), string.ascii_lowercase + string.digits
+    return "".join(signs[number // len(signs) ** place % len(signs)] for place in range(9))
 
 
 def plain_text(text: str) -> str:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-import httpx
+import httpx2
 
 from .known import Identity, listed_price
 
@@ -42,9 +42,9 @@ async def server_of(who: Identity, key: str | None, patience: float) -> Server |
         return server
     try:
         server = await _ask(who, key, patience)
-    except (httpx.ConnectError, httpx.InvalidURL):  # the request itself will say so
+    except (httpx2.ConnectError, httpx2.InvalidURL):  # the request itself will say so
         return _ollama() if who.is_ollama and not server.name else server
-    except httpx.HTTPError:
+    except httpx2.HTTPError:
         pass  # what it said before stands
     # One that has named itself will know its window once the model is loaded.
     kept = _KEPT_SECONDS if server.window else 0 if server.name else _SILENCE_KEPT_SECONDS
@@ -54,12 +54,12 @@ async def server_of(who: Identity, key: str | None, patience: float) -> Server |
 
 
 async def _ask(who: Identity, key: str | None, patience: float) -> Server:
-    url = httpx.URL(who.url)
+    url = httpx2.URL(who.url)
     base = str(url.copy_with(userinfo=b"", query=None)).rstrip("/")
     root = base.removesuffix("/v1")
     # Loading the certificates takes longer than all the requests.
     options: Any = {"verify": url.scheme == "https", "trust_env": not who.is_nearby}
-    async with httpx.AsyncClient(timeout=_TIMEOUT_SECONDS, **options) as client:
+    async with httpx2.AsyncClient(timeout=_TIMEOUT_SECONDS, **options) as client:
         with suppress(*_UNEXPECTED):
             return await _ask_ollama(client, root, who.name, patience)
         with suppress(*_UNEXPECTED):
@@ -83,14 +83,14 @@ async def _ask(who: Identity, key: str | None, patience: float) -> Server:
     return Server()
 
 
-async def _ask_ollama(client: httpx.AsyncClient, root: str, name: str, patience: float) -> Server:
+async def _ask_ollama(client: httpx2.AsyncClient, root: str, name: str, patience: float) -> Server:
     async def running() -> dict[str, Any]:
         models = (await client.get(f"{root}/api/ps")).json()["models"] or []
         return _entry(models, name, "name") or _entry(models, f"{name}:latest", "name")
 
     if not (model := await running()):
         # The window is settled when the model loads. With no prompt, that is all this does.
-        with suppress(httpx.HTTPError):
+        with suppress(httpx2.HTTPError):
             await client.post(f"{root}/api/generate", json={"model": name}, timeout=patience)
             model = await running()
     return _ollama(_size(model.get("context_length")))

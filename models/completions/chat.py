@@ -29,7 +29,7 @@ class Chat(ChatOpenAI):
     ) -> dict:
         quirks = frozenset(self._learned.quirks)
         details = (quirks,)
-        messages = self._convert_input(input_).to_messages()
+        messages: Any = input_  # LangChain has made them a list of messages already
         extra = kwargs.pop("extra_body", self.extra_body) or {}
         body = adapted(merged({**kwargs, **({"stop": stop} if stop else {})}, extra), quirks)
         body["messages"] = self._dicts.map((message, details) for message in messages)

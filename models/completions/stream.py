@@ -7,12 +7,12 @@ from contextlib import aclosing, suppress
 from typing import Any
 
 import openai
+import orjson
 from langchain_core.exceptions import IncompleteStreamError
 
 from ...core.errors import ModelError
 from ..clients import send, timed
 from ..failures.report import LateError
-from ..memo import Memo
 from ..replies import UNSTATED
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
@@ -38,7 +38,7 @@ class Completions:
     def __init__(self, client: openai.AsyncOpenAI, seconds: float, limit_field: str) -> None:
         self.with_raw_response = client.chat.completions.with_raw_response
         self._client, self._seconds, self._limit_field = client, seconds, limit_field
-        self._encoded = Memo(_json)
+        self._url = f"{client.base_url}chat/completions"  # or the SDK would join it each time
 
     async def create(self, **payload: Any) -> aclosing[AsyncGenerator[dict[str, Any]]]:
         async with asyncio.timeout(self._seconds):
@@ -48,17 +48,10 @@ class Completions:
         return aclosing(self._regular(stream))
 
     async def _post(self, model: str, stream: bool, extra_body: dict[str, Any], **_: Any) -> Any:
-        """What `with_raw_response.create` sends, but each message is encoded only once."""
-        body = {"model": model, "stream": stream, "messages": [], **extra_body}
-        messages = self._encoded.map((message, ()) for message in body["messages"])
-        history = b"[%b]" % b",".join(messages)
-        fields = (
-            b"%b:%b" % (_json(name), history if name == "messages" else _json(value))
-            for name, value in body.items()
-        )
-        content = b"{%b}" % b",".join(fields)
+        """What `with_raw_response.create` sends, but encoded several times as fast."""
+        content = _json({"model": model, "stream": stream, "messages": [], **extra_body})
         return await self._client.post(
-            "/chat/completions", content=content, options=_RAW, cast_to=object, stream=stream
+            self._url, content=content, options=_RAW, cast_to=object, stream=stream
         )
 
     async def _regular(self, stream: _Stream) -> AsyncGenerator[dict[str, Any]]:
@@ -95,7 +88,10 @@ class Completions:
 
 
 def _json(value: Any) -> bytes:
-    return _ENCODER.encode(value).encode()
+    try:
+        return orjson.dumps(value)
+    except TypeError:  # `json` takes huge numbers, and names a lone surrogate as `send` expects
+        return _ENCODER.encode(value).encode()
 
 
 def _unstreamed(body: bytes) -> dict[str, Any]:
