@@ -88,8 +88,12 @@ class Exchange:
         return window, Draft(prompt, remark, [*stored, *self._added], self._view, task)
 
     async def _prompt(self, window: Window) -> Prompt:
-        await self._run.load_tools(small=window.model.small, window=window.size)
-        prompt = await asyncio.to_thread(build_prompt, self._state, self._run, window)
+        def from_the_disk() -> Prompt:
+            self._run.read_tools(small=window.model.small, window=window.size)
+            return build_prompt(self._state, self._run, window)
+
+        await self._run.start_servers()
+        prompt = await asyncio.to_thread(from_the_disk)
         self.loaded = list(prompt.loaded)
         return prompt
 

@@ -15,7 +15,6 @@ from ..core.state import State
 from ..models.pool import Models
 from ..safety.secrets import Secrets
 from ..safety.undo.journal import Journal
-from ..safety.workspace import Workspace
 from ..storage.ledger import Ledger
 from ..tools.base import Tool, ToolContext
 from ..tools.find_tools.room import on_demand
@@ -55,6 +54,8 @@ class RunContext(ToolContext):
     durability: str = "sync"
     graph: str = ""  # the namespace of the checkpoints, which is not empty inside another graph
 
+    # The calls that `think` has just got from the model, of which the ledger can know nothing.
+    untried: set[str] = field(default_factory=set)
     recorded: list[str] = field(default_factory=list)  # the files of this call's `recording`
 
     @property
@@ -79,13 +80,27 @@ class RunContext(ToolContext):
                 self.notify(remark)
 
     async def load_tools(self, *, small: bool | None = None, window: int | None = None) -> None:
-        """Bring `tools` up to date, and the keys to hide, which a tool may have added to.
+        await self.start_servers()
+        await asyncio.to_thread(self.read_tools, small=small, window=window)
 
-        With no `window`, it is that of the thread's latest request.
-        """
+    async def start_servers(self) -> None:
         for text in await self.registry.refresh(self.settings, stored_under(self.thread)):
             self.notify(text)
-        self.tools, self.workspace, self.secrets = await asyncio.to_thread(self._on_disk, small)
+
+    def read_tools(self, *, small: bool | None, window: int | None) -> None:
+        """Bring `tools` up to date, and the keys to hide, which a tool may have added to.
+
+        With no `window`, it is that of the thread's latest request. It reads the disk.
+        """
+        briefing = self.state.get("briefing", {})
+        if skills := briefing.get("skills"):
+            folders = (Path(each.folder) for each in task_skills(skills, self))
+            self.workspace = self.workspace.with_skills(folders)
+        tokens = stored_secrets(self.settings.home)
+        self.secrets = Secrets.of(self.settings, self.secrets.typed, tokens)
+        self.tools = self.registry.offered(
+            self.settings, small=small, briefing=briefing, before=self.tools
+        )
         if self.family:
             self.tools = {n: tool for n, tool in self.tools.items() if n in self.family.tools}
         if (schema := self.state.get("task_schema")) is not None:
@@ -95,16 +110,6 @@ class RunContext(ToolContext):
         if self.hidden:
             finder = finder_for(self.tools, self.hidden, window)
             self.tools, self.finder = {**self.tools, finder.name: finder}, finder.name
-
-    def _on_disk(self, small: bool | None) -> tuple[dict[str, Tool], Workspace, Secrets]:
-        """All that `load_tools` reads from the disk, so that it goes to a thread only once."""
-        briefing, workspace = self.state.get("briefing", {}), self.workspace
-        tools = self.registry.offered(self.settings, small=small, briefing=briefing)
-        if skills := briefing.get("skills"):
-            found = task_skills(skills, self)
-            workspace = workspace.with_skills(Path(each.folder) for each in found)
-        tokens = stored_secrets(self.settings.home)
-        return tools, workspace, Secrets.of(self.settings, self.secrets.typed, tokens)
 
     def hide_keys(self, value: Any) -> Any:
         """What a server's client sent, with known keys hidden. `Agent` has hidden them already."""

@@ -45,8 +45,9 @@ async def think(state: State, run: RunContext) -> State:
     if not reply.tool_calls:
         update |= await asyncio.to_thread(_without_calls, reply, state, run)
         return {**update, **exchange.update(*update.get("messages", []))}
-    # Noted on the reply, because the process that runs the call may offer other tools.
     calls = open_calls([reply])
+    run.untried = {call.call_id for call in calls}
+    # Noted on the reply, because the process that runs the call may offer other tools.
     if faults := {c.call_id: f for c in calls if (f := why_not_callable(c, exchange.loaded, run))}:
         mark(reply, faults=faults | marks(reply).get("faults", {}))
     update |= exchange.update(reply)

@@ -88,5 +88,5 @@ def _secrets_in(table: Table) -> Iterator[SecretStr]:
     for value in vars(table).values():
         if isinstance(value, SecretStr):
             yield value
-        elif isinstance(value, Table):
+        elif Table in type(value).__mro__:  # `isinstance` is slow with pydantic's classes
             yield from _secrets_in(value)

@@ -135,7 +135,7 @@ class Preview:
 def plain_preview(name: str, args: Args) -> Preview:
     """For a tool of which only the name and the arguments are known."""
     grant = "call" if may_be_granted(f"{name} {to_json(args)}") else None
-    return Preview(f"Call {name}?\n{to_json(args, indent=2)}", grant=grant)
+    return Preview(lambda: f"Call {name}?\n{to_json(args, indent=2)}", grant=grant)
 
 
 @dataclass(frozen=True)

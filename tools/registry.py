@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import wait
 from dataclasses import replace
 from typing import Any
@@ -95,7 +95,6 @@ class Registry:
                 raise SettingsError(f"Two tools are named {each.name!r}. Rename one.")
         self._builtins = [t for t in BUILTINS if not (t in _YIELDING and t.name in self._user)]
         self._taken = {*_NAMES, *self._user}
-        self._worked: tuple[Settings | None, bool | None, set[str]] = None, None, set()
 
     def check(self, settings: Settings) -> None:
         self.mcp.configured(settings)
@@ -134,31 +133,29 @@ class Registry:
         return {server: _narrowed(offer, settings) for server, offer in offers.items()}
 
     def offered(
-        self, settings: Settings, *, small: bool | None = False, briefing: Briefing | None = None
+        self,
+        settings: Settings,
+        *,
+        small: bool | None = False,
+        briefing: Briefing | None = None,
+        before: Mapping[str, Tool] | None = None,
     ) -> dict[str, Tool]:
         """All that may be called. If they are many, `find_tools/room.py` says which are sent.
 
         With `small` as None, the tools that a model of either size may have been offered.
         A task's `briefing` says whether it has skills. Without one, they are looked for.
+        What was offered `before` is taken to be set up still, which spares a search of PATH.
         """
-        tools = self._usable_builtins(settings, small, afresh=briefing is None)
+        tools = [
+            tool
+            for tool in self._builtins
+            if not _why_off(tool, settings, small, is_set_up=(before or {}).get(tool.name) is tool)
+        ]
         if not (_has_skills(settings) if briefing is None else "skills" in briefing):
             tools = [tool for tool in tools if tool is not use_skill]
         tools += [tool for tool in self._user.values() if not _not_in_profile(tool, settings)]
         tools += [tool for offer in self._offers(settings).values() for tool in offer.tools]
         return {tool.name: tool for tool in tools}
-
-    def _usable_builtins(self, settings: Settings, small: bool | None, afresh: bool) -> list[Tool]:
-        """What worked at the last step is not checked again, which would mean a search of PATH.
-
-        What did not is, since the task may have installed it.
-        """
-        last_settings, last_small, worked = self._worked
-        if afresh or last_settings is not settings or last_small is not small:
-            worked = set()
-        tools = [t for t in self._builtins if t.name in worked or not _why_off(t, settings, small)]
-        self._worked = settings, small, {tool.name for tool in tools}
-        return tools
 
     def describe(
         self, settings: Settings, *, small: bool, window: Callable[[], int | None]
@@ -226,7 +223,9 @@ def _narrowed(offer: Offer, settings: Settings) -> Offer:
     return replace(offer, tools=[t for t in offer.tools if t.name not in off], off=offer.off | off)
 
 
-def _why_off(builtin: Tool, settings: Settings, small: bool | None) -> str | None:
+def _why_off(
+    builtin: Tool, settings: Settings, small: bool | None, *, is_set_up: bool = False
+) -> str | None:
     if builtin.ends_task and settings.tool_choice == "required":
         return None  # the only way left to finish
     chosen = settings.builtin_tools
@@ -234,7 +233,7 @@ def _why_off(builtin: Tool, settings: Settings, small: bool | None) -> str | Non
         return "not in builtin_tools"
     if reason := _not_in_profile(builtin, settings):
         return reason
-    if builtin.unavailable and (missing := builtin.unavailable(settings)):
+    if not is_set_up and builtin.unavailable and (missing := builtin.unavailable(settings)):
         return missing
     if small and chosen is None and builtin not in _FOR_SMALL_MODELS:
         return "a small model is offered few tools; builtin_tools chooses them"

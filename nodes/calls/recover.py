@@ -36,7 +36,8 @@ _NOT_STARTED = "The run was interrupted before this call started. It did not run
 
 async def earlier_tries(calls: Sequence[Call], run: RunContext) -> dict[str, Record]:
     """The records of those calls that have run before. A fork runs its finished calls afresh."""
-    records = await run.ledger.read(call.call_id for call in calls)
+    tried = [call.call_id for call in calls if call.call_id not in run.untried]
+    records = await run.ledger.read(tried) if tried else {}
     for call_id, record in list(records.items()):
         moved = "result" in record and record["checkpoint"] != run.checkpoint
         if moved and await _is_saved(record, run):

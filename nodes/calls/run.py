@@ -37,6 +37,7 @@ _UNSEEN = "[You cannot see the image. If this model does see, the user can set v
 
 async def run_call(verdict: Verdict, state: State, run: RunContext) -> ToolMessage | Question:
     """The call's result, or the question that its tool stopped to ask."""
+    run.untried.discard(verdict.call.call_id)
     verdict = await before_call(verdict, run)
     call, earlier = verdict.call, verdict.earlier
     record, outdated = new_record(call, earlier, state, run)

@@ -28,15 +28,18 @@ class _Forecast(NamedTuple):
 
     tokens: float
     noise: float  # how far off that is for ordinary text
-    dense: float  # how much more figures and symbols may add
+    new: list[AnyMessage]  # what the last count did not cover
 
     @classmethod
     def of(cls, draft: Draft, last: Measure) -> "_Forecast":
         last = last if last.estimate else Measure()
         new = _since_last_count(draft.history) if last.estimate else draft.history
         growth = (draft.tokens - last.estimate - _unsure(new)) * _ratio(draft.messages, last)
-        dense = 0.75 * sum(len(_DENSE.findall(_text(message))) for message in new)
-        return cls(last.counted + growth, abs(growth) * 0.1, dense)
+        return cls(last.counted + growth, abs(growth) * 0.1, new)
+
+    def dense(self) -> float:
+        """How much more figures and symbols may add. It reads all of the new text."""
+        return 0.75 * sum(len(_DENSE.findall(_text(message))) for message in self.new)
 
 
 def is_in_doubt(window: Window, draft: Draft, now: Measure) -> bool:
@@ -50,13 +53,16 @@ def is_in_doubt(window: Window, draft: Draft, now: Measure) -> bool:
     shortfall = due.tokens - now.counted
     edge = server.window or _power_of_two(max(now.counted, last.counted, _DEFAULT))
     if window.drops:
-        may_be_over = due.tokens + due.dense + 2 * due.noise + 50 > edge
+        may_be_over = due.tokens + due.dense() + 2 * due.noise + 50 > edge
         if server.window or (may_be_over and abs(shortfall) > due.noise / 2 + 10):
             return may_be_over
-    elif not _is_worth_checking(draft, due, now, last):
-        return False
+    has_sign = _seems_short(window, draft, due, now, edge)
+    return has_sign and (window.drops or _is_worth_checking(draft, due, now, last))
 
-    # The window is not known, so there must be a sign that at least the first message is missing.
+
+def _seems_short(window: Window, draft: Draft, due: _Forecast, now: Measure, edge: int) -> bool:
+    """The window is not known, so there must be a sign that the first message is missing."""
+    shortfall = due.tokens - now.counted
     if shortfall > max(4 * due.noise, 60):
         return True
     is_reworded = window.model.prompted or window.model.small  # so the estimate is too rough
@@ -70,7 +76,7 @@ def is_in_doubt(window: Window, draft: Draft, now: Measure) -> bool:
 
 def _is_worth_checking(draft: Draft, due: _Forecast, now: Measure, last: Measure) -> bool:
     """For a server that is not known to cut. It may be a gateway, where a request costs money."""
-    could_fill = min(due.tokens, draft.tokens * 1.5) + due.dense + due.noise > _DEFAULT
+    could_fill = min(due.tokens, draft.tokens * 1.5) + due.dense() + due.noise > _DEFAULT
     # A cut never takes the prompt and tools, and hardly leaves the very same count as before.
     is_real = now.counted >= draft.frame_tokens * 0.6 and last.counted <= last.estimate * 4
     return (

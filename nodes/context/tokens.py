@@ -1,6 +1,7 @@
 """Sizes in tokens. They are estimates: every provider counts in its own way."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from langchain_core.messages import AnyMessage
 
@@ -19,17 +20,23 @@ def tokens_in(text: str) -> int:
 
 
 def tokens_of(message: AnyMessage) -> int:
-    count = _A_MESSAGE
-    for block in [message.content] if isinstance(message.content, str) else message.content:
-        is_image = isinstance(block, dict) and "image" in block.get("type", "")
-        count += _AN_IMAGE if is_image else tokens_in(str(block))
+    content = message.content
+    count = _A_MESSAGE + (tokens_in(content) if isinstance(content, str) else _in_blocks(content))
     if message.type == "ai":
-        count += sum(_A_CALL + tokens_in(str(call["args"])) for call in message.tool_calls)
+        for call in message.tool_calls:
+            count += _A_CALL + tokens_in(str(call["args"]))
         if message.additional_kwargs:
             count += tokens_in(str(message.additional_kwargs))
     elif message.type == "tool" and isinstance(message.artifact, dict):
         count += _AN_IMAGE * len(message.artifact.get("images", ()))
     return count
+
+
+def _in_blocks(blocks: list[Any]) -> int:
+    return sum(
+        _AN_IMAGE if isinstance(b, dict) and "image" in b.get("type", "") else tokens_in(str(b))
+        for b in blocks
+    )
 
 
 def total(messages: Iterable[AnyMessage]) -> int:
