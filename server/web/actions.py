@@ -8,14 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from ...agent.attachments import MAX_FILES
+from ...agent.ids import new_thread_id
 from ...agent.mcp_prompts import expanded
 from ...core.errors import UsageError
 from ...core.results import Question
 from ...core.text import size
+from ...display.wording import is_vague_yes
 from ..files import MAX_UPLOAD_BYTES, workspace_at, workspace_of
 from ..uploads import Upload, placed
 from . import setup
-from .app_state import AppState, new_thread
+from .app_state import AppState
 from .rendering import as_text, link
 from .words import in_language, message_in
 
@@ -39,11 +41,8 @@ class Form:
 
 def send(state: AppState, form: Form) -> Next:
     """Start a task, answer the waiting question, or steer the task that runs."""
-    thread, text, _ = (
-        form["thread"] or new_thread(),
-        form.fields.get("text", "").strip(),
-        form.translate,
-    )
+    thread, _ = form["thread"] or new_thread_id(), form.translate
+    text = form["text"]
     agent = state.agent_of(thread)
     if sum(len(data) for _name, data in form.files) > MAX_UPLOAD_BYTES:
         limit = _("Files may be {size} in all. Put larger ones in the workspace, and name them.")
@@ -60,14 +59,7 @@ def send(state: AppState, form: Form) -> Next:
             return {}
         list(agent.watch(thread))
     if form["thread"]:
-        asked = state.agent.glance(thread).result.question
-        # Words that were typed before a question appeared, here or in another tab, are no answer.
-        if (asked.id if asked else "") != form["question"]:
-            raise UsageError(
-                _("The thread has moved on. Look at it, and send this again if it fits.")
-            )
-        if asked and asked.secret:
-            raise UsageError(_("It waits for a secret. Type that in the box above."))
+        _check_as_answer(state.agent.glance(thread).result.question, form)
     else:
         choose(state, Form({**form.fields, "thread": thread}, [], form.language))
     folder = _folder(form, state) if not form["thread"] else None
@@ -79,6 +71,18 @@ def send(state: AppState, form: Form) -> Next:
     with placed(form.files, workspace) as files:
         state.agent.start(task.text, thread=thread, files=[*files, *task.files], workspace=folder)
     return {} if form["thread"] else {"go": link("/thread", id=thread)}
+
+
+def _check_as_answer(asked: Question | None, form: Form) -> None:
+    """A message answers the question that waits, unless the person cannot have meant it so."""
+    _ = form.translate
+    # Words that were typed before a question appeared, here or in another tab, are no answer.
+    if (asked.id if asked else "") != form["question"]:
+        raise UsageError(_("The thread has moved on. Look at it, and send this again if it fits."))
+    if asked and asked.secret:
+        raise UsageError(_("It waits for a secret. Type that in the box above."))
+    if asked and is_vague_yes(asked, form["text"]):
+        raise UsageError(_("To approve, press Approve. Other words would refuse the call."))
 
 
 def _folder(form: Form, state: AppState) -> Path | None:

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import secrets
 from collections import OrderedDict
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from starlette.requests import Request
 
 from ...agent.agent import Agent
+from ...agent.ids import new_thread_id
 from ...agent.inbox import Inbox
 from ...agent.schedules import Schedules
 from ...core.errors import AmanuError
@@ -47,7 +47,7 @@ class AppState:
 
     def defaults(self) -> Settings:
         """Read afresh, since the first screen may have written a model into the file."""
-        return self.agent.settings_of(new_thread())
+        return self.agent.settings_of(new_thread_id())
 
     def sidebar(self, search: str = "", limit: int = THREADS_LISTED) -> dict[str, Any]:
         """It reads the store, so call it from a thread."""
@@ -79,7 +79,3 @@ class AppState:
 
 def state_of(request: Request) -> AppState:
     return request.app.state.shared
-
-
-def new_thread() -> str:
-    return secrets.token_hex(5)

@@ -107,6 +107,16 @@ def test_two_tabs_a_reload_and_the_terminal_see_one_thread_and_it_is_answered_on
     assert (work / "log.txt").read_text() == "once\n"
 
 
+def test_a_typed_ok_neither_refuses_nor_approves(app, make_agent):
+    agent = make_agent(APPEND)
+    asked = agent.run("Note it", thread="t").question
+    app.start()
+    for text in ("ok", "批准"):
+        reply = app.do("send", thread="t", question=asked.id, text=text)
+        assert (reply.status_code, "press Approve" in reply.text) == (400, True)
+    assert agent.transcript("t").result.question.id == asked.id
+
+
 def test_a_reply_streams_and_is_shown_once_to_a_tab_that_comes_late(app, open_tab, endpoint, say):
     endpoint.add(Reply("Looking.", [call("list_files")]), Reply("Half of it", stall=60))
     app.start()
