@@ -1,20 +1,29 @@
 """Kills runs with SIGKILL at random moments, resumes them, and counts what went wrong.
 
-Usage: python benchmarks/crashes.py [RUNS] [SEED]. The model is scripted. Each run makes side
-effects through the shell and through a Python function, between reads, approvals and a question.
-It also delegates to two children, which do the same, and one of which has a call that times out.
-An uncertain call is answered `skip`, so its effect must show once or not at all.
+Usage: python benchmarks/crashes.py [RUNS] [SEED] [WORKERS]. The model is scripted. Each run makes
+side effects through the shell and through a Python function, between reads, approvals and a
+question. It also delegates to two children, which do the same, and one of which has a call that
+times out. An uncertain call is answered `skip`, so its effect must show once or not at all.
+
+Every process that is killed, or that resumes, is forked from a worker. The worker has rehearsed the
+task once in another folder, so no time goes into imports, and the kills all land in the work.
+Workers run side by side, so give one for each free core.
 """
 
+import faulthandler
+import gc
 import json
 import multiprocessing
 import os
 import random
+import signal
 import sys
 import tempfile
+import threading
 import time
-from collections import Counter
-from multiprocessing.connection import Connection
+from collections import Counter, deque
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +35,7 @@ STEPS = {"Go": [0, 2, 4], "Left": [6, 8], "Right": [10]}
 TIMES_OUT = 12
 EFFECTS = 13
 MAX_KILLS = 3
+NO_KILL = 120  # seconds, after which a run counts as hung
 ANSWERS = {"ask": "go on", "approval": "yes", "uncertain": "skip"}
 
 
@@ -61,13 +71,13 @@ def slow_effect(n: int) -> None:
     time.sleep(1)
 
 
-def drive(url: str, folder: Path, started: Connection) -> None:
+def drive(url: str, folder: Path, started: Callable[[], object]) -> None:
     """One process's attempt to bring the thread to its end. It logs each event that it sees."""
     os.chdir(folder / "work")
     agent = Agent("scripted", base_url=url, home=folder / "home", tools=[effect, slow_effect])
     with agent, (folder / "events").open("a", buffering=1) as log:
         known = agent.threads()
-        started.send(True)
+        started()
         events = agent.stream_resume("t") if known else agent.stream("Go", thread="t")
         while True:
             for event in events:
@@ -81,21 +91,22 @@ def drive(url: str, folder: Path, started: Connection) -> None:
 
 def attempt(url: str, folder: Path, seconds: float) -> tuple[bool, float]:
     """Whether the process had to be killed after `seconds`, and how long it ran."""
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(
-        ["amanu.agent.agent", "amanu.models.completions.chat", "openai.resources.chat"]
-    )
+    context = multiprocessing.get_context("fork")
     ours, theirs = context.Pipe()
-    process = context.Process(target=drive, args=(url, folder, theirs))
+    process = context.Process(target=drive, args=(url, folder, lambda: theirs.send(True)))
     process.start()
     theirs.close()
     ours.recv()
     begun = time.monotonic()
     process.join(seconds)
-    killed = process.is_alive()
     process.kill()
     process.join()
-    return killed, time.monotonic() - begun
+    return process.exitcode == -signal.SIGKILL, time.monotonic() - begun
+
+
+def effects_in(folder: Path) -> Counter[int]:
+    log = folder / "work" / "effects"
+    return Counter(map(int, log.read_text().split() if log.exists() else []))
 
 
 def faults(folder: Path) -> Counter[str]:
@@ -111,8 +122,7 @@ def faults(folder: Path) -> Counter[str]:
     calls = {each["call_id"]: each for end in ends.values() for each in end["calls"]}
     (delegated,) = (each for each in events[-1]["calls"] if each["name"] == "delegate")
     ended = {thread for thread, end in ends.items() if end["status"] == "finished"}
-    log = folder / "work" / "effects"
-    made = Counter(map(int, log.read_text().split() if log.exists() else []))
+    made = effects_in(folder)
     failures = [each for each in (*own, *calls.values()) if each.get("error")]
     skipped = {number_of(each) for each in failures if "skipped" in each["error"]} - {None}
     shown = {e["call_id"] for e in own if e["type"] == "tool_result" and e["thread"] in ended}
@@ -132,34 +142,64 @@ def number_of(made: dict[str, Any]) -> int | None:
     return int(words[1]) if "effects;" in words else made["args"].get("n")
 
 
-def campaign(runs: int, seed: int) -> Counter[str]:
-    chance, totals = random.Random(seed), Counter[str]()
-    with tempfile.TemporaryDirectory() as scratch, ScriptedEndpoint(script) as endpoint:
+def rehearse(url: str, folder: Path) -> None:
+    """Load all that a run needs into this process, and leave it fit to be forked."""
+    faulthandler.dump_traceback_later(NO_KILL, exit=True)  # nobody else would end a hung rehearsal
+    drive(url, folder, lambda: None)
+    # A fork takes only one thread along, and a lock that another held would stay held.
+    for thread in set(threading.enumerate()) - {threading.current_thread()}:
+        thread.join()
+    faulthandler.cancel_dump_traceback_later()
+    gc.collect()
+    gc.freeze()  # or each fork's first collection would copy all of the memory
 
-        def new_folder() -> Path:
-            folder = Path(tempfile.mkdtemp(dir=scratch))
-            (folder / "work").mkdir()
-            return folder
 
-        whole = min(attempt(endpoint.url, new_folder(), 120)[1] for _ in range(2))
-        while totals["killed runs"] < runs:
-            folder, kills = new_folder(), 0
-            while attempt(
-                endpoint.url, folder, chance.uniform(0, whole) if kills < MAX_KILLS else 120
-            )[0]:
-                if (kills := kills + 1) > MAX_KILLS:
-                    break
-            totals.update({"killed runs": kills > 0, "kills": kills})
-            totals.update(faults(folder))
+def kill_runs(url: str, scratch: str, runs: int, seed: str) -> tuple[Counter[str], Counter[int]]:
+    """One worker's counts, and its kills by how many side effects had been made by then."""
+    chance, totals, moments = random.Random(seed), Counter[str](), Counter[int]()
+
+    def new_folder() -> Path:
+        folder = Path(tempfile.mkdtemp(dir=scratch))
+        (folder / "work").mkdir()
+        return folder
+
+    rehearse(url, new_folder())
+    # How long the last few runs took. It follows the machine's load, so late steps get kills too.
+    lengths = deque([attempt(url, new_folder(), NO_KILL)[1]], maxlen=4)
+    while totals["killed runs"] < runs:
+        folder, kills, length = new_folder(), 0, 0.0
+        for seconds in [*(chance.uniform(0, min(lengths)) for _ in range(MAX_KILLS)), NO_KILL]:
+            killed, ran = attempt(url, folder, seconds)
+            length += ran
+            if not killed:
+                break
+            kills += 1
+            moments[len(effects_in(folder))] += 1
+        lengths.append(length)
+        totals.update({"killed runs": kills > 0, "kills": kills})
+        totals.update(faults(folder))
+    return totals, moments
+
+
+def main(runs: int = 200, seed: int = 0, workers: int = 1) -> bool:
+    """Whether anything went wrong."""
+    totals, moments = Counter[str](), Counter[int]()
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        ScriptedEndpoint(script, keep_requests=False) as endpoint,
+        ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool,
+    ):
+        shares = {f"{seed} {n}": len(range(n, runs, workers)) for n in range(workers)}
+        jobs = [pool.submit(kill_runs, endpoint.url, scratch, n, own) for own, n in shares.items()]
+        for counts, kills in (job.result() for job in jobs):
+            totals.update(counts)
+            moments.update(kills)
         totals["refused requests"] = len(endpoint.refusals)
-    return totals
+    for name, count in totals.items():
+        print(f"{name}: {int(count)}")
+    print(f"kills after 0 to {EFFECTS} side effects:", *(moments[n] for n in range(EFFECTS + 1)))
+    return any(totals[name] for name in totals.keys() - {"killed runs", "kills", "uncertain calls"})
 
 
 if __name__ == "__main__":
-    runs, seed = (int(value) for value in [*sys.argv[1:], *["200", "0"][len(sys.argv) - 1 :]])
-    found = campaign(runs, seed)
-    for name, count in found.items():
-        print(f"{name}: {int(count)}")
-    sys.exit(
-        any(found[name] for name in found.keys() - {"killed runs", "kills", "uncertain calls"})
-    )
+    sys.exit(main(*map(int, sys.argv[1:])))
