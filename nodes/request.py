@@ -102,11 +102,12 @@ class Exchange:
         draft, overflows = await Fitter(self._run, window, self._count).fit(draft), 0
         while True:
             try:
-                reply = await self._send(window.model, draft, tool_choice)
-                measure = Measure.record(reply, draft.tokens)
-                if size := await self._cut_at(window, draft, measure, tool_choice):
+                sent = replace(draft, plain=True) if window.model.small else draft
+                reply = await self._send(window.model, sent, tool_choice)
+                measure = Measure.record(reply, sent.tokens)
+                if size := await self._cut_at(window, sent, measure, tool_choice):
                     window = replace(window, drops=True)
-                    raise self._discard(window, draft, measure, size)
+                    raise self._discard(window, sent, measure, size)
             except TooLongError as error:
                 window, overflows = window.after_overflow(error.window, draft.tokens), overflows + 1
                 self._view = window.noted_in(self._view)
@@ -143,7 +144,7 @@ class Exchange:
             history = await asyncio.to_thread(with_images, history, run.outputs.folder)
         messages = [
             *draft.prompt.messages,
-            *(guiding.plain(history) if model.small else history),
+            *history,
             *([HumanMessage(draft.remark)] if draft.remark else []),
         ]
         schemas = draft.prompt.schemas

@@ -22,7 +22,7 @@ from huggingface_hub.utils import build_hf_headers  # pyright: ignore[reportPriv
 
 from ...core.errors import ModelError
 from ...core.text import one_line, size
-from ...storage.holds import is_locked
+from ...storage.locks import is_locked
 from . import convert
 from .catalog import Candidate, cached, candidates, folder, on_disk
 

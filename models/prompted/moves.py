@@ -13,6 +13,8 @@ from ...core.text import is_chinese
 
 # In the `additional_kwargs` of a reply whose document was ended for it: `repeats` or `length`.
 ENDED_EARLY = "ended_early"
+# In those of a note that stands for failed code: which new start of the task it asks for.
+NEW_START = "new_start"
 _LEAST_ROUNDS, _LEAST_LOOP_CHARS, _LONGEST_ROUND = 4, 400, 600
 _STALE_LINES = 10  # more than a week's plan, which may rightly be the same as the last week's
 DOCUMENT_TOOL = "generate_pdf"
@@ -78,6 +80,8 @@ def ended_before_repeats(reply: str, messages: Sequence[BaseMessage]) -> str | N
 
 def must_call(messages: Sequence[BaseMessage]) -> bool:
     """After its first crash or malformed call, it would report the work as done."""
+    if _new_start(messages):
+        return True
     slips = [result for result in _results(messages) if facts(result).get("fixable")]
     return len(slips) == 1 and slips[0] is messages[-1] and not facts(slips[0]).get("silent")
 
@@ -86,21 +90,29 @@ def ruled_out(messages: Sequence[BaseMessage]) -> set[str]:
     """The tools that would only waste the next step."""
     last = messages[-1] if messages else None
     if not isinstance(last, ToolMessage):
-        return set()
+        return {"ask_human", "edit_file"} if _new_start(messages) else set()
     has_calculated, names = last.name in ("run_python", "query_table"), set()
     if has_calculated or must_call(messages):  # it would ask the person what its result means
         names.add("ask_human")
     if has_calculated and _error(last):  # it would edit its code, as if that were a file
-        names.add("edit_file")
+        names |= {"edit_file", "run_shell"} if failed_twice(messages) else {"edit_file"}
     return names | ({str(last.name)} if failed_twice(messages) else set())
 
 
 def fresh_draw(messages: Sequence[BaseMessage]) -> dict[str, float]:
-    """Sampling for a model that has made one slip twice. Its likeliest reply is that slip again."""
-    errors = [(each.name, error) for each in _results(messages) if (error := _error(each))]
-    is_stuck = len(set(errors)) < len(errors) and _error(messages[-1])
-    # The seed keeps a run repeatable.
-    return {"temperature": 0.8, "seed": len(errors)} if is_stuck else {}
+    """Sampling for a new start, since its likeliest reply is the code that has failed."""
+    start = _new_start(messages)
+    return {"temperature": 0.8, "seed": start} if start else {}  # a seed keeps a run repeatable
+
+
+def _new_start(messages: Sequence[BaseMessage]) -> int:
+    """Which one of the task the model has just been asked to make, or else 0."""
+    for message in reversed(messages):
+        if not isinstance(message, HumanMessage):
+            break
+        if NEW_START in message.additional_kwargs:
+            return message.additional_kwargs[NEW_START]
+    return 0
 
 
 def reports_in_chinese(messages: Sequence[BaseMessage]) -> bool:

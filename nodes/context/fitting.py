@@ -12,6 +12,7 @@ from ...core.history import marks, position
 from ...core.state import View
 from ...models.attempts import ModelRequest
 from ..run_context import RunContext
+from ..small import guiding
 from ..stream import stream_reply
 from .compaction import compact, summarised, with_fewer_images
 from .prompt import Prompt
@@ -37,11 +38,13 @@ class Draft:
     messages: list[AnyMessage]  # the whole thread, and any new summaries at its end
     view: View
     task: str  # the id of the message that is never cut
+    plain: bool = False  # its history is as a small model is sent it, which may be much shorter
 
     @cached_property
     def history(self) -> list[AnyMessage]:
         """As the model is shown it."""
-        return with_loaded(shown(self.messages, self.view), self.prompt.skills)
+        history = with_loaded(shown(self.messages, self.view), self.prompt.skills)
+        return guiding.plain(history) if self.plain else history
 
     @cached_property
     def frame_tokens(self) -> int:

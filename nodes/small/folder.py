@@ -9,7 +9,6 @@ from ...core.errors import ToolError
 from ...core.text import encodable, is_chinese, one_line
 from ...safety.opening import read_checked
 from ...safety.workspace import Workspace
-from ...tools.files.tables.database import table_columns
 
 MAX_FILES = 20
 _MAX_LOOKED_AT = 2000  # entries of one folder
@@ -23,7 +22,7 @@ def folder_note(files: list[str], task: str) -> str:
 
 
 def files_in(workspace: Workspace) -> list[str]:
-    """What the workspace holds, newest first, and its folders' files while there is room."""
+    """The workspace's files, newest first, its folders' files if there is room, and attachments."""
     entries = _entries(workspace.root, workspace)
     shown, spare = [], MAX_FILES - len(entries)
     for entry in entries[:MAX_FILES]:
@@ -31,6 +30,8 @@ def files_in(workspace: Workspace) -> list[str]:
         fits = inner and len(inner) <= spare + 1
         spare -= len(inner) - 1 if fits else 0
         shown += [_describe(each, workspace) for each in (inner if fits else [entry])]
+    outside = (each for each in workspace.also_read if not each.is_relative_to(workspace.root))
+    shown += [_describe(each, workspace) for each in outside if each.is_file()][-MAX_FILES:]
     return sorted(shown) + ["and more"] * (len(entries) > MAX_FILES)
 
 
@@ -60,6 +61,8 @@ def _describe(path: Path, workspace: Workspace) -> str:
 
 def _tables(path: Path) -> dict[str, list[str]]:
     """The names that query_table gives to its tables and their columns, if that is quick."""
+    from ...tools.files.tables.database import table_columns  # which would slow every start
+
     suffix = path.suffix.lower() if path.is_file() else ""
     if suffix in (".csv", ".tsv"):
         return table_columns(read_checked(path, _MAX_TABLE_BYTES), path.name)

@@ -3,17 +3,22 @@
 import re
 from collections.abc import Sequence
 
-from langchain_core.messages import AnyMessage, ToolMessage
+from langchain_core.messages import AnyMessage, HumanMessage, ToolMessage
 
-from ...core.history import kind, note, position, task_messages
+from ...core.history import facts, kind, note, position, task_messages
 from ...core.state import State
-from ...models.prompted.moves import failed_twice
+from ...models.prompted.moves import NEW_START, failed_twice
 from ..run_context import RunContext
 from .folder import files_in, folder_note
 
 _TRACEBACK = "Traceback (most recent call last):\n"
 _LIBRARY_FRAME = re.compile(r'^  File "(?!<call).*\n(?:    .*\n)*', re.MULTILINE)
+_CODE_LINES = re.compile(r'^  File "<call.*\n(?:    .*\n)*', re.MULTILINE)
+_WARNING = re.compile(r"^.+:\d+: \w+Warning: .*\n(?:  \S.*\n)?", re.MULTILINE)
+_MAX_NEW_STARTS = 2
 _LINE_NUMBER = re.compile(r"^\d+\| ", re.MULTILINE)
+_SOME_ROWS = re.compile(r"^\[The first [\d,]+(?= of )", re.MULTILINE)
+_FEW_ROWS = 5
 _AGAIN = "\n[That has failed twice. Use another tool, or say what is in the way.]"
 
 
@@ -29,19 +34,52 @@ def first_note(state: State, run: RunContext) -> list[AnyMessage]:
 
 def plain(history: Sequence[AnyMessage]) -> list[AnyMessage]:
     """The history without what misleads a small model, or takes it minutes to read."""
-    shown = list(history)
+    shown: list[AnyMessage] = []
+    starts = 0
     for index, message in enumerate(history):
-        if isinstance(message, ToolMessage):
-            text = _plain_result(message) + _AGAIN * bool(failed_twice(history[: index + 1]))
-            shown[index] = message.model_copy(update={"content": text})
+        if not isinstance(message, ToolMessage):
+            starts = 0 if message.type == "human" else starts
+            shown.append(message)
+            continue
+        is_repeat = bool(failed_twice(history[: index + 1]))
+        shown.append(message.model_copy(update={"content": _plain_result(message)}))
+        if is_repeat and starts < _MAX_NEW_STARTS and _ends_in_crash(shown):
+            starts += 1
+            _start_afresh(shown, starts)
+        elif is_repeat:
+            shown[-1].content = shown[-1].text + _AGAIN
     return shown
+
+
+def _ends_in_crash(shown: Sequence[AnyMessage]) -> bool:
+    """Whether the last step was only Python that failed, and that changed no file."""
+    if len(shown) < 2 or not isinstance(result := shown[-1], ToolMessage):
+        return False
+    is_alone = len(getattr(shown[-2], "tool_calls", ())) == 1
+    has_crashed = bool(facts(result).get("fixable")) and not facts(result).get("files")
+    return is_alone and result.name == "run_python" and has_crashed
+
+
+def _start_afresh(shown: list[AnyMessage], count: int) -> None:
+    """Leave only the error of the failed code. While it sees that code, the model copies it."""
+    error = _CODE_LINES.sub("", shown[-1].text).strip()
+    while _ends_in_crash(shown):
+        del shown[-2:]
+    text = f"[run_python failed twice, and gave:\n{error}\nWrite new code, in a simpler way.]"
+    shown.append(HumanMessage(text, additional_kwargs={NEW_START: count}))
 
 
 def _plain_result(result: ToolMessage) -> str:
     if result.name == "read_file":
         # It would copy the numbers into the next file that it writes.
         return _LINE_NUMBER.sub("", result.text)
+    if result.name == "query_table" and (cut := _SOME_ROWS.search(result.text)):
+        # A part of the rows answers nothing, and after reading many it has forgotten the task.
+        lines = result.text[: cut.start()].splitlines()[: 2 + _FEW_ROWS]
+        return "\n".join([*lines, f"[The first {len(lines) - 2}{result.text[cut.end() :]}"])
     if result.name == "run_python" and result.status == "error":
         printed, *tracebacks = result.text.split(_TRACEBACK)
         return printed + "".join(_LIBRARY_FRAME.sub("", last) for last in tracebacks[-1:])
+    if result.name == "run_python":
+        return _WARNING.sub("", result.text)
     return result.text

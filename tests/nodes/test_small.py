@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 from langchain_core.messages import HumanMessage, ToolMessage
 
-from amanu.models.prompted.moves import fresh_draw
+from amanu.models.prompted.moves import NEW_START, fresh_draw
 from amanu.testing import Reply, call
 
 
@@ -32,7 +32,7 @@ def small(make_agent):
 
 @pytest.fixture
 def prompted(small):
-    return lambda *script: small(*script, tool_calling="prompted", mode="trust")
+    return lambda *script, **more: small(*script, tool_calling="prompted", mode="trust", **more)
 
 
 def test_a_model_with_native_calls_can_be_small_and_its_examples_are_marked(small, endpoint):
@@ -83,6 +83,13 @@ def test_lines_above_a_table_are_not_taken_for_its_columns(small, endpoint, work
     assert "a.csv (columns: name,note)" in endpoint.requests[0]["messages"][-1]["content"]
 
 
+def test_an_attachment_from_elsewhere_is_listed_as_python_can_open_it(small, endpoint, tmp_path):
+    (table := tmp_path / "far.csv").write_text("day,km\n1,2\n")
+    small("Hi.").run("Go", files=[table])
+    note = endpoint.requests[0]["messages"][-1]["content"]
+    assert note == f"[Files here: {table} (columns: day,km).]"
+
+
 def test_a_crowded_folder_is_listed_only_in_part(small, endpoint, work):
     for number in range(300):
         (work / f"{number}.txt").touch()
@@ -92,7 +99,7 @@ def test_a_crowded_folder_is_listed_only_in_part(small, endpoint, work):
 
 
 def test_each_request_starts_with_the_last_though_the_folder_changes(prompted, endpoint):
-    agent = prompted(use("write_file", path="new.txt", content="x"), CRASH, CRASH, DONE, DONE)
+    agent = prompted(use("write_file", path="new.txt", content="x"), CRASH, DONE, DONE)
     agent.run("Again", thread=agent.run("Go").thread)
     for before, after in pairwise(request["messages"] for request in endpoint.requests):
         assert after[: len(before)] == before
@@ -176,7 +183,7 @@ def test_a_users_own_append_file_wins(small):
     [
         ([Reply(use("write_file", path="a", content="x")[:-5], finish_reason="length")], False),
         ([CRASH], False),
-        ([CRASH, CRASH], True),
+        ([CRASH, use("run_python", code="int('?')")], True),
         ([use("read_file", path="gone.txt")], True),
         ([use("run_shell", command="grep x /dev/null")], True),
     ],
@@ -187,11 +194,9 @@ def test_only_its_own_first_slip_forbids_an_answer(prompted, endpoint, script, m
 
 
 def test_after_the_same_error_twice_the_next_move_is_another(prompted, endpoint):
-    other = use("run_python", code="int('?')")
-    prompted(other, CRASH, use("run_python", code="x = 1\nx / 0"), use("list_files"), DONE).run(
-        "Go"
-    )
-    may_repeat = ["run_python" in choices(request) for request in endpoint.requests]
+    reads = [use("read_file", path=name) for name in ("a", "b", "b")]
+    prompted(*reads, use("list_files"), DONE).run("Go")
+    may_repeat = ["read_file" in choices(request) for request in endpoint.requests]
     assert may_repeat == [True, True, True, False, True]
     assert "failed twice" in endpoint.requests[3]["messages"][-1]["content"]
 
@@ -201,14 +206,41 @@ def test_after_its_code_fails_it_neither_asks_the_person_nor_edits_a_file(prompt
     assert [len({"ask_human", "edit_file"} & choices(r)) for r in endpoint.requests] == [2, 0, 2]
 
 
-def test_only_a_repeated_error_gets_a_fresh_draw():
-    def draw(*errors):
-        results = (ToolMessage(e, tool_call_id="1", name="t", status="error") for e in errors)
-        return fresh_draw([HumanMessage("Go"), *results])
+def test_code_that_fails_twice_is_taken_out_of_sight_until_that_has_not_helped(prompted, endpoint):
+    result = prompted(use("list_files"), *[CRASH] * 4, DONE, stuck_check=False).run("Go")
+    asked = [request["messages"] for request in endpoint.requests]
+    assert ["1 / 0" in str(each) for each in asked] == [False, False, True, False, False, True]
+    assert asked[3][-1]["content"].startswith("Result of list_files")
+    assert "ZeroDivisionError" in asked[3][-1]["content"]
+    assert not {"answer", "ask_human"} & choices(endpoint.requests[3])
+    assert len(result.calls) == 5
 
-    assert draw("a") == draw("a", "b") == {}
-    assert draw("a", "a")["temperature"] > 0
-    assert draw("a", "a")["seed"] != draw("a", "a", "b")["seed"]
+
+def test_failed_code_that_changed_a_file_stays_in_sight(prompted, endpoint):
+    crash = use("run_python", code="print(1, file=open('a', 'a'), flush=True); 1 / 0")
+    prompted(crash, crash, DONE).run("Go")
+    assert "failed twice. Use another tool" in endpoint.requests[-1]["messages"][-1]["content"]
+
+
+def test_only_a_new_start_gets_a_fresh_draw():
+    first, second = (HumanMessage("", additional_kwargs={NEW_START: n}) for n in (1, 2))
+    assert fresh_draw([first, ToolMessage("", tool_call_id="1")]) == {}
+    assert fresh_draw([first])["temperature"] > 0
+    assert fresh_draw([first]) != fresh_draw([first, second])
+
+
+def test_a_warning_is_not_shown(prompted, endpoint):
+    prompted(use("run_python", code="import warnings\nwarnings.warn('old')\n'  x'"), DONE).run("Go")
+    assert endpoint.requests[-1]["messages"][-1]["content"] == "Result of run_python:\n'  x'"
+
+
+@pytest.mark.parametrize(
+    ("rows", "end"), [(30, "| 29 |\n[30 rows]"), (900, "| 4 |\n[The first 5 of 900")]
+)
+def test_of_a_result_that_does_not_fit_it_sees_only_a_few_rows(prompted, endpoint, work, rows, end):
+    (work / "a.csv").write_text("\n".join(["km", *map(str, range(rows))]))
+    prompted(use("query_table", path="a.csv", sql="SELECT * FROM a"), DONE).run("Go")
+    assert end in endpoint.requests[-1]["messages"][-1]["content"]
 
 
 def test_results_are_shown_without_line_numbers_or_library_frames(prompted, endpoint, work):

@@ -19,6 +19,7 @@ def test_a_failure_or_a_nan_tells_what_the_table_holds(make_agent, work):
         "df.shape; {}['day']": "KeyError: 'day'",
         "{}['wind']": "KeyError: 'wind'",
     }
-    script = [call("run_python", code=code) for code in (LOAD, *cases)]
-    calls = make_agent(*script, "It failed.", mode="trust").run("Go").calls[1:]
+    script = [call("run_python", code=code) for code in (LOAD, *cases, "dfs")]
+    *calls, slip = make_agent(*script, "It failed.", mode="trust").run("Go").calls[1:]
+    assert slip.error.count("Did you mean: 'df'?") == 1
     assert [(each.error or each.output).splitlines()[-1] for each in calls] == [*cases.values()]

@@ -7,7 +7,6 @@ from ...core.errors import ToolError
 from ..apart import run_apart
 from ..base import ToolContext
 from ..functions import builtin
-from .tables.answers import answer
 from .text import read_bytes
 
 # SQLite stops a query much sooner. This is for the loading, and for a single step that SQLite
@@ -18,6 +17,8 @@ MAX_CALL_SECONDS = 120
 @builtin("read", shows=("private",))
 async def query_table(context: ToolContext, path: str, sql: str) -> str:
     """Run a SQLite SELECT on a CSV or workbook (a table per sheet). Empty sql shows the columns."""
+    from .tables.answers import answer  # which would slow every start
+
     data = await in_daemon_thread(lambda: read_bytes(context.workspace.readable(path), path))
     try:
         async with asyncio.timeout(MAX_CALL_SECONDS):

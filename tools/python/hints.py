@@ -1,4 +1,4 @@
-"""What the code's tables really hold, for when it has failed or has worked out `nan`.
+"""What the code's variables really hold, for when it has failed or has worked out `nan`.
 
 pandas names the label or the type that was wrong, but not the right one. A model that is not told
 sends the same guess again. The worker loads this file, so it imports nothing of Amanu.
@@ -22,13 +22,22 @@ def hints(code: str, variables: dict[str, Any], error: BaseException | None) -> 
         for name, value in variables.items()
         if pandas and name in words and isinstance(value, pandas.DataFrame)
     ]
-    found = []
+    found = list(_names(variables, error))
     for name, table in tables[:_MAX_TABLES]:
         if isinstance(error, KeyError):
             found += _columns(name, table, error)
         elif error is None or isinstance(error, (TypeError, ValueError)):
             found += _contents(name, table, code, error is not None)
     return "\n".join(f"[{each}]" for each in found[:_MAX_TABLES])
+
+
+def _names(variables: dict[str, Any], error: BaseException | None) -> Iterator[str]:
+    """From 3.12 on, Python's own traceback says this."""
+    if isinstance(error, NameError) and sys.version_info < (3, 12):
+        for wanted in re.findall(r"^name '(\w+)'", str(error)):
+            yield from (
+                f"Did you mean: {n!r}?" for n in difflib.get_close_matches(wanted, variables, 1)
+            )
 
 
 def _columns(name: str, table: Any, error: KeyError) -> Iterator[str]:

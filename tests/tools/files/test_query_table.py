@@ -133,6 +133,7 @@ def test_statistics_agree_with_pythons(values):
         ("select skew(qty) from t", "median"),
         ("select top 1 * from t", "syntax error"),
         ("select 'open", "unrecognized token"),
+        ("select * from shapiro(qty)", "There is no table shapiro"),
         ("select \0", "ERROR"),
     ],
 )

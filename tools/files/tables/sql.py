@@ -141,7 +141,7 @@ class Query:
                 is_from and before not in ("select", "where", "by", "on")
             )
             is_table = before in ("from", "join") or (is_from and before == ",")
-            if unquoted(word) == old.lower() and (is_table or after == "."):
+            if unquoted(word) == old.lower() and after != "(" and (is_table or after == "."):
                 self.tokens[index], changed = strict(new), True
         return changed
 
