@@ -38,7 +38,7 @@ class Completions:
     def __init__(self, client: openai.AsyncOpenAI, seconds: float, limit_field: str) -> None:
         self.with_raw_response = client.chat.completions.with_raw_response
         self._client, self._seconds, self._limit_field = client, seconds, limit_field
-        self._url = f"{client.base_url}chat/completions"  # or the SDK would join it each time
+        self._url = str(client.base_url.join("chat/completions"))  # once, and not at each request
 
     async def create(self, **payload: Any) -> aclosing[AsyncGenerator[dict[str, Any]]]:
         async with asyncio.timeout(self._seconds):
