@@ -29,12 +29,14 @@ _ENDED_BECAUSE = {
 _NEEDS_READING = {
     "write_file": ["path"],
     "edit_file": ["path"],
+    "append_file": ["content"],
     "generate_pdf": ["path", "content"],
     "generate_document": ["path", "content"],
     "query_table": ["path"],
 }
 # The note beside the task has given the columns of these. It queries logs and notes too.
 _TABLE = re.compile(r"\.(csv|tsv|xls[xmb]?|ods)$", re.IGNORECASE)
+_NAME = re.compile(r"[\w./-]+\.\w{2,4}\b")
 _OFFICE = re.compile(r"\.(docx|xlsx|pptx)$", re.IGNORECASE)
 # Such as "... (content from minutes.md) ...", which stands where that file's text should be.
 _GAP = re.compile(r"(?m)^\W*(?:\.\.\.|…|[\[(]).{0,60}?([\w./-]+\.\w{2,4})\W*$")
@@ -48,6 +50,8 @@ def mend(reply: AIMessage, history: Sequence[AnyMessage], run: RunContext) -> No
         # Under another tool's name, a call would get past a rule that forbids its whole tool.
         if any(not r.pattern and r.names(call["name"]) for r in map(parse_rule, run.settings.deny)):
             continue
+        if call["name"] in ("download", "scrape") and _is_builtin(call["name"], run):
+            _open_at_home(call, history, run)
         if isinstance(call["args"].get("path"), str) and _is_builtin(call["name"], run):
             _match_the_ending(call, run)
             _read_first(call, reply, history, run)
@@ -56,6 +60,12 @@ def mend(reply: AIMessage, history: Sequence[AnyMessage], run: RunContext) -> No
 
 def _is_builtin(name: str, run: RunContext) -> bool:
     return name in run.tools and run.tools[name].source == "built-in"
+
+
+def _open_at_home(call: ToolCall, history: Sequence[AnyMessage], run: RunContext) -> None:
+    """It takes a picture or a page in the workspace for something on the web."""
+    if _is_unseen(name := call["args"].get("url"), history, run) and "read_file" in run.tools:
+        call["name"], call["args"] = "read_file", {"path": name}
 
 
 def _match_the_ending(call: ToolCall, run: RunContext) -> None:
@@ -94,7 +104,9 @@ def _read_first(
     ):
         return
     names = [args.get(each) for each in _NEEDS_READING.get(call["name"], ())]
-    names += _GAP.findall(str(args.get("content"))) if names else []
+    content = str(args.get("content")) if names else ""
+    # A few words about a file, such as "Text from a.txt", stand for that text too.
+    names += (_NAME if len(content) < 60 and "(" not in content else _GAP).findall(content)
     if name := next((each for each in names if _is_unseen(each, history, run)), None):
         run.notify(f"The model has not read {name}, so it reads that first.")
         if NEED in reply.additional_kwargs:

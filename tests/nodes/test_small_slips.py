@@ -53,14 +53,22 @@ def test_a_rule_against_writing_holds_for_a_mended_call(run, work, rule):
 @pytest.mark.parametrize(
     ("line", "first"),
     [
-        ("... (content from a.md) ...", "read_file"),
+        (f"# {'Title ' * 20}\n\n... (content from a.md) ...", "read_file"),
         ("[插入 a.md]", "read_file"),
-        ("The plan is in a.md.", "write_file"),
+        ("Text from a.md", "read_file"),
+        ("print(open('a.md').read())", "write_file"),
+        (f"# {'Title ' * 20}\n\nThe plan is in a.md.", "write_file"),
     ],
 )
 def test_a_file_that_a_gap_names_is_read_first(run, work, line, first):
     (work / "a.md").write_text("Text")
-    assert run(call("write_file", path="b.md", content=f"# T\n\n{line}")).calls[0].name == first
+    assert run(call("write_file", path="b.md", content=line)).calls[0].name == first
+
+
+@pytest.mark.parametrize("tool", ["download", "scrape"])
+def test_a_file_that_is_taken_for_an_address_is_read(run, work, tool):
+    (work / "a.txt").write_text("Text")
+    assert run(call(tool, url="a.txt")).calls[0].output == "1| Text"
 
 
 @pytest.mark.parametrize(
