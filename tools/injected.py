@@ -24,10 +24,11 @@ ABSENT = object()
 
 def supply_for(hint: Any) -> Supply | None:
     """None for an argument that is the model's to give."""
-    # Imported here, since an agent with no tools of the user's would only start later for it.
-    from langgraph.prebuilt import InjectedState, InjectedStore, ToolRuntime
-
     parts = _parts(hint)
+    if all(isinstance(part, type) and part.__module__ == "builtins" for part in parts):
+        return None
+    # Imported here, since an agent whose tools take plain arguments would only start later for it.
+    from langgraph.prebuilt import InjectedState, InjectedStore, ToolRuntime
 
     def marked(kind: type) -> Any:
         is_one = (

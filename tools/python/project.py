@@ -9,7 +9,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from ...safety.shell.reads import is_system_program
+from ...safety.toolchain import is_system_program
 from ...safety.workspace import Workspace
 
 PROGRAMS = "Scripts" if sys.platform == "win32" else "bin"

@@ -14,8 +14,6 @@ from .outlook import PROPERTIES, as_email, is_message
 from .pdf import is_pdf, pdf_text
 from .reading import encrypted
 from .sheets.text import workbook_text
-from .slides import pptx_text
-from .word import docx_text
 
 Reader = Callable[[bytes, str], str]
 
@@ -65,6 +63,10 @@ def reader(data: bytes, name: str) -> Reader | None:
 
 
 def _zip_reader(archive: zipfile.ZipFile, name: str) -> Reader | None:
+    # Imported here, since they would slow every start.
+    from .slides import pptx_text
+    from .word import docx_text
+
     # Some programs on Windows write backslashes, and Office opens such a file.
     names = {each.lower().replace("\\", "/") for each in archive.namelist()}
     if any(re.fullmatch(r"word/document\d*\.xml", each) for each in names):
