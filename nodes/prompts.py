@@ -22,8 +22,8 @@ Ask with ask_human, giving options where you can, when a choice would change the
 information is missing, the request is unclear, or an action is risky and no approval will \
 cover it. {approvals} Never ask the same thing twice."""
 _APPROVALS = (
-    "Risky tool calls, such as commands and overwriting, are put to the user for approval "
-    "automatically: make the call without asking first."
+    "Risky calls, such as commands and overwriting, are put to the user for approval "
+    "automatically, so do not ask first."
 )
 _SANDBOX = " Shell and Python run in a sandbox, with no network and only the workspace writable."
 _UNCONFINED = " For more, pass unconfined=true to run_shell, which asks the user."

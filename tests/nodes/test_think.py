@@ -132,7 +132,7 @@ def test_each_request_starts_with_the_one_before(make_agent, endpoint):
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
-        ({}, "without asking first"),
+        ({}, "do not ask first"),
         ({"mode": "trust"}, "ask before you destroy"),
         ({"interactive": False}, "Nobody can answer"),
         ({"name": "Ada"}, "You are Ada"),

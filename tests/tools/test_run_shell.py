@@ -130,7 +130,7 @@ def test_only_starting_a_job_asks_and_stopping_kills_what_its_shell_left(
 def test_jobs_are_limited_and_end_when_the_agent_closes(
     use, agent, work, wait_for, is_gone, monkeypatch
 ):
-    monkeypatch.setattr(run_shell, "_FIRST_LOOK", 0)
+    monkeypatch.setattr(run_shell, "_SECONDS_BEFORE_A_REPORT", 0)
     job = {"command": "echo $$ >> pids; exec sleep 600", "background": True}
     for _ in range(8):
         use("run_shell", **job)
