@@ -17,6 +17,7 @@ from .serve_parser import add_serve, add_web
 _EXIT_STATUSES = """\
 exit status: 0 finished, 1 error, 2 wrong usage or settings, 3 waiting for an answer,
 4 stopped, 130 interrupted"""
+_MASK = "\0"  # no word of a command line can hold it
 _TOO_MANY_WORDS = {
     "run": ". Put the task in quotes, and give each file its own --file",
     "resume": ". Put the answer in quotes",
@@ -34,13 +35,28 @@ class _Command(_Parser):
     _nested = False
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:  # pyright: ignore[reportIncompatibleMethodOverride]
-        if self._nested or "--" in args:
+        if self._nested:
             return super().parse_known_args(args, namespace)
         self._nested = True
         try:
-            return self.parse_known_intermixed_args(args, namespace)
+            found, extra = self.parse_known_intermixed_args(_masked(args), namespace)
         finally:
             self._nested = False
+        for action in positionals(self):
+            setattr(found, action.dest, _unmasked(getattr(found, action.dest)))
+        return found, _unmasked(extra)
+
+
+def _masked(args: list[str]) -> list[str]:
+    """Keep the words after `--` from looking like options, since argparse can lose the `--`."""
+    start = args.index("--") + 1 if "--" in args else len(args)
+    return args[:start] + [_MASK + word if word.startswith("-") else word for word in args[start:]]
+
+
+def _unmasked(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_unmasked(each) for each in value]
+    return value.removeprefix(_MASK) if isinstance(value, str) else value
 
 
 def _json_object(text: str) -> dict[str, Any]:
