@@ -108,12 +108,10 @@ class PlainView:
         lines = [*wording.failed_checks(result), wording.passed_checks(result)]
         lines += [f"File: {path}" for path in result.files[:FILES_LISTED]]
         lines.append(wording.more(len(result.files), FILES_LISTED, "file"))
-        lines.append((tokens := wording.tokens(result.usage)) and f"Used {tokens}.")
-        lines.append((cost := wording.cost(result)) and f"Cost: {cost}.")
-        ending = f"Finished in {count(result.steps, 'step')}. Thread: {result.thread}"
+        lines.append(wording.totals(result))
         if result.status == "stopped":
-            ending = f"{wording.stopped(result)} To go on: {onward}"
-        self.note("\n".join(filter(None, [*lines, ending])))
+            lines.append(f"{wording.stopped(result)} To go on: {onward}")
+        self.note("\n".join(filter(None, lines)))
 
     def welcome(self, name: str, facts: str) -> None:
         self.note(f"{name}: {facts}")
