@@ -1,7 +1,10 @@
+import errno
+import os
 import re
 from pathlib import Path
 
 import pytest
+from pydantic_core import PydanticKnownError
 
 import amanu.server.web
 from amanu.server.web.words import chinese, message_in
@@ -31,6 +34,10 @@ def test_each_message_is_still_worded_so_in_the_code():
     folders = ("agent", "core", "display", "models", "nodes", "safety", "storage", "tools")
     source = "".join(path.read_text() for name in folders for path in (root / name).rglob("*.py"))
     source = re.sub(r"""["']\n *f?["']""", "", source)  # a string that goes on in the next line
+    source += (root / "server" / "uploads.py").read_text()
+    # The system and Pydantic word these.
+    source += "".join(str(OSError(code, os.strerror(code))) for code in errno.errorcode)
+    source += str(PydanticKnownError("greater_than", {"gt": 0}))
     reworded = [
         form
         for form in chinese("zh_messages.toml")
@@ -56,6 +63,7 @@ def test_no_form_hides_another():
             "This cannot be undone: undo is off. Run this command?\nSend this email?",
             "这一步无法撤销：撤销已关闭。运行这条命令？\nSend this email?",
         ),
+        (str(OSError(errno.EACCES, "Permission denied", "/a")), "没有权限：'/a'（错误码 13）"),
         ("Edit {0} changed since?", "编辑 {0} changed since？"),
         ("Nobody knows this. Nor this", "Nobody knows this. Nor this"),
         ("", ""),
@@ -63,3 +71,30 @@ def test_no_form_hides_another():
 )
 def test_a_message_is_translated_by_sentence_and_its_names_and_body_are_kept(english, shown):
     assert (message_in("zh", english), message_in("en", english)) == (shown, english)
+
+
+def test_slips_and_broken_files_are_told_of_in_chinese(app, home):
+    (home / "skills" / "bare").mkdir(parents=True)
+    (home / "skills" / "bare" / "SKILL.md").write_text("No front matter.")
+    (home / "mcp.json").write_text('{"mcpServers": {"s": {"command": "no-such-program"}}}')
+    app.start()
+
+    def told(method, path, **fields):
+        return app.request(method, path, {"Accept-Language": "zh"}, data=fields).text
+
+    schedule = {"task": "Go", "cron": "0 8 * * *", "timezone": "UTC"}
+    for slip, wanted in [
+        ({"name": "?"}, "定时任务的名称最多"),
+        ({"allow": "run_shell(ls"}, "的括号不配对"),
+        ({"deny": "run_shel"}, "指定的工具不存在"),
+        ({"cost_budget": "0"}, "必须大于 0"),
+        ({"profile": "x"}, "角色 'x' 不存在"),
+        ({"model": "openai:"}, "请在服务商后面写上模型名称"),
+    ]:
+        text = told("POST", "/do/schedule", **schedule, **slip)
+        assert wanted in text
+        assert not re.search("[a-z]+ [a-z]+ [a-z]+", text)
+    assert "开头没有含 description 的元数据" in told("GET", "/settings")
+    assert "找不到它的命令" in told("GET", "/servers")
+    (home / "config.toml").write_text("model =")
+    assert "不是有效的 TOML" in told("POST", "/do/send", text="Go")
