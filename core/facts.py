@@ -46,6 +46,8 @@ class Marks(TypedDict, total=False):
     api: str  # over which API that came
     fresh: bool  # the reasoning before this reply was refused, and is not sent again
     estimate: int  # the size of the request that it answered, in estimated tokens
+    small: bool  # a small model wrote it
+    new_start: int  # on a note that stands for failed code: which new start it asks for
     tools: list[str]  # prompted tools that are described here, and not in the system message
 
 

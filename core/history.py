@@ -57,6 +57,16 @@ def last_reply(messages: Sequence[AnyMessage]) -> AIMessage | None:
     return next((m for m in reversed(messages) if isinstance(m, AIMessage) and not kind(m)), None)
 
 
+def is_small_model(messages: Sequence[AnyMessage]) -> bool:
+    """Whether the latest reply is a small model's."""
+    reply = last_reply(messages)
+    return bool(reply and marks(reply).get("small"))
+
+
+def latest_task(messages: Sequence[BaseMessage]) -> str:
+    return next((m.text for m in reversed(messages) if m.type == "human" and not kind(m)), "")
+
+
 def open_calls(messages: Sequence[AnyMessage]) -> list[Call]:
     """The calls of the latest reply that have no result yet, in order."""
     reply = last_reply(messages)

@@ -10,6 +10,7 @@ from dataclasses import replace
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
 
 from ..core.errors import ModelError, NoToolsError, TooLongError
+from ..core.history import mark
 from ..core.state import Loaded, State, View
 from ..core.text import to_json
 from ..core.usage import added
@@ -155,6 +156,7 @@ class Exchange:
         request = ModelRequest(messages, schemas, tool_choice, optional=self._optional)
         reply = await stream_reply(run, model, request, quiet=padded)
         if model.small:
+            mark(reply, small=True)
             await asyncio.to_thread(slips.mend, reply, draft.messages, run)
         run.log(f"reply {run.step}", lambda: _describe(reply))
         self._count(reply, draft.tokens)

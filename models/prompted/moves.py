@@ -8,13 +8,11 @@ from collections.abc import Iterator, Sequence
 
 from langchain_core.messages import BaseMessage, HumanMessage, ToolMessage
 
-from ...core.history import facts, kind
+from ...core.history import facts, latest_task, marks
 from ...core.text import is_chinese
 
 # In the `additional_kwargs` of a reply whose document was ended for it: `repeats` or `length`.
 ENDED_EARLY = "ended_early"
-# In those of a note that stands for failed code: which new start of the task it asks for.
-NEW_START = "new_start"
 _LEAST_ROUNDS, _LEAST_LOOP_CHARS, _LONGEST_ROUND = 4, 400, 600
 _STALE_LINES = 10  # more than a week's plan, which may rightly be the same as the last week's
 DOCUMENT_TOOL = "generate_pdf"
@@ -95,8 +93,10 @@ def ruled_out(messages: Sequence[BaseMessage]) -> set[str]:
     if has_calculated or must_call(messages):  # it would ask the person what its result means
         names.add("ask_human")
     if has_calculated and _error(last):  # it would edit its code, as if that were a file
-        names |= {"edit_file", "run_shell"} if failed_twice(messages) else {"edit_file"}
-    return names | ({str(last.name)} if failed_twice(messages) else set())
+        names.add("edit_file")
+    if repeated := failed_twice(messages):
+        names |= {repeated, "run_shell"} if has_calculated else {repeated}
+    return names
 
 
 def fresh_draw(messages: Sequence[BaseMessage]) -> dict[str, float]:
@@ -110,15 +110,14 @@ def _new_start(messages: Sequence[BaseMessage]) -> int:
     for message in reversed(messages):
         if not isinstance(message, HumanMessage):
             break
-        if NEW_START in message.additional_kwargs:
-            return message.additional_kwargs[NEW_START]
+        if start := marks(message).get("new_start"):
+            return start
     return 0
 
 
 def reports_in_chinese(messages: Sequence[BaseMessage]) -> bool:
     """Whether a Chinese task has had results. They are in English, and it would go on in that."""
-    tasks = (m for m in reversed(messages) if isinstance(m, HumanMessage) and not kind(m))
-    return any(_results(messages)) and is_chinese(next((task.text for task in tasks), ""))
+    return any(_results(messages)) and is_chinese(latest_task(messages))
 
 
 def failed_twice(messages: Sequence[BaseMessage]) -> str | None:

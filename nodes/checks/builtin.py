@@ -3,10 +3,10 @@
 import asyncio
 import re
 
+from ...core.history import is_small_model
 from ...core.results import AnswerCheck
 from ...core.state import Outcome, State
 from ...core.text import encodable, to_json
-from ...models.pool import expects_small
 from ..context.briefing import briefed
 from ..run_context import RunContext
 from . import silence
@@ -36,7 +36,7 @@ async def builtin_checks(state: State, outcome: Outcome, run: RunContext) -> lis
     found = [await check_files(record, run.workspace)]
     if "://" in said:
         found.append(await asyncio.to_thread(_check_urls, record, run))
-    if re.search(r"\d", said) and await asyncio.to_thread(expects_small, run.settings):
+    if re.search(r"\d", said) and is_small_model(record.messages):
         found.append(await asyncio.to_thread(check_numbers, record))
     found += [
         silence.check_refusals(record, attended=run.settings.interactive),

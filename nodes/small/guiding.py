@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from langchain_core.messages import AnyMessage, HumanMessage, ToolMessage
+from langchain_core.messages import AnyMessage, ToolMessage
 
-from ...core.history import facts, kind, note, position, task_messages
+from ...core.history import facts, kind, mark, note, position, task_messages
 from ...core.state import State
-from ...models.prompted.moves import NEW_START, failed_twice
+from ...models.prompted.moves import failed_twice
 from ..run_context import RunContext
 from .folder import files_in, folder_note
 
@@ -17,8 +17,6 @@ _CODE_LINES = re.compile(r'^  File "<call.*\n(?:    .*\n)*', re.MULTILINE)
 _WARNING = re.compile(r"^.+:\d+: \w+Warning: .*\n(?:  \S.*\n)?", re.MULTILINE)
 _MAX_NEW_STARTS = 2
 _LINE_NUMBER = re.compile(r"^\d+\| ", re.MULTILINE)
-_SOME_ROWS = re.compile(r"^\[The first [\d,]+(?= of )", re.MULTILINE)
-_FEW_ROWS = 5
 _AGAIN = "\n[That has failed twice. Use another tool, or say what is in the way.]"
 
 
@@ -66,17 +64,14 @@ def _start_afresh(shown: list[AnyMessage], count: int) -> None:
     while _ends_in_crash(shown):
         del shown[-2:]
     text = f"[run_python failed twice, and gave:\n{error}\nWrite new code, in a simpler way.]"
-    shown.append(HumanMessage(text, additional_kwargs={NEW_START: count}))
+    shown.append(start := note(text))
+    mark(start, new_start=count)
 
 
 def _plain_result(result: ToolMessage) -> str:
     if result.name == "read_file":
         # It would copy the numbers into the next file that it writes.
         return _LINE_NUMBER.sub("", result.text)
-    if result.name == "query_table" and (cut := _SOME_ROWS.search(result.text)):
-        # A part of the rows answers nothing, and after reading many it has forgotten the task.
-        lines = result.text[: cut.start()].splitlines()[: 2 + _FEW_ROWS]
-        return "\n".join([*lines, f"[The first {len(lines) - 2}{result.text[cut.end() :]}"])
     if result.name == "run_python" and result.status == "error":
         printed, *tracebacks = result.text.split(_TRACEBACK)
         return printed + "".join(_LIBRARY_FRAME.sub("", last) for last in tracebacks[-1:])

@@ -13,7 +13,7 @@ from contextlib import suppress
 from langchain_core.messages import AIMessage, AnyMessage, ToolCall
 
 from ...core.errors import ToolError
-from ...core.history import facts, finished_calls, kind
+from ...core.history import facts, finished_calls, latest_task
 from ...core.settings.rules import parse_rule
 from ...models.prompted.format import NEED
 from ...models.prompted.moves import ENDED_EARLY
@@ -137,7 +137,7 @@ def _unswap(call: ToolCall, history: Sequence[AnyMessage], run: RunContext) -> N
     # An edit that has been made already looks the same, and must not be taken back.
     if any(each.name == "edit_file" and not each.error for each in finished_calls(history)):
         return
-    task = next((m.text for m in reversed(history) if m.type == "human" and not kind(m)), "")
+    task = latest_task(history)
     if old not in task or new in task:
         return
     with suppress(ToolError, OSError, ValueError):

@@ -6,9 +6,10 @@ from itertools import pairwise
 import jsonschema
 import openpyxl
 import pytest
-from langchain_core.messages import HumanMessage, ToolMessage
+from langchain_core.messages import ToolMessage
 
-from amanu.models.prompted.moves import NEW_START, fresh_draw
+from amanu.core.history import mark, note
+from amanu.models.prompted.moves import fresh_draw
 from amanu.testing import Reply, call
 
 
@@ -223,7 +224,9 @@ def test_failed_code_that_changed_a_file_stays_in_sight(prompted, endpoint):
 
 
 def test_only_a_new_start_gets_a_fresh_draw():
-    first, second = (HumanMessage("", additional_kwargs={NEW_START: n}) for n in (1, 2))
+    first, second = note(""), note("")
+    mark(first, new_start=1)
+    mark(second, new_start=2)
     assert fresh_draw([first, ToolMessage("", tool_call_id="1")]) == {}
     assert fresh_draw([first])["temperature"] > 0
     assert fresh_draw([first]) != fresh_draw([first, second])
@@ -324,6 +327,12 @@ def test_the_report_on_a_chinese_task_cannot_begin_in_english(prompted, endpoint
     )
     assert (first.is_valid(json.loads(DONE)), last.is_valid(json.loads(DONE))) == (True, may)
     assert last.is_valid({"need": "nothing", "answer": "没有 a.txt。\n目录是空的。"})
+
+
+def test_a_new_start_does_not_pass_for_an_english_task(prompted, endpoint):
+    prompted(CRASH, CRASH, use("list_files"), DONE).run("算一下")
+    schema = endpoint.requests[-1]["response_format"]["json_schema"]["schema"]
+    assert not jsonschema.Draft202012Validator(schema).is_valid(json.loads(DONE))
 
 
 def test_a_reply_that_begins_with_reasoning_is_no_loop(prompted):

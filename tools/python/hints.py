@@ -1,7 +1,8 @@
 """What the code's variables really hold, for when it has failed or has worked out `nan`.
 
 pandas names the label or the type that was wrong, but not the right one. A model that is not told
-sends the same guess again. The worker loads this file, so it imports nothing of Amanu.
+sends the same guess again. The worker loads this file, so it imports nothing of Amanu. It does
+not see what the code printed, so it asks after every call, and that must be cheap if all went well.
 """
 
 from __future__ import annotations
@@ -55,9 +56,10 @@ def _columns(name: str, table: Any, error: KeyError) -> Iterator[str]:
 
 def _contents(name: str, table: Any, code: str, has_failed: bool) -> Iterator[str]:
     """The cells that are text or empty, in the columns that the code names."""
-    for label, column in table.head(_MAX_ROWS).items():
+    for place, label in enumerate(table.columns):
         if f"'{label}'" not in code and f'"{label}"' not in code:
             continue
+        column = table.iloc[:_MAX_ROWS, place]
         if has_failed and column.dtype.kind == "O":
             cells = column.dropna().astype(str)
             texts = cells[sys.modules["pandas"].to_numeric(cells, errors="coerce").isna()]

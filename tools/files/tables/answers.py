@@ -20,6 +20,7 @@ from .sql import Query, as_written, loose, quoted, strict, unquoted
 MAX_SECONDS = 15
 MAX_SQL_CHARS = 20_000
 _USUAL_ROWS = 200  # shown of a query that sets no LIMIT
+_FEW_ROWS = 5
 _MAX_COUNTED = 1_000_000
 _ASKS_FOR_COLUMNS = re.compile(
     r"(?i)\s*($|desc(ribe)?\b|show\b|\.?(schema|tables)\b|pragma\s+table_)"
@@ -29,8 +30,13 @@ _READ_ONLY = "Only one SELECT can run, and it reads only this file"
 _database = lru_cache(maxsize=1)(Database)  # a question usually takes several queries
 
 
-def answer(data: bytes, name: str, sql: str, room: int, seconds: float = MAX_SECONDS) -> str:
-    """The result of `sql` on a CSV file or a workbook, in about `room` characters at most."""
+def answer(
+    data: bytes, name: str, sql: str, room: int, seconds: float = MAX_SECONDS, brief: bool = False
+) -> str:
+    """The result of `sql` on a CSV file or a workbook, in about `room` characters at most.
+
+    If its rows do not all fit, a `brief` result has only the first few.
+    """
     if len(sql) > MAX_SQL_CHARS:
         raise FixableError(f"The query is over the limit of {MAX_SQL_CHARS:,} characters.")
     query = Query(sql)
@@ -48,7 +54,7 @@ def answer(data: bytes, name: str, sql: str, room: int, seconds: float = MAX_SEC
     try:
         cursor = _execute(database, query)
         notes = cut(" ".join(_notes(database, query)), room // 3)
-        result = _result(cursor, room - len(notes) - 200, "limit" in query.names())
+        result = _result(cursor, room - len(notes) - 200, "limit" in query.names(), brief)
         return f"{result}\n[{notes}]" if notes else result
     except (sqlite3.Error, MemoryError, OverflowError, ValueError) as error:
         reason = _reason(database, query, error, seconds)
@@ -114,7 +120,7 @@ def _table_meant(
     return None if is_second or re.search(r"(?i)\.(csv|tsv|xls.?|ods)$", guess) else tables[0].name
 
 
-def _result(cursor: sqlite3.Cursor, room: int, has_limit: bool) -> str:
+def _result(cursor: sqlite3.Cursor, room: int, has_limit: bool, brief: bool) -> str:
     head = [one_line(as_written(each[0]), 100) for each in cursor.description or ()]
     if not head:
         raise sqlite3.DatabaseError("not authorized")
@@ -127,11 +133,12 @@ def _result(cursor: sqlite3.Cursor, room: int, has_limit: bool) -> str:
             break
         rows.append(row)
     cursor.close()
+    total = f"over {_MAX_COUNTED:,}" if more > _MAX_COUNTED else f"{len(rows) - 1 + more:,}"
+    rows = rows[: 1 + _FEW_ROWS] if more and brief else rows
     text, some = cut(markdown(rows), room), len(rows) - 1
     if more:
-        total = f"over {_MAX_COUNTED:,}" if more > _MAX_COUNTED else f"{some + more:,}"
         return f"{text}\n[The first {some:,} of {total} rows. Aggregate, or add LIMIT and OFFSET.]"
-    return text if 0 < some <= 5 else f"{text}\n[{count(some, 'row')}]"
+    return text if 0 < some <= _FEW_ROWS else f"{text}\n[{count(some, 'row')}]"
 
 
 def _value(value: Any) -> str:
