@@ -1,7 +1,8 @@
-"""A real `langgraph dev`, with its check for blocking calls left on."""
+"""A real `langgraph dev`, with its check for blocking calls left on unless a test says so."""
 
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -25,12 +26,12 @@ def serve(cli, checkout, work, tmp_path, wait_for):
     log = tmp_path / "server.log"
 
     @contextmanager
-    def serving():
+    def serving(*flags):
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
         with log.open("w") as output:
             server = subprocess.Popen(
-                [*command, "--port", str(port)],
+                [*command, *flags, "--port", str(port)],
                 env=os.environ | quiet,
                 stdout=output,
                 stderr=output,
@@ -168,6 +169,25 @@ def check_children(client, thread, endpoint, folder):
     done = run(client, thread, command={"resume": {"decisions": [{"type": "approve"}]}})[-1]
     assert (done["answer"], done["files"]) == ("All done.", [str(folder / "made")])
     assert (folder / "made").read_text() == "x\n"
+
+
+def test_started_as_the_manual_says_it_makes_documents_and_runs_python(
+    serve, checkout, endpoint, monkeypatch
+):
+    page = (checkout / "docs" / "studio.md").read_text(encoding="utf-8")
+    flags = re.search(r"`langgraph dev (--.*?)`", page)[1].split()
+    monkeypatch.setenv("AMANU_MODE", "trust")
+    endpoint.add(
+        call("generate_pdf", path="a.pdf", content="# Roadmap"),
+        call("read_file", path="a.pdf"),
+        call("run_python", code="print(6 * 7)"),
+        "Made a.pdf.",
+    )
+    with serve(*flags) as client:
+        done = run(client, client.threads.create()["thread_id"], input=say("Go"))[-1]
+    assert [each["error"] for each in done["calls"]] == [None] * 3
+    assert "Roadmap" in done["calls"][1]["output"]
+    assert "42" in done["calls"][2]["output"]
 
 
 @pytest.mark.parametrize("by_a_child", [False, True])
