@@ -114,6 +114,17 @@ def test_no_usual_way_of_writing_makes_a_guarded_file(auto, work, command):
     assert [p for p in work.iterdir() if p.name.lower() in ("agents.md", ".github")] == []
 
 
+@pytest.mark.parametrize(("flags", "error"), [(os.O_RDONLY, "ENOENT"), (os.O_TRUNC, "EACCES")])
+def test_openat2_counts_as_a_write_if_it_would_only_empty_the_file(auto, flags, error):
+    code = (
+        "import ctypes, errno, struct\n"
+        f"how = struct.pack('QQQ', {flags}, 0, 0)\n"
+        "ctypes.CDLL(None, use_errno=True).syscall(437, -100, b'AGENTS.md', how, len(how))\n"
+        "print(errno.errorcode[ctypes.get_errno()])"
+    )
+    assert error in auto(python(code), "Done.").run("Go").calls[0].output
+
+
 def test_a_timer_cannot_write_instructions_after_its_call(auto, endpoint, work, wait_for):
     code = """
 import os, threading, time
