@@ -129,7 +129,10 @@ _POINTS_AT_IT = rf"""(?ix)
       | (?:报告|结果|图表|文档)(?:文件)?(?:就?在|位于|见|路径|位置)?
     ) [\s:：,(\[]* $
 """
-_OFFERS_IT = r"(?i)^\W*(?:(?:please )?see|here(?: is|[’']s))\W*$|(?:详见|请查看)\W*$"
+_OFFERS_IT = rf"""(?ix)
+    (?: ^\W*(?:(?:please\s)?see|here(?:\sis|\sare|[’']s)) | 详见 | 请查看 )
+    (?:\W*{_FILE}(?:,?\sand\b|\s?[和及与])?)*+ \W*$
+"""
 _ORDER = r"""(?ix)
     (?:^\W*|,\s|\b(?:and|then|please|you)\s) (?:save|write|create|make|export|generate|store|put)\b
 """

@@ -123,6 +123,8 @@ def test_true_claims_hold(run, work, tmp_path, failed, command, answer):
         ("echo a > data.txt", "I made a.txt.", "does not exist"),
         ("true", "The report is in report.pdf.", "does not exist"),
         ("true", "Done. See wanted.pdf.", "does not exist"),
+        ("echo a > a.txt", "See a.txt and wanted.pdf.", "wanted.pdf does not exist"),
+        ("echo a > a.txt", "详见 a.txt 和 wanted.pdf。", "wanted.pdf does not exist"),
         ("true", "报告已保存到report.pdf。", "report.pdf does not exist"),
         ("echo hello > a.pdf", "Your file: a.pdf", "a.pdf does not open"),
     ],
