@@ -1,7 +1,6 @@
 """All the built-in checks of one answer."""
 
 import asyncio
-import re
 
 from ...core.history import is_small_model
 from ...core.results import AnswerCheck
@@ -14,9 +13,10 @@ from .citations import check_urls
 from .files import check_files
 from .numbers import check_numbers
 from .record import TaskRecord, texts_in
+from .untouched import check_untouched
 
 # A failure of these is a false claim, which the model may repair. The others only report.
-CLAIMS = ("files", "urls", "numbers")
+CLAIMS = ("files", "urls", "numbers", "untouched")
 _BRIEFED = ("instructions", "home_instructions", "memory")
 _WHOLE = 10**7  # bytes
 
@@ -36,8 +36,10 @@ async def builtin_checks(state: State, outcome: Outcome, run: RunContext) -> lis
     found = [await check_files(record, run.workspace)]
     if "://" in said:
         found.append(await asyncio.to_thread(_check_urls, record, run))
-    if re.search(r"\d", said) and is_small_model(record.messages):
+    if is_small_model(record.messages):
         found.append(await asyncio.to_thread(check_numbers, record))
+        if not found[0] or found[0].passed:  # or both would tell of the same file
+            found.append(await asyncio.to_thread(check_untouched, record, run.workspace))
     found += [
         silence.check_refusals(record, attended=run.settings.interactive),
         silence.check_uncertain(record, attended=run.settings.interactive),
