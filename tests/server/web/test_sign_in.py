@@ -33,7 +33,7 @@ def test_signing_in_and_out_of_an_mcp_server(app, open_tab, hosted):
     row.get_by_role("button", name="取消").click()
     row.get_by_role("button", name="登录").click()
     back = hosted.consent(row.get_by_role("link").get_attribute("href"))
-    for address, outcome in ((f"{back}x", "state differs"), (back, "退出登录")):
+    for address, outcome in ((f"{back}x", "state 不一致"), (back, "退出登录")):
         row.get_by_role("textbox").fill(address)
         page.keyboard.press("Enter")
         expect(row).to_contain_text(outcome)

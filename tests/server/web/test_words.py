@@ -31,7 +31,7 @@ def test_a_translation_has_the_blanks_of_its_english(file):
 
 def test_each_message_is_still_worded_so_in_the_code():
     root = Path(amanu.__file__).parent
-    folders = ("agent", "core", "display", "models", "nodes", "safety", "storage", "tools")
+    folders = ("agent", "core", "display", "graph", "models", "nodes", "safety", "storage", "tools")
     source = "".join(path.read_text() for name in folders for path in (root / name).rglob("*.py"))
     source = re.sub(r"""["']\n *f?["']""", "", source)  # a string that goes on in the next line
     source += (root / "server" / "uploads.py").read_text()
