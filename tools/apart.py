@@ -61,25 +61,36 @@ def close_idle_workers() -> None:
         worker.retire()
 
 
+def _start() -> subprocess.Popen[bytes]:
+    # The first entry is the user's own folder, where a `docx.py` would hide the library.
+    # It stays only if Amanu itself was installed there.
+    is_needed = Path(sys.path[0], "amanu").resolve() == Path(__file__).resolve().parents[1]
+    libraries = [entry for entry in sys.path[1:] if Path(entry).is_absolute()]
+    libraries += [str(Path(sys.path[0]).resolve())] * is_needed
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(libraries)},
+        start_new_session=True,  # Ctrl-C is for Amanu, which then cancels the call
+    )
+
+
 class _Worker:
+    """Its process starts with its first call, since starting one would hold up the event loop."""
+
     def __init__(self) -> None:
-        # The first entry is the user's own folder, where a `docx.py` would hide the library.
-        # It stays only if Amanu itself was installed there.
-        is_needed = Path(sys.path[0], "amanu").resolve() == Path(__file__).resolve().parents[1]
-        libraries = [entry for entry in sys.path[1:] if Path(entry).is_absolute()]
-        libraries += [str(Path(sys.path[0]).resolve())] * is_needed
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(libraries)},
-            start_new_session=True,  # Ctrl-C is for Amanu, which then cancels the call
-        )
+        self._process: subprocess.Popen[bytes] | None = None
+        self._starting, self._is_closed = threading.Lock(), False
         self._timer: threading.Timer | None = None
 
     def call(self, function: Callable[..., Any], args: tuple[Any, ...]) -> tuple[bool, Any]:
-        requests, replies = self._process.stdin, self._process.stdout
+        with self._starting:
+            if self._is_closed:
+                raise ToolError("The call was cancelled.")
+            process = self._process = self._process or _start()
+        requests, replies = process.stdin, process.stdout
         assert requests and replies
         request = pickle.dumps(pickle.dumps((function, args)))
         try:
@@ -88,7 +99,7 @@ class _Worker:
             return pickle.load(replies)
         except (OSError, EOFError, pickle.UnpicklingError):
             raise ToolError(
-                f"The program that does this work crashed (exit code {self._process.wait()}). "
+                f"The program that does this work crashed (exit code {process.wait()}). "
                 "The input may be damaged, or too large for this machine's memory."
             ) from None
 
@@ -106,7 +117,7 @@ class _Worker:
         """Whether it can take a call. The system may have killed it while it was idle."""
         if self._timer:
             self._timer.cancel()
-        if has_died := self._process.poll() is not None:
+        if has_died := not self._process or self._process.poll() is not None:
             self.close()
         return not has_died
 
@@ -121,6 +132,10 @@ class _Worker:
     def close(self) -> None:
         if self._timer:
             self._timer.cancel()
+        with self._starting:
+            self._is_closed = True
+        if not self._process:
+            return
         self._process.kill()
         self._process.wait()
         for pipe in filter(None, (self._process.stdin, self._process.stdout)):

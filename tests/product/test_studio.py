@@ -1,14 +1,15 @@
-"""A real `langgraph dev`, with its check for blocking calls left on unless a test says so."""
+"""A real `langgraph dev`, with its check for blocking calls left on."""
 
 import json
 import os
-import re
 import shutil
 import signal
 import socket
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -26,12 +27,12 @@ def serve(cli, checkout, work, tmp_path, wait_for):
     log = tmp_path / "server.log"
 
     @contextmanager
-    def serving(*flags):
+    def serving():
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
         with log.open("w") as output:
             server = subprocess.Popen(
-                [*command, *flags, "--port", str(port)],
+                [*command, "--port", str(port)],
                 env=os.environ | quiet,
                 stdout=output,
                 stderr=output,
@@ -171,23 +172,55 @@ def check_children(client, thread, endpoint, folder):
     assert (folder / "made").read_text() == "x\n"
 
 
-def test_started_as_the_manual_says_it_makes_documents_and_runs_python(
-    serve, checkout, endpoint, monkeypatch
-):
-    page = (checkout / "docs" / "studio.md").read_text(encoding="utf-8")
-    flags = re.search(r"`langgraph dev (--.*?)`", page)[1].split()
-    monkeypatch.setenv("AMANU_MODE", "trust")
-    endpoint.add(
-        call("generate_pdf", path="a.pdf", content="# Roadmap"),
-        call("read_file", path="a.pdf"),
-        call("run_python", code="print(6 * 7)"),
-        "Made a.pdf.",
-    )
-    with serve(*flags) as client:
-        done = run(client, client.threads.create()["thread_id"], input=say("Go"))[-1]
-    assert [each["error"] for each in done["calls"]] == [None] * 3
-    assert "Roadmap" in done["calls"][1]["output"]
-    assert "42" in done["calls"][2]["output"]
+class Site(BaseHTTPRequestHandler):
+    """A page with a file to download, and a provider of SMS."""
+
+    def do_GET(self):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/html")
+        self.end_headers()
+        self.wfile.write(b"<p>Opening hours</p><a href=/hours.txt download>Save</a>")
+
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(b'{"sid": "SM1"}')
+
+    def log_message(self, *_):
+        pass
+
+
+def test_no_tool_holds_up_the_servers_event_loop(serve, endpoint, home, program):
+    program("chromium", "chromium-browser", "google-chrome")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Site) as site:
+        threading.Thread(target=site.serve_forever, args=(0.01,), daemon=True).start()
+        url = f"http://{(host := f'127.0.0.1:{site.server_port}')}"
+        home.mkdir(exist_ok=True)
+        (home / "config.toml").write_text(
+            f'mode = "trust"\nallow_hosts = ["{host}"]\n[sms]\nprovider = "twilio"\n'
+            f'base_url = "{url}"\naccount_sid = "AC1"\n'
+            'auth_token = "a-secret"\nsender = "+15005550006"'
+        )
+        calls = [
+            call("generate_pdf", path="a.pdf", content="# Roadmap"),
+            call("generate_document", path="a.xlsx", content="| km |\n|---|\n| 3 |"),
+            call("read_file", path="a.pdf"),
+            call("query_table", path="a.xlsx", sql="SELECT km FROM a"),
+            call("run_python", code="print(6 * 7)"),
+            call("scrape", url=url),
+            call("download", url=url, path="page.html"),
+            call("list_files", contains="Opening"),
+            call("browse", action="open", url=url),
+            call("browse", action="click", ref="e3"),
+            call("send_sms_code", to="+8613800138000"),
+        ]
+        endpoint.add(*calls, "Done.")
+        with serve() as client:
+            done = run(client, client.threads.create()["thread_id"], input=say("Go"))[-1]
+        site.shutdown()
+    assert [each["error"] for each in done["calls"]] == [None] * len(calls)
+    assert "hours.txt" in done["calls"][-2]["output"]
 
 
 @pytest.mark.parametrize("by_a_child", [False, True])

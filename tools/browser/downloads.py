@@ -92,11 +92,14 @@ class Downloads:
                 said.append(f"The download {name} was not saved: {cause}.")
                 self.lost = True
             finally:
-                (self._folder / key).unlink(missing_ok=True)
+                await self._discard(key)
         if self._surplus:
             said.append(f"{self._surplus} more were refused: {MAX_AT_ONCE} a call at most.")
             self._surplus = 0
         return said
+
+    async def _discard(self, key: str) -> None:
+        await asyncio.to_thread((self._folder / key).unlink, missing_ok=True)
 
     async def _on_begin(self, event: dict[str, Any]) -> None:
         self.has_new.set()
@@ -109,7 +112,7 @@ class Downloads:
     async def _on_progress(self, event: dict[str, Any]) -> None:
         key = event["guid"]
         if not (download := self.waiting.get(key)):
-            return (self._folder / key).unlink(missing_ok=True)  # it beat its cancellation
+            return await self._discard(key)  # it beat its cancellation
         if download.ended.is_set():
             return None
         download.received = event["receivedBytes"]

@@ -113,8 +113,7 @@ class ThreadBrowser:
         from .actions import Actions
         from .tabs import Tabs
 
-        self._folder = TemporaryDirectory(prefix="amanu-browser-", ignore_cleanup_errors=True)
-        folder = Path(os.path.realpath(self._folder.name))  # noqa: ASYNC240
+        folder = await asyncio.to_thread(self._new_folder)
         profile = context.settings.browser.profile or folder / "profile"
         await asyncio.to_thread(chromium.prepare, profile)
         # It is shielded, because a driver that was cancelled halfway could not be stopped.
@@ -131,9 +130,19 @@ class ThreadBrowser:
         await downloads.start()
         return Actions(Tabs(browser, self._gateway, self.passwords, self._refs), downloads, folder)
 
+    def _new_folder(self) -> Path:
+        self._remove_folder()
+        self._folder = TemporaryDirectory(prefix="amanu-browser-", ignore_cleanup_errors=True)
+        return Path(os.path.realpath(self._folder.name))
+
+    def _remove_folder(self) -> None:
+        folder, self._folder = self._folder, None
+        if folder:
+            folder.cleanup()
+
     async def _stop(self) -> None:
-        actions, starting, folder = self._actions, self._starting, self._folder
-        self._actions = self._starting = self._folder = None
+        actions, starting = self._actions, self._starting
+        self._actions = self._starting = None
         if actions and not actions.tabs.closed:
             # Politely first, so that a profile's cookies are saved. The driver ends what is left.
             with suppress(Exception):
@@ -141,8 +150,6 @@ class ThreadBrowser:
         if starting:
             with suppress(Exception):
                 await (await starting).stop()
-        if folder:
-            folder.cleanup()
 
     def close(self) -> None:
         async def end() -> None:
@@ -156,4 +163,5 @@ class ThreadBrowser:
             # The wait is limited, since the garbage collector may call this on the loop's thread.
             loop.submit(end()).result(5 * _CLOSE_SECONDS)
             loop.close()
+            self._remove_folder()
             self._turn = asyncio.Lock()

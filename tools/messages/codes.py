@@ -49,7 +49,9 @@ class Codes:
         """Read, change and write, under a lock: the store has no transactions."""
         store, home = self.context.store, self.context.settings.home
         await asyncio.to_thread(home.mkdir, mode=0o700, parents=True, exist_ok=True)
-        async with await asyncio.to_thread(filelock.AsyncFileLock, home / "sms_codes.lock", 60):
+        # Its first use imports it, and that tries out the disk.
+        lock = await asyncio.to_thread(lambda: filelock.AsyncFileLock(home / "sms_codes.lock", 60))
+        async with lock:
             item = await store.aget(_NAMESPACE, self.number)
             record = Record(**item.value) if item else Record()
             yield record

@@ -69,7 +69,9 @@ async def run_python(context: ToolContext, code: str, timeout: Seconds = 60) -> 
     is_puzzling = ran.failure or re.search(r"\bnan\b", ran.output)
     notes += [ran.hint] if is_puzzling else []
     text = "\n".join(filter(None, [restarted, ran.output.rstrip("\n"), *notes, remark, problem]))
-    if ran.timed_out and not is_sandboxed(context.settings, context.workspace):
+    if ran.timed_out and not await asyncio.to_thread(
+        is_sandboxed, context.settings, context.workspace
+    ):
         raise UncertainError(text, exact=True)  # it may have paid or sent something by then
     if problem or ran.failure:
         raise ToolError(text) if problem else FixableError(text)

@@ -12,6 +12,7 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -72,8 +73,11 @@ class PythonSession:
         self._process: Process | None = None
         self._made_for: object = None
         self._lock = threading.Lock()
-        # The worker makes this folder if it needs one.
-        self._scratch = str(Path(tempfile.gettempdir(), f"amanu-{secrets.token_hex(12)}"))
+
+    @cached_property
+    def _scratch(self) -> str:
+        """The worker makes this folder if it needs one. Finding its place tries out the disk."""
+        return str(Path(tempfile.gettempdir(), f"amanu-{secrets.token_hex(12)}"))
 
     def run(
         self, context: ToolContext, code: str, timeout: float, cancelled: threading.Event

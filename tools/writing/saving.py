@@ -2,8 +2,9 @@
 
 import asyncio
 import re
-import tempfile
 from pathlib import Path
+
+import anyio
 
 from ...core.errors import ToolError
 from ...core.text import cut, size
@@ -35,7 +36,7 @@ def preview(context: ToolContext, path: str, ending: str, content: str) -> Previ
 async def save(context: ToolContext, path: str, ending: str, content: str) -> str:
     target = _target(context, path, content)
     # The worker only returns bytes, and the folder is ours, so killing it leaves nothing behind.
-    with tempfile.TemporaryDirectory(prefix="amanu-", ignore_cleanup_errors=True) as folder:
+    async with anyio.TemporaryDirectory(prefix="amanu-", ignore_cleanup_errors=True) as folder:
         written = await run_apart(make, content, ending, target, context.workspace, Path(folder))
     await asyncio.to_thread(write_atomically, target, written.data)
     await note_read(context, target, written.data)
