@@ -52,6 +52,7 @@ def mend(reply: AIMessage, history: Sequence[AnyMessage], run: RunContext) -> No
             continue
         if call["name"] in ("download", "scrape") and _is_builtin(call["name"], run):
             _open_at_home(call, history, run)
+            _read_the_page(call, reply, history, run)
         if isinstance(call["args"].get("path"), str) and _is_builtin(call["name"], run):
             _match_the_ending(call, run)
             _read_first(call, reply, history, run)
@@ -66,6 +67,21 @@ def _open_at_home(call: ToolCall, history: Sequence[AnyMessage], run: RunContext
     """It takes a picture or a page in the workspace for something on the web."""
     if _is_unseen(name := call["args"].get("url"), history, run) and "read_file" in run.tools:
         call["name"], call["args"] = "read_file", {"path": name}
+
+
+def _read_the_page(
+    call: ToolCall, reply: AIMessage, history: Sequence[AnyMessage], run: RunContext
+) -> None:
+    """Told to save what a page says in a text file, it downloads the page's HTML there unread."""
+    url, path = call["args"].get("url"), call["args"].get("path")
+    if call["name"] != "download" or not (isinstance(url, str) and _is_builtin("scrape", run)):
+        return
+    is_page = re.search(r"(?i)(\.html?|\.php|/[^./?#]*|//[^/]*)([?#].*)?$", url)
+    was_read = any(c.name == "scrape" and c.args.get("url") == url for c in finished_calls(history))
+    if is_page and not was_read and str(path).lower().endswith((".txt", ".md")):
+        if NEED in reply.additional_kwargs:
+            reply.additional_kwargs[NEED] = f"to read the page, then write {path}"
+        call["name"], call["args"] = "scrape", {"url": url}
 
 
 def _match_the_ending(call: ToolCall, run: RunContext) -> None:

@@ -72,6 +72,20 @@ def test_a_file_that_is_taken_for_an_address_is_read(run, work, tool):
 
 
 @pytest.mark.parametrize(
+    ("page", "path", "tools"),
+    [
+        ("/about.html", "email.txt", ["scrape", "download"]),
+        ("", "notes.md", ["scrape", "download"]),
+        ("/about.html", "about.html", ["download", "download"]),
+        ("/list.txt", "list.txt", ["download", "download"]),
+    ],
+)
+def test_a_page_is_read_before_it_is_saved_as_text(run, endpoint, page, path, tools):
+    save = call("download", url=endpoint.url.removesuffix("/v1") + page, path=path)
+    assert [each.name for each in run(save, save).calls] == tools
+
+
+@pytest.mark.parametrize(
     ("task", "after"),
     [
         ("The room is wrong: it should be 12.", "room 12"),
