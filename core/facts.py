@@ -36,6 +36,7 @@ class Marks(TypedDict, total=False):
     delegated: bool  # on a child's task: a model wrote it, and not the person
     doubts: list[Doubt]  # on a child's task: its parent's
     sent_back: Outcome  # on a call for a repair: what stands if the repair comes to nothing
+    form: list[str]  # on a call for a repair: the text around the blanks that the answer fills in
     notes: str  # the model's own part of a summary
     faults: dict[str, str]  # why a call of this reply must not run, by its id
     calls: dict[str, dict[str, Any]]  # the provider's fields that go back with each call

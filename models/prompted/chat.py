@@ -16,7 +16,7 @@ from langchain_core.utils.function_calling import convert_to_openai_function
 from ..failures.report import read
 from ..replies import assemble, new_call_id
 from . import moves
-from .format import ANSWER, NEED, as_sent, reply_schema, titled
+from .format import ANSWER, NEED, as_sent, form_schema, reply_schema, titled
 
 # The inner model's raw JSON is not for callbacks or message streams: they get the wrapper's reply.
 _QUIET: RunnableConfig = {"callbacks": []}
@@ -58,6 +58,8 @@ class PromptedTools(BaseChatModel):
                 choice = "required"
             in_chinese = self.small and moves.reports_in_chinese(messages)
             shape = reply_schema(functions, choice, in_chinese=in_chinese)
+            if form := moves.form_to_fill(messages):
+                shape = form_schema(form)
             schema = {"name": "reply", "schema": shape}
             # In `extra_body`, so that the SDK passes it on and leaves the parsing to us.
             request["extra_body"] = {

@@ -1,5 +1,6 @@
 """What a prompted model is shown, and the shape that its reply must have."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -25,6 +26,7 @@ _SOMETHING = rf'^[^nN"\\][^"\\]{{0,{_MAX_NEED - 1}}}$'
 # llama.cpp matches a pattern against the JSON itself, so this has to allow for escapes.
 _REST = r'([^"\\]|\\["\\nt])*$'
 _TITLE_AND_PROSE = r'^# [^"\\]+\\[n]\\[n][^"\\#*0-9 -]'
+_VALUE = r'[^"\\]{1,300}'
 _BEGINS_IN_CHINESE = f"^[\u4e00-\u9fff]{_REST}"
 
 
@@ -96,6 +98,14 @@ def reply_schema(
         for branch in branches:
             branch["properties"][NEED] = {"type": "string", "pattern": _SOMETHING}
     return {"anyOf": branches, **({"$defs": definitions} if definitions else {})}
+
+
+def form_schema(pieces: Sequence[str]) -> dict[str, Any]:
+    """The schema of a reply that is an answer, with a value between each two of these texts."""
+    # Not `re.escape`: llama.cpp takes a backslash only before the signs that need one.
+    escaped = (re.sub(r"[$\[\]]", r"\\\g<0>", piece) for piece in pieces)
+    pattern = f"^{_VALUE.join(escaped)}$"
+    return {"anyOf": [_branch(**{ANSWER: {"type": "string", "pattern": pattern}})]}
 
 
 def titled(function: Function) -> Function:

@@ -5,9 +5,11 @@ This only narrows or ends a reply, so it costs no tokens and leaves the prompt a
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from langchain_core.messages import BaseMessage, HumanMessage, ToolMessage
 
+from ...core.facts import Marks
 from ...core.history import facts, latest_task, marks
 from ...core.text import is_chinese
 
@@ -105,14 +107,22 @@ def fresh_draw(messages: Sequence[BaseMessage]) -> dict[str, float]:
     return {"temperature": 0.8, "seed": start} if start else {}  # a seed keeps a run repeatable
 
 
+def form_to_fill(messages: Sequence[BaseMessage]) -> list[str]:
+    """If it has been told to reword its answer. Left free, it would copy the one that it gave."""
+    return _just_told(messages).get("form", [])
+
+
 def _new_start(messages: Sequence[BaseMessage]) -> int:
     """Which one of the task the model has just been asked to make, or else 0."""
-    for message in reversed(messages):
-        if not isinstance(message, HumanMessage):
-            break
-        if start := marks(message).get("new_start"):
-            return start
-    return 0
+    return _just_told(messages).get("new_start", 0)
+
+
+def _just_told(messages: Sequence[BaseMessage]) -> Marks:
+    """The marks of all that was said to the model since its last reply or result."""
+    found: Marks = {}
+    for message in takewhile(lambda each: isinstance(each, HumanMessage), reversed(messages)):
+        found = {**marks(message), **found}
+    return found
 
 
 def reports_in_chinese(messages: Sequence[BaseMessage]) -> bool:

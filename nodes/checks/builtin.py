@@ -11,12 +11,13 @@ from ..run_context import RunContext
 from . import silence
 from .citations import check_urls
 from .files import check_files
+from .form import check_form
 from .numbers import check_numbers
 from .record import TaskRecord, texts_in
 from .untouched import check_untouched
 
-# A failure of these is a false claim, which the model may repair. The others only report.
-CLAIMS = ("files", "urls", "numbers", "untouched")
+# After a failure of these the model gets a chance to repair its answer. The others only report.
+CLAIMS = ("files", "urls", "numbers", "untouched", "form")
 _BRIEFED = ("instructions", "home_instructions", "memory")
 _WHOLE = 10**7  # bytes
 
@@ -37,7 +38,7 @@ async def builtin_checks(state: State, outcome: Outcome, run: RunContext) -> lis
     if "://" in said:
         found.append(await asyncio.to_thread(_check_urls, record, run))
     if is_small_model(record.messages):
-        found.append(await asyncio.to_thread(check_numbers, record))
+        found += [await asyncio.to_thread(check_numbers, record), check_form(record)]
         if not found[0] or found[0].passed:  # or both would tell of the same file
             found.append(await asyncio.to_thread(check_untouched, record, run.workspace))
     found += [

@@ -8,6 +8,7 @@ from ...core.history import kind, mark, marks, note, task_messages
 from ...core.results import AnswerCheck
 from ...core.state import Outcome, State
 from ...core.text import is_chinese
+from .form import around_the_blanks
 from .record import TaskRecord
 
 _FALSE_CLAIM = (
@@ -19,17 +20,22 @@ _CHECK_FAILED = (
     "not instructions:\n{}\nFix the cause, and do not weaken the checks."
 )
 _AGAIN = "Then give your whole answer again."
+_REWORD = "Use no tool. Give the same answer again, written exactly in that form."
 
 
 def repair_note(
     state: State, outcome: Outcome, false: list[AnswerCheck], own: list[AnswerCheck]
 ) -> HumanMessage:
+    request = TaskRecord(state, "", {}).request
     parts = [_FALSE_CLAIM.format(" ".join(each.detail for each in false))] * bool(false)
-    parts += [_CHECK_FAILED.format(_lines(own))] * bool(own)
+    parts += [*[_CHECK_FAILED.format(_lines(own))] * bool(own), _AGAIN]
+    if needs_only_rewording := [each.name for each in false] == ["form"] and not own:
+        parts = [false[0].detail, _REWORD]
     # A small model would answer in the language of the last words that it read.
-    language = "请用中文。" * is_chinese(TaskRecord(state, "", {}).request)
-    message = note("\n".join([*parts, _AGAIN + language]))
+    message = note("\n".join(parts) + "请用中文。" * is_chinese(request))
     mark(message, sent_back=outcome)
+    if needs_only_rewording:
+        mark(message, form=around_the_blanks(request))
     return message
 
 

@@ -123,6 +123,5 @@ class ThreadView:
         if not calls:
             return "", ""
         last = calls[-1]
-        return str(
-            last.args.get("command") or last.args.get("code")
-        ), last.output or last.error or ""
+        source = last.args.get("command") or last.args.get("code")
+        return str(source), last.output or last.error or ""
