@@ -108,10 +108,13 @@ class PlainView:
         lines = [*wording.failed_checks(result), wording.passed_checks(result)]
         lines += [f"File: {path}" for path in result.files[:FILES_LISTED]]
         lines.append(wording.more(len(result.files), FILES_LISTED, "file"))
-        lines.append(wording.totals(result))
+        lines.append((tokens := wording.tokens(result.usage)) and f"Used {tokens}.")
+        lines.append((cost := wording.cost(result)) and f"Cost: {cost}.")
+        # Scripts read these lines, so they keep their words though the styled view's are shorter.
+        ending = f"Finished in {count(result.steps, 'step')}. Thread: {result.thread}"
         if result.status == "stopped":
-            lines.append(f"{wording.stopped(result)} To go on: {onward}")
-        self.note("\n".join(filter(None, lines)))
+            ending = f"{wording.stopped(result)} To go on: {onward}"
+        self.note("\n".join(filter(None, [*lines, ending])))
 
     def welcome(self, name: str, facts: str) -> None:
         self.note(f"{name}: {facts}")

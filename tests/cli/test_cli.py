@@ -5,8 +5,6 @@ from importlib.metadata import version
 
 import pytest
 
-from amanu.cli.render import cards
-from amanu.cli.render.plain_view import PlainView
 from amanu.testing import Reply, call
 
 ASK = call("ask_human", inquire="哪种颜色?", options=["红色", "蓝色"])
@@ -249,12 +247,3 @@ def test_a_thread_that_was_cut_off_is_listed_as_interrupted(amanu, make_agent):
     assert amanu.events("threads")[0]["status"] == "idle"
     assert "  interrupted  " in amanu("threads").stdout
     assert ">interrupted<" in agent.threads()._repr_mimebundle_()["text/html"]
-
-
-def test_the_plain_footer_has_the_words_of_the_styled_one(make_agent, capsys):
-    result = make_agent(call("write_file", path="a.txt", content="x"), "Wrote a.txt.").run("Go")
-    PlainView(as_json=False).conclude(result, "")
-    checks, file, totals = capsys.readouterr().err.splitlines()
-    styled = [line.plain for line in cards.summary(result, 200)]
-    assert styled == [f"✓ {checks}", "◆ a.txt", totals]
-    assert file == f"File: {result.files[0]}"

@@ -168,7 +168,7 @@ def test_a_thread_is_continued_at_its_question_without_colour(terminal, amanu, e
     chat.process.send(CTRL_C)
     chat.prompt_after("A question waits")
     chat.enter("/resume", then="2. 蓝色")
-    chat.enter("1", then="· thread t")
+    chat.enter("1", then="Finished in")
     assert last_message(endpoint) == "红色"
     chat.process.send(UP)
     chat.wait(lambda text: text.endswith("> /resume"))
