@@ -48,7 +48,7 @@ async def finish(state: State, run: RunContext) -> State:
 def _conclude(state: State, outcome: Outcome) -> State:
     if outcome["status"] == "error":
         cause = outcome["reason"] or ""
-        answer = f"{cause}\n{_steps_taken(state)}".strip()
+        answer = outcome["answer"] or f"{cause}\n{_steps_taken(state)}".strip()
         shown = AIMessage(cause, response_metadata={MARK: {"kind": "error"}})
         return {"outcome": {**outcome, "answer": answer}, "messages": [shown], "checks": []}
     if state.get("messages", [])[-1].type == "ai":

@@ -10,7 +10,7 @@ from langchain_core.messages import AnyMessage, HumanMessage, RemoveMessage, Too
 from ..core.errors import AmanuError
 from ..core.history import facts, kind, note, open_calls, thread_usage
 from ..core.results import Question
-from ..core.state import State, failed
+from ..core.state import Outcome, State, failed
 from ..core.usage import added, tokens_spent
 from ..models.pool import check_model
 from ..models.prices import check_budget
@@ -43,7 +43,7 @@ async def prepare(state: State, run: RunContext) -> State:
     update |= schema_taken(state)
     pending = state.get("question")  # with no answer it is asked again
     if not (said or pending or (state.get("carry_on") and state.get("task"))):
-        return {**update, "messages": _removed(arrived), "outcome": failed(BLANK_TASK)}
+        return {**update, "messages": _removed(arrived), "outcome": _not_begun(BLANK_TASK)}
     try:
         update |= await saved_mode_at_start(state, run)
         await asyncio.to_thread(_set_up, run)
@@ -52,7 +52,7 @@ async def prepare(state: State, run: RunContext) -> State:
         if not pending:  # the briefing holds their instructions
             await run.registry.mcp.started(run.settings)
     except (AmanuError, OSError) as error:
-        return {**update, "messages": _removed(arrived), "outcome": failed(str(error))}
+        return {**update, "messages": _removed(arrived), "outcome": _not_begun(str(error))}
 
     if pending:
         if said:
@@ -87,6 +87,11 @@ async def prepare(state: State, run: RunContext) -> State:
         "repairs": {},
         "unusable": 0,
     }
+
+
+def _not_begun(cause: str) -> Outcome:
+    """It has its answer, or `finish` would add the steps of the task before."""
+    return {**failed(cause), "answer": cause}
 
 
 def _removed(messages: Iterable[AnyMessage]) -> list[Any]:

@@ -81,6 +81,13 @@ def test_a_blank_message_is_an_error_and_does_not_rerun_the_last_task(drive, end
     assert [message["role"] for message in endpoint.requests[1]["messages"]] == ["system", "user"]
 
 
+def test_a_blank_message_is_not_given_the_steps_of_the_last_task(drive, endpoint):
+    endpoint.add(call("list_files"), "Done.")
+    drive(GO)
+    outcome = drive({"messages": []})["outcome"]
+    assert outcome["answer"] == outcome["reason"]
+
+
 @pytest.mark.parametrize("script", [[TOUCH], [call("list_files", path=".")] * 9])
 def test_a_blank_message_leaves_a_question_pending(drive, endpoint, work, script):
     endpoint.add(*script)
