@@ -17,7 +17,7 @@ from .record import TaskRecord, texts_in
 from .untouched import check_untouched
 
 # After a failure of these the model gets a chance to repair its answer. The others only report.
-CLAIMS = ("files", "urls", "numbers", "untouched", "form")
+CLAIMS = ("files", "urls", "numbers", "form")
 _BRIEFED = ("instructions", "home_instructions", "memory")
 _WHOLE = 10**7  # bytes
 

@@ -2,6 +2,9 @@
 
 It answers from a file's name alone, or works out a result and forgets to save it. Such an answer
 claims no file, so the check `files` has nothing to test.
+
+It only reports. A task may name a file in order to keep the model away from it, in words that no
+pattern knows, and sending the model back would then point it at that very file.
 """
 
 import os
@@ -29,7 +32,7 @@ def check_untouched(record: TaskRecord, workspace: Workspace) -> AnswerCheck | N
     """It reads the disk."""
     if admits_trouble(record.answer) or record.answer.rstrip().endswith(("?", "？")):
         return None
-    # After a refusal, the model must not be sent back to find another way.
+    # What a refusal has left undone is for the check `refused`.
     if any(each.facts.get("refused") or _may_reach_any_file(each) for each in record.actions):
         return None
     request, calls = record.request[:_MAX_REQUEST_CHARS], record.earlier_actions + record.actions
@@ -38,12 +41,18 @@ def check_untouched(record: TaskRecord, workspace: Workspace) -> AnswerCheck | N
         name, base = claim.name, PurePath(claim.name).name
         if any(each.names(base) for each in calls) or any(f.endswith(base) for f in record.files):
             continue
-        # A sentence such as "Do not change NAME" asks for nothing.
-        if _is_file(name, workspace) and not admits_trouble(claim.sentence.text):
+        if _is_file(name, workspace) and not _leaves_it_out(claim.sentence.text):
             faults[name] = f"The task names {name}, and no call opened it."
         elif name in asked_for:
             faults[name] = f"The task asks for {name}, and no call made it."
     return verdict("untouched", list(faults.values()))
+
+
+def _leaves_it_out(sentence: str) -> bool:
+    """As "Do not change NAME" and "Delete all but NAME" do."""
+    return admits_trouble(sentence) or bool(
+        re.search(r"(?i)\b(?:but|other than)\b|除了|以外|别|不要", sentence)
+    )
 
 
 def _may_reach_any_file(action: Action) -> bool:

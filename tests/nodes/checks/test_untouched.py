@@ -29,16 +29,8 @@ def files(work):
         ),
     ],
 )
-def test_it_goes_back_once_and_is_then_flagged(run, failed, endpoint, task, calls, detail):
-    result = run(*calls, "9", "9", task=task, small=True)
-    assert detail in endpoint.requests[-1]["messages"][-1]["content"]
-    assert failed(result) == {"untouched": detail}
-
-
-def test_a_file_that_is_then_made_passes(run, failed, work):
-    write = call("write_file", path="sum.txt", content="9")
-    result = run("9", write, "9", task="Save 3 times 3 in sum.txt.", small=True)
-    assert (failed(result), (work / "sum.txt").read_text()) == ({}, "9")
+def test_it_is_flagged_and_not_sent_back(run, failed, task, calls, detail):
+    assert failed(run(*calls, "9", task=task, small=True)) == {"untouched": detail}
 
 
 @pytest.mark.parametrize(
@@ -48,6 +40,8 @@ def test_a_file_that_is_then_made_passes(run, failed, work):
         ("What is in rent.txt?", ["I cannot tell."]),
         ("Save my rent in sum.txt.", ["How much is it?"]),
         ("What is a package.json for?", ["It lists packages."]),
+        ("Save 3 times 3 in sum.txt.", [call("write_file", path="sum.txt", content="9"), "9"]),
+        ("List all but rent.txt.", ["房租.txt"]),
         ("Say hello. Do not touch rent.txt.", ["Hello."]),
         ("How long are rent.txt and 房租.txt?", [call("run_shell", command="cat * | wc -c"), "3"]),
     ],
@@ -66,7 +60,7 @@ def test_a_file_of_an_earlier_task_or_a_quoted_attachment_has_been_seen(
     assert failed(agent.run("What is in note.txt?", files=[note])) == {}
 
 
-def test_it_is_not_sent_back_after_a_refusal(run, failed):
+def test_a_refusal_is_flagged_only_once(run, failed):
     script = call("run_shell", command="date"), "Done."
     result = run(*script, task="Save the date in day.txt.", small=True, deny=["run_shell(date)"])
     assert list(failed(result)) == ["refused"]
