@@ -1,3 +1,4 @@
+import subprocess
 import sys
 
 import pytest
@@ -29,3 +30,11 @@ def test_one_that_is_used_at_once_or_was_there_before_stays_imported():
         import heavy
     assert answer == 42
     assert heavy is real is sys.modules["heavy"]
+
+
+def test_what_the_chat_needs_for_its_first_prompt_loads_no_langchain():
+    modules = ("main", "chat.loop", "chat.editor", "steering.steering", "render.styled_view")
+    code = f"import sys, {', '.join(f'amanu.cli.{each}' for each in modules)}; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "prompt_toolkit" in loaded
+    assert [name for name in loaded if name.startswith(("langchain", "langgraph"))] == []

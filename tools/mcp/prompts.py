@@ -11,7 +11,6 @@ from ...core.errors import ToolError, UsageError
 from ...core.results import Frozen
 from ...core.text import one_line, suggest
 from .listing import listed
-from .results import suffix_for
 
 if TYPE_CHECKING:
     from .server import Server
@@ -134,6 +133,8 @@ def _checked(given: Mapping[str, Any], info: PromptInfo) -> dict[str, str]:
 def _text(message: Any, files: list[io.BytesIO]) -> str:
     """The message's words. What is binary is added to `files` instead."""
     from langchain_mcp_adapters.prompts import convert_mcp_prompt_message_to_langchain_message
+
+    from .results import suffix_for  # it loads LangGraph, which the chat's prompt must not wait for
 
     if message.content.type == "text":
         return convert_mcp_prompt_message_to_langchain_message(message).text
