@@ -112,7 +112,7 @@ def test_each_request_starts_with_the_last_though_the_folder_changes(prompted, e
     [
         ("帮我生成一份java学习路线，以pdf的格式输出", True),
         ("读一下 https://example.org/a/very/long/path/index.html", True),
-        ("Translate 你好 into French for me", False),
+        ("Write 你好 to the file a.txt", False),
         ("この文書を要約して", False),
     ],
 )
