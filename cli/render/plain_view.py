@@ -110,7 +110,7 @@ class PlainView:
         lines.append(wording.more(len(result.files), FILES_LISTED, "file"))
         lines.append((tokens := wording.tokens(result.usage)) and f"Used {tokens}.")
         lines.append((cost := wording.cost(result)) and f"Cost: {cost}.")
-        # Scripts read these lines, so they keep their words though the styled view's are shorter.
+        # Scripts may read these lines, so they keep their words, which the styled view shortens.
         ending = f"Finished in {count(result.steps, 'step')}. Thread: {result.thread}"
         if result.status == "stopped":
             ending = f"{wording.stopped(result)} To go on: {onward}"

@@ -56,10 +56,11 @@ class PromptedTools(BaseChatModel):
             if "sampling" in options:
                 functions = [titled(f) for f in functions if f["name"] == moves.DOCUMENT_TOOL]
                 choice = "required"
-            in_chinese = self.small and moves.reports_in_chinese(messages)
-            shape = reply_schema(functions, choice, in_chinese=in_chinese)
             if form := moves.form_to_fill(messages):
                 shape = form_schema(form)
+            else:
+                in_chinese = self.small and moves.reports_in_chinese(messages)
+                shape = reply_schema(functions, choice, in_chinese=in_chinese)
             schema = {"name": "reply", "schema": shape}
             # In `extra_body`, so that the SDK passes it on and leaves the parsing to us.
             request["extra_body"] = {

@@ -17,6 +17,7 @@ from .prose import Sentence, sentences
 Kind = Literal["made", "changed", "there", "mentioned", "supposed"]
 
 MAX_NAMES = 500
+MAX_REQUEST_CHARS = 5000  # how much of a task the checks read
 _FILE = "\ue000"  # stands for an earlier name in the same sentence
 _QUOTES = r"[`\"“”「」《》*]|(?<!\w)'|'(?!\w)"
 _REST_OF_A_LIST = (
@@ -157,7 +158,7 @@ def files_asked_for(request: str) -> set[str]:
     """The files that a request says to make. Its orders are read as if they had been obeyed."""
     if re.search(r"(?i)\b(?:script|function|program|code)\b|脚本|函数|程序|代码", request):
         return set()  # the files may be what that is to make, once somebody runs it
-    obeyed = re.sub(_ORDER, ", I saved", request[:5000].replace("?", "."))
+    obeyed = re.sub(_ORDER, ", I saved", request[:MAX_REQUEST_CHARS].replace("?", "."))
     obeyed = re.sub("请|(?=保存|写入|写到|导出|生成|创建|存为|存到)", "已", obeyed)
     return {each.name for each in claims_in(obeyed) if each.kind == "made"}
 

@@ -7,6 +7,7 @@ import re
 from itertools import pairwise
 
 from ...core.results import AnswerCheck
+from .claims import MAX_REQUEST_CHARS
 from .prose import admits_trouble
 from .record import TaskRecord
 from .wording import verdict
@@ -24,7 +25,7 @@ _FIELD = r"""(?x)
     (?P<label> [@\#$]?\w[\w%/-]{1,60} ) (?P<sign> \ ?[:=：]\ ? | (?=\[) )
     (?: \[[^\[\]\n]{1,300}\] | <[^<>\n]{1,80}> | \{[^{}\n]{1,80}\} )
 """
-_MAX_REQUEST_CHARS, _MAX_FIELDS = 5000, 20
+_MAX_FIELDS = 20
 
 
 def check_form(record: TaskRecord) -> AnswerCheck | None:
@@ -53,7 +54,7 @@ def around_the_blanks(request: str) -> list[str]:
 def _fields(request: str) -> list[re.Match[str]]:
     """A label that comes again belongs to an example, and is left out."""
     found: dict[str, re.Match[str]] = {}
-    for form in re.findall(_FORM, request[:_MAX_REQUEST_CHARS]):
+    for form in re.findall(_FORM, request[:MAX_REQUEST_CHARS]):
         for field in re.finditer(_FIELD, form):
             found.setdefault(field["label"], field)
     return list(found.values())[:_MAX_FIELDS]

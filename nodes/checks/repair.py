@@ -27,15 +27,16 @@ def repair_note(
     state: State, outcome: Outcome, false: list[AnswerCheck], own: list[AnswerCheck]
 ) -> HumanMessage:
     request = TaskRecord(state, "", {}).request
-    parts = [_FALSE_CLAIM.format(" ".join(each.detail for each in false))] * bool(false)
-    parts += [*[_CHECK_FAILED.format(_lines(own))] * bool(own), _AGAIN]
-    if needs_only_rewording := [each.name for each in false] == ["form"] and not own:
-        parts = [false[0].detail, _REWORD]
     # A small model would answer in the language of the last words that it read.
-    message = note("\n".join(parts) + "请用中文。" * is_chinese(request))
-    mark(message, sent_back=outcome)
-    if needs_only_rewording:
+    language = "请用中文。" * is_chinese(request)
+    if not own and [each.name for each in false] == ["form"]:  # the work stands as it is
+        message = note(f"{false[0].detail}\n{_REWORD}{language}")
         mark(message, form=around_the_blanks(request))
+    else:
+        parts = [_FALSE_CLAIM.format(" ".join(each.detail for each in false))] * bool(false)
+        parts += [_CHECK_FAILED.format(_lines(own))] * bool(own)
+        message = note("\n".join([*parts, _AGAIN + language]))
+    mark(message, sent_back=outcome)
     return message
 
 

@@ -15,12 +15,11 @@ from pathlib import PurePath
 from ...core.errors import ToolError
 from ...core.results import AnswerCheck
 from ...safety.workspace import Workspace
-from .claims import claims_in, files_asked_for
+from .claims import MAX_REQUEST_CHARS, claims_in, files_asked_for
 from .prose import admits_trouble
 from .record import Action, TaskRecord
 from .wording import verdict
 
-_MAX_REQUEST_CHARS = 5000
 # Commands and code that reach files without naming them.
 _FINDS_FILES = {
     "run_shell": r"\*|\bfind\b| -[a-z]*r",
@@ -35,7 +34,7 @@ def check_untouched(record: TaskRecord, workspace: Workspace) -> AnswerCheck | N
     # What a refusal has left undone is for the check `refused`.
     if any(each.facts.get("refused") or _may_reach_any_file(each) for each in record.actions):
         return None
-    request, calls = record.request[:_MAX_REQUEST_CHARS], record.earlier_actions + record.actions
+    request, calls = record.request[:MAX_REQUEST_CHARS], record.earlier_actions + record.actions
     asked_for, faults = files_asked_for(request), {}
     for claim in claims_in(request, _names_in(workspace)):
         name, base = claim.name, PurePath(claim.name).name
